@@ -1,0 +1,1 @@
+"""Knowledge Kernel: one local graph for what agents know and what they are doing."""

@@ -1,0 +1,1 @@
+"""Work: tasks, runs, gates, and the boundary that commands run behind."""

@@ -1,0 +1,1 @@
+"""Evidence and current truth, the operations on them, and readers of foreign knowledge."""

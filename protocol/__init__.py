@@ -1,0 +1,1 @@
+"""What both ends of the socket share. Imports nothing heavy."""

@@ -1,0 +1,1 @@
+"""Finding what bears on a question: graph walk, text index, vectors and their fusion."""

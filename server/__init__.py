@@ -1,0 +1,1 @@
+"""The process that owns a project's store, and its doors."""

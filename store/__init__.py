@@ -1,0 +1,1 @@
+"""The journal, the graph engine and the transactions that keep them in step."""
