@@ -1,0 +1,1 @@
+"""Pure readers of the files that people bring. Nothing here touches the graph."""

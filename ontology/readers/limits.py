@@ -1,0 +1,21 @@
+"""How large and how deep a file may be. Each bound is far above ordinary use."""
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 512 * MIB
+"""A file of records, measured after decompression."""
+
+DOCUMENT_BYTES = 16 * MIB
+"""One note or page of prose, measured after decompression."""
+
+LINE_CHARS = 16 * MIB
+"""One line of JSON Lines."""
+
+YAML_CHARS = 1 * MIB
+"""One YAML file or block of front matter."""
+
+YAML_VALUES = 200_000
+"""The values of one YAML document, counted with its aliases expanded."""
+
+NESTING = 64
+"""Levels of lists and objects in JSON or YAML."""

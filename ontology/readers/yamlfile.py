@@ -1,0 +1,145 @@
+"""YAML, with the file and line in every error."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
+
+from ...protocol.errors import KernelError
+from . import limits
+from .text import clean, read_text
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_INDENT = re.compile(r"^[ \t\xa0]+", re.MULTILINE)
+_HARD_SPACE = re.compile(r"(?<=[:-])\xa0")
+_TOO_MANY_OPEN = re.compile(r"(?:[\[{]\s*){65}|(?:- ){65}")
+
+
+def read_yaml(path: Path) -> Any:
+    """The data of a YAML file, as ``parse_yaml`` gives it."""
+    return parse_yaml(read_text(path, limit=limits.YAML_CHARS * 4), name=str(path))
+
+
+def read_yaml_as(path: Path, model: type[Model]) -> Model:
+    """A YAML file validated as ``model``, as ``parse_yaml_as`` gives it."""
+    return parse_yaml_as(read_text(path, limit=limits.YAML_CHARS * 4), model, name=str(path))
+
+
+def parse_yaml(text: str, *, name: str, first_line: int = 1) -> Any:
+    """Plain data: dictionaries with string keys, lists, strings, numbers, booleans and None.
+
+    Dates stay strings, for ``parse_time``. An empty document is None. Tabs may indent.
+    """
+    return _Document(text, name, first_line).data
+
+
+def parse_yaml_as(text: str, model: type[Model], *, name: str) -> Model:
+    """The document validated as ``model``; an invalid field is reported with its line."""
+    document = _Document(text, name, 1)
+    try:
+        return model.model_validate({} if document.data is None else document.data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the document"
+        raise document.error(f"{field}: {first['msg']}", document.line_of(first["loc"])) from None
+
+
+class _Document:
+    def __init__(self, text: str, name: str, first_line: int) -> None:
+        self._name, self._first_line = name, first_line
+        self._values_left = limits.YAML_VALUES
+        if len(text) > limits.YAML_CHARS:
+            raise self.error(f"it holds more than {limits.YAML_CHARS // limits.MIB} MiB", 0)
+        if found := _TOO_MANY_OPEN.search(text):
+            # The scanner's cost grows with the square of the depth, so do not let it start.
+            raise self._too_deep(text.count("\n", 0, found.start()))
+        self._loader: Any = YAML(typ="safe", pure=True)
+        self._root = self._compose(_HARD_SPACE.sub(" ", text))
+        self.data = None if self._root is None else self._plain(self._root, 0)
+
+    def error(self, cause: str, line: int) -> KernelError:
+        line += self._first_line
+        return KernelError(
+            "invalid_yaml",
+            f"{self._name}, line {line}: {cause}.",
+            hint="Mend that line. Put quotes around a value that holds ': ' or starts with a sign.",
+            file=self._name,
+            line=line,
+        )
+
+    def line_of(self, keys: Sequence[str | int]) -> int:
+        node, line = self._root, 0
+        for key in keys:
+            members: dict[str | int, tuple[Any, Any]] = {}
+            if isinstance(node, MappingNode):
+                members = {label.value: (label, value) for label, value in node.value}
+            elif isinstance(node, SequenceNode):
+                members = {index: (item, item) for index, item in enumerate(node.value)}
+            if key in members:
+                label, node = members[key]
+                line = label.start_mark.line
+        return line
+
+    def _compose(self, text: str) -> Any:
+        spaced = _INDENT.sub(lambda found: found[0].replace("\xa0", " ").expandtabs(4), text)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            if spaced != text:
+                with suppress(YAMLError, RecursionError):
+                    return cast("Any", YAML(typ="safe", pure=True)).compose(text)
+            try:
+                return self._loader.compose(spaced)
+            except MarkedYAMLError as error:
+                marked = cast("Any", error)
+                mark = marked.problem_mark or marked.context_mark
+                raise self.error(marked.problem or marked.context, mark.line) from None
+            except RecursionError:
+                raise self._too_deep(0) from None
+            except (YAMLError, ValueError, AssertionError, OverflowError) as error:
+                raise self.error(str(error).partition("\n")[0], 0) from None
+
+    def _plain(self, node: Any, depth: int) -> Any:
+        line: int = node.start_mark.line
+        self._values_left -= 1
+        if self._values_left < 0:
+            raise self.error(f"it expands to more than {limits.YAML_VALUES:,} values", line)
+        if depth > limits.NESTING:
+            raise self._too_deep(line)
+        if isinstance(node, SequenceNode):
+            return [self._plain(item, depth + 1) for item in node.value]
+        if isinstance(node, MappingNode):
+            return self._mapping(node, depth)
+        if str(node.tag).rpartition(":")[2] in ("null", "bool", "int", "float"):
+            with suppress(ValueError, LookupError):
+                return self._loader.constructor.construct_object(node)
+        return clean(node.value)
+
+    def _mapping(self, node: Any, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for label, member in node.value:
+            line: int = label.start_mark.line
+            if not isinstance(label, ScalarNode):
+                raise self.error("a key must be plain text", line)
+            key, value = clean(label.value), self._plain(member, depth + 1)
+            if key in own:
+                raise self.error(f"the key '{key}' appears twice", line)
+            if key != "<<":
+                own[key] = value
+                continue
+            for base in cast("list[Any]", value) if isinstance(value, list) else [value]:
+                if not isinstance(base, dict):
+                    raise self.error("only a mapping can be merged", line)
+                merged = cast("dict[str, Any]", base) | merged
+        return merged | own
+
+    def _too_deep(self, line: int) -> KernelError:
+        return self.error(f"it is nested more than {limits.NESTING} levels deep", line)
