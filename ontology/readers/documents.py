@@ -89,11 +89,17 @@ class Outline:
 
     def heading(self, text: str, level: int, line: int) -> None:
         self._open = [*(above for above in self._open if above[0] < level), (level, text)]
-        self._sections.append((tuple(text for _, text in self._open), level, line, []))
+        self._begin(line)
+
+    def close(self, level: int, line: int) -> None:
+        """End the open section if it is of this level, and go on under the heading above it."""
+        if self._open and self._open[-1][0] == level:
+            self._open.pop()
+            self._begin(line)
 
     def add(self, block: Block) -> None:
         if not self._sections:
-            self._sections.append(((), 0, block.line, []))
+            self._begin(block.line)
         self._sections[-1][3].append(block)
 
     def sections(self) -> tuple[Section, ...]:
@@ -101,3 +107,7 @@ class Outline:
             Section(headings, level, line, tuple(blocks))
             for headings, level, line, blocks in self._sections
         )
+
+    def _begin(self, line: int) -> None:
+        level = self._open[-1][0] if self._open else 0
+        self._sections.append((tuple(text for _, text in self._open), level, line, []))

@@ -10,7 +10,6 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from ...protocol.errors import KernelError
 from . import limits
@@ -79,9 +78,9 @@ class _Document:
         node, line = self._root, 0
         for key in keys:
             members: dict[str | int, tuple[Any, Any]] = {}
-            if isinstance(node, MappingNode):
+            if node and node.id == "mapping":
                 members = {label.value: (label, value) for label, value in node.value}
-            elif isinstance(node, SequenceNode):
+            elif node and node.id == "sequence":
                 members = {index: (item, item) for index, item in enumerate(node.value)}
             if key in members:
                 label, node = members[key]
@@ -113,9 +112,9 @@ class _Document:
             raise self.error(f"it expands to more than {limits.YAML_VALUES:,} values", line)
         if depth > limits.NESTING:
             raise self._too_deep(line)
-        if isinstance(node, SequenceNode):
+        if node.id == "sequence":
             return [self._plain(item, depth + 1) for item in node.value]
-        if isinstance(node, MappingNode):
+        if node.id == "mapping":
             return self._mapping(node, depth)
         if str(node.tag).rpartition(":")[2] in ("null", "bool", "int", "float"):
             with suppress(ValueError, LookupError):
@@ -127,7 +126,7 @@ class _Document:
         own: dict[str, Any] = {}
         for label, member in node.value:
             line: int = label.start_mark.line
-            if not isinstance(label, ScalarNode):
+            if label.id != "scalar":
                 raise self.error("a key must be plain text", line)
             key, value = clean(label.value), self._plain(member, depth + 1)
             if key in own:
