@@ -1,0 +1,1 @@
+"""Where commands run: one interface, shared by the lifecycle's checks and the mirror."""

@@ -1,0 +1,102 @@
+"""The bubblewrap back end: the host's programs and one folder, with no network and no home."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...protocol.errors import KernelError
+from .host import supervise
+from .interface import BackendName, Command, Outcome, Workspace
+from .local import search_path
+
+_HOME = "/tmp/home"
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+# Only what programs need in order to start: the rest of /etc may hold the host's secrets.
+_SETTINGS = (
+    "/etc/alternatives",
+    "/etc/group",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/mime.types",
+    "/etc/os-release",
+    "/etc/passwd",
+)
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+# Commands find their program through a shell, so that a missing one exits 127 as it does elsewhere.
+_EXEC = ("/bin/sh", "-c", 'exec "$@"', "sh")
+
+
+class SandboxBackend:
+    """``expose`` names further folders to show read-only, such as a toolchain under the home."""
+
+    def __init__(self, expose: Sequence[Path] = ()) -> None:
+        self._visible = [*map(Path, _SYSTEM + _SETTINGS), *_python_installation(), *expose]
+        self._proven: str | None = None
+
+    @property
+    def name(self) -> BackendName:
+        return "sandbox"
+
+    def prove(self) -> str:
+        """The path of a bubblewrap that has really started a process here."""
+        if self._proven is not None:
+            return self._proven
+        bwrap = shutil.which("bwrap")
+        if bwrap is None:
+            raise KernelError(
+                "missing_sandbox",
+                "The sandbox back end needs bubblewrap, which is not installed.",
+                hint="On Linux, install the package bubblewrap. Elsewhere use the vm back end.",
+            )
+        trial = subprocess.run(
+            [bwrap, *self._system(), *_EXEC, "true"], capture_output=True, text=True, check=False
+        )
+        if trial.returncode != 0:
+            raise KernelError(
+                "sandbox_blocked",
+                f"bubblewrap cannot start a sandbox here: {trial.stderr.strip()}",
+                hint="Allow unprivileged user namespaces for bwrap, or use the vm back end.",
+            )
+        self._proven = bwrap
+        return bwrap
+
+    def run(self, command: Command, workspace: Workspace) -> Outcome:
+        root = workspace.root.resolve()
+        path = os.pathsep.join(
+            str(folder)
+            for folder in search_path(Workspace(root))
+            if any(folder.is_relative_to(shown) for shown in (root, *self._visible))
+        )
+        return supervise(
+            command,
+            cwd=root,
+            env=command.environment(path=path, home=_HOME),
+            wrapper=[self.prove(), *self._system(), *_folder(root), "--remount-ro", "/", *_EXEC],
+        )
+
+    def _system(self) -> Iterator[str]:
+        yield from _ISOLATION
+        yield from ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", _HOME)
+        # For a caller who is root, much of /proc/sys is writable without any capability.
+        yield from ("--ro-bind", "/proc/sys", "/proc/sys")
+        for path in map(str, self._visible):
+            yield from ("--ro-bind-try", path, path)
+
+
+def _folder(root: Path) -> Iterator[str]:
+    yield from ("--bind", str(root), str(root), "--chdir", str(root))
+    if (kernel := root / ".kk").is_dir() and not kernel.is_symlink():
+        yield from ("--tmpfs", str(kernel), "--remount-ro", str(kernel))
+    # A hook or a setting written into .git would later run outside the sandbox.
+    if (git := root / ".git").exists() and not git.is_symlink():
+        yield from ("--ro-bind", str(git), str(git))
+
+
+def _python_installation() -> Iterator[Path]:
+    """The programs and libraries of the Python that runs us, wherever it is installed."""
+    for prefix in dict.fromkeys((sys.base_prefix, sys.prefix)):
+        if not any(Path(prefix).is_relative_to(system) for system in _SYSTEM):
+            yield from (Path(prefix, part) for part in ("bin", "lib", "lib64", "pyvenv.cfg"))
