@@ -1,0 +1,1 @@
+"""What an agent may do: capability layers, approvals, leased secrets and network rules."""

@@ -1,0 +1,1 @@
+"""A folder that starts empty, from which only a reviewed, hash-checked patch comes back."""

@@ -1,0 +1,1 @@
+"""The managed virtual machine: its image, its QEMU process, its guest and its health."""

@@ -1,0 +1,84 @@
+"""Clean guests on demand: one cold boot is saved, and every later start restores it."""
+
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from ...protocol.errors import KernelError
+from ..backends.interface import Command
+from .guest import Guest, start_guest
+from .images import DRIVERS
+from .initrd import agent_archive
+from .qemu import Accelerator, GuestLostError, Hardware
+
+# Hardware that works boots in a second or two; one that only claims to, hangs or crawls.
+_BOOT_SECONDS: dict[Accelerator, float] = {"kvm": 10, "hvf": 10, "tcg": 180}
+_RESTORE_SECONDS = 20
+
+
+class Snapshot:
+    """The saved memory of a freshly booted guest, kept beside its image for all projects."""
+
+    def __init__(self, hardware: Hardware) -> None:
+        self.hardware = hardware
+        self._agent = agent_archive()
+        self._folder = hardware.image.folder / "snapshots" / hardware.fingerprint(self._agent)
+        self._initrd = self._folder / "initrd"
+        self._memory = self._folder / "memory"
+
+    def exists(self) -> bool:
+        return self._memory.exists()
+
+    def discard(self) -> None:
+        self._memory.unlink(missing_ok=True)
+
+    def restore(self, log: Path) -> Guest:
+        return start_guest(
+            self.hardware, self._initrd, log, snapshot=self._memory, seconds=_RESTORE_SECONDS
+        )
+
+    def take(self, log: Path) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._initrd.write_bytes((self.hardware.image.folder / DRIVERS).read_bytes() + self._agent)
+        seconds = _BOOT_SECONDS[self.hardware.accelerator]
+        guest = start_guest(self.hardware, self._initrd, log, snapshot=None, seconds=seconds)
+        partial = self._memory.with_suffix(".partial")
+        with closing(guest.qemu):
+            try:
+                guest.run_bare(Command.shell("true"))
+                guest.qemu.save(partial)
+            except GuestLostError as error:
+                raise KernelError(
+                    "vm_start_blocked",
+                    f"The guest booted but could not be saved: {error}.",
+                    hint=f"See {log}, and check the free space in {self._folder}.",
+                ) from error
+        partial.replace(self._memory)
+
+
+def clean_guest(hardware: Hardware, accelerators: Sequence[Accelerator], log: Path) -> Guest:
+    """Restore a guest on the first accelerator that works.
+
+    A snapshot is the record that an accelerator worked, so one that fails is tried only once.
+    """
+    snapshots = [Snapshot(replace(hardware, accelerator=choice)) for choice in accelerators]
+    for snapshot in filter(Snapshot.exists, snapshots):
+        with suppress(KernelError):
+            return snapshot.restore(log)
+    with FileLock(hardware.image.folder / "boot.lock"):
+        # Another project may have booted while this one waited for the lock.
+        for snapshot in filter(Snapshot.exists, snapshots):
+            with suppress(KernelError):
+                return snapshot.restore(log)
+            snapshot.discard()
+        *hopeful, last = snapshots
+        for snapshot in hopeful:
+            with suppress(KernelError):
+                snapshot.take(log)
+                return snapshot.restore(log)
+            snapshot.discard()
+        last.take(log)
+        return last.restore(log)
