@@ -63,6 +63,7 @@ class Document:
     sections: tuple[Section, ...]
     front_matter: Mapping[str, Any] = field(default_factory=dict[str, Any])
     problems: tuple[Problem, ...] = ()
+    front_matter_lines: Mapping[str, int] = field(default_factory=dict[str, int])
 
     @property
     def title(self) -> str | None:

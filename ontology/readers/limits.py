@@ -5,6 +5,9 @@ MIB = 1024 * 1024
 FILE_BYTES = 512 * MIB
 """A file of records, measured after decompression."""
 
+EXPORT_BYTES = 4096 * MIB
+"""An export of a whole store, which cannot be split."""
+
 DOCUMENT_BYTES = 16 * MIB
 """One note or page of prose, measured after decompression."""
 

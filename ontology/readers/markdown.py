@@ -53,7 +53,10 @@ def parse_markdown(text: str, *, name: str) -> Document:
         else:
             for block in _blocks(node, lines):
                 outline.add(block)
-    return Document(outline.sections(), front_matter, problems)
+    above = text.split("\n")[: body.count("\n", 0, len(body) - len(body.lstrip()))]
+    settings = (_SETTING.match(line) for line in above)
+    key_lines = {field_name(found[1]): n for n, found in enumerate(settings, start=1) if found}
+    return Document(outline.sections(), front_matter, problems, key_lines)
 
 
 def plain(text: str) -> str:

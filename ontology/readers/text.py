@@ -71,10 +71,11 @@ def read_head(path: Path, size: int, *, refuse_above: int | None = None) -> byte
         ) from None
 
 
-def decode(data: bytes, *, name: str = "The input") -> str:
+def decode(data: bytes, *, name: str = "The input", exact: bool = False) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252 into what ``clean`` gives.
 
     Binary data and other legacy encodings are refused, not turned into nonsense.
+    With ``exact``, the characters are left as they are.
     """
     text = _decode_wide(data)
     if text is None:
@@ -84,7 +85,7 @@ def decode(data: bytes, *, name: str = "The input") -> str:
         raise KernelError(
             "binary_file", f"{name} is not text.", hint="Convert it to Markdown or plain text."
         )
-    return clean(text)
+    return text.removeprefix("\ufeff") if exact else clean(text)
 
 
 def clean(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Turning what imported notes say into proposed claims, constraints and links."""

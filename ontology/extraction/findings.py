@@ -1,0 +1,49 @@
+"""What an extractor is given, and what it answers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage:
+    """One memory, with what is known of its place."""
+
+    memory_id: str
+    text: str
+    headings: tuple[str, ...]
+    """From the note's title inward."""
+    subject: str
+    """The entity that it speaks of when it names no other."""
+    project: str
+    """The entity that stands for the project as a whole."""
+    status: str | None = None
+    """The ``status`` in the note's front matter, in lower case."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ClaimFinding:
+    memory_id: str
+    quote: str
+    """The words that say so. A finding whose quote is not in its memory is dropped."""
+    entity: str
+    slot: str
+    value: str
+    kind: Literal["attribute", "constraint"] = "attribute"
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LinkFinding:
+    memory_id: str
+    quote: str
+    entity: str
+    type: str
+    target: str
+    confidence: float
+
+
+Finding = ClaimFinding | LinkFinding
+
+Extractor = Callable[[list[Passage]], Iterable[Finding]]
+"""Called for the passages of one note at a time, in order, with no view or draft open."""
