@@ -1,0 +1,56 @@
+"""What recall knows of English. Text in other languages is matched word for word."""
+
+import re
+
+_STOP_WORDS = """
+a about above after again against all also am an and any anything are aren as at be because been
+before being below between both but by can could couldn did didn do does doesn doing don during
+each for from further had hadn has hasn have haven having he her here hers herself him himself his
+how i if in into is isn it its itself just kind kinds many may me might more most much must my
+myself no nor not of off on once only or other our ours ourselves out over please same shall she
+should shouldn so some something such than that the their theirs them themselves then there these
+they thing things this those through to too under until up us very was wasn we were weren what
+when where which while who whom whose why will with would wouldn you your yours yourself
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+# A question asks "did we buy" and the answer says "bought"; no stemmer joins the two. Forms that
+# are also common words of their own (left, saw, bit, rose) are not listed.
+_IRREGULAR = """
+become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought
+catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank,drunk
+drive:drove,driven eat:ate,eaten fall:fell,fallen feed:fed feel:felt fight:fought find:found
+fly:flew,flown foot:feet forget:forgot,forgotten freeze:froze,frozen get:got,gotten
+give:gave,given go:went,gone,goes grow:grew,grown hang:hung hear:heard hide:hid,hidden hold:held
+index:indices keep:kept know:knew,known lead:led learn:learnt lend:lent lose:lost make:made
+man:men mean:meant meet:met mouse:mice pay:paid rebuild:rebuilt rewrite:rewrote,rewritten
+ride:rode,ridden run:ran say:said see:seen sell:sold send:sent shoot:shot show:shown sing:sang,sung
+sit:sat sleep:slept speak:spoke,spoken spend:spent stand:stood steal:stole,stolen stick:stuck
+swim:swam take:took,taken teach:taught tell:told think:thought throw:threw,thrown tooth:teeth
+understand:understood wake:woke,woken wear:wore,worn win:won woman:women write:wrote,written
+"""
+BASE_FORMS = {
+    form: base
+    for base, forms in (entry.split(":") for entry in _IRREGULAR.split())
+    for form in forms.split(",")
+}
+
+_MONTHS = "january february march april may june july august september october november december"
+MONTHS = tuple(_MONTHS.split())
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+WEEKDAYS = tuple(_WEEKDAYS.split())
+
+ASKS_FOR_TIME = re.compile(
+    r"^\W*(?:when|since when)\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b"
+    r"|\bhow many (?:years|months|weeks|days|hours)\b",
+    re.IGNORECASE,
+)
+TELLS_TIME = re.compile(
+    r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:19|20)\d\d"
+    r"|(?:last|next|this|past|other) (?:night|morning|day|week|weekend|month|year|spring|summer"
+    r"|autumn|fall|winter|mon|tues?|wed|thur?s?|fri|sat|sun)|days|weeks|months|years"
+    rf"|{'|'.join(name for name in MONTHS + WEEKDAYS if name != 'may')})\b",
+    re.IGNORECASE,
+)
+FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Mm]e|[Mm]ine|[Ww]e|[Oo]ur)\b")
+SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
