@@ -1,0 +1,156 @@
+"""Carrying a change set into the engine: row by row in a transaction, or in bulk."""
+
+from collections import defaultdict
+from importlib import import_module
+from typing import Any
+
+from ..migrations import schema
+from ..migrations.steps import Table
+from .changes import ChangeSet
+from .draft import Draft
+from .engine import Connection, transaction
+from .faults import fault_point
+from .journal import Commit, Position
+from .records import EdgeKey, Handle, Row
+
+POSITION = Handle("JournalPosition", "graph")
+
+#: New rows from which a commit is loaded by COPY, which has a fixed cost and excludes readers.
+BULK_ROWS = 400
+_COPY_BATCH = 50_000
+
+
+def create_tables(connection: Connection) -> None:
+    with transaction(connection):
+        for table in schema().values():
+            connection.run(_definition(table))
+
+
+def _definition(table: Table) -> str:
+    columns = [f"`{name}` {type}" for name, type in table.columns.items()]
+    if not table.ends:
+        return f"CREATE NODE TABLE {table.name}({', '.join(columns)}, PRIMARY KEY (id))"
+    ends = [f"FROM {start} TO {end}" for start, end in table.ends]
+    return f"CREATE REL TABLE {table.name}({', '.join(ends + columns)})"
+
+
+def position_row(position: Position) -> Row:
+    return {"id": POSITION.id, "seq": position.seq, "hash": position.hash}
+
+
+class Plan:
+    """A commit, sorted into the rows that are new and those that replace one.
+
+    ``before`` tells what the graph holds now; the draft that made the commit knows most of it.
+    """
+
+    def __init__(self, commit: Commit, before: Draft) -> None:
+        self._changes = changes = commit.changes
+        self._position = commit.position
+        self._new = ChangeSet()
+        self._updates: list[tuple[Handle, Row, Row]] = []
+        for node, row in changes.nodes.items():
+            if node in changes.removed_nodes or (old := before.old_row(node)) is None:
+                self._new.nodes[node] = row
+            else:
+                self._updates.append((node, old, row))
+        self._new.edges = changes.edges
+        self._replaced_edges = [key for key in changes.edges if before.old_edge(key) is not None]
+        self.is_bulk = len(self._new) >= BULK_ROWS
+
+    def apply(self, connection: Connection) -> None:
+        """In bulk this is not atomic: COPY inside a transaction can crash both engines."""
+        with transaction(connection):
+            self._change_old_rows(connection)
+            if not self.is_bulk:
+                _create(connection, self._new)
+            connection.run(
+                "MATCH (n:JournalPosition {id: $id}) SET n.seq = $seq, n.hash = $hash",
+                position_row(self._position),
+            )
+            fault_point("graph.applying")
+        if self.is_bulk:
+            load(connection, self._new)
+
+    def _change_old_rows(self, connection: Connection) -> None:
+        for key in [*self._changes.removed_edges, *self._replaced_edges]:
+            which = " WHERE n.id = $id" if key.id else ""
+            a, b, ids = _edge_ends(key)
+            text = f"MATCH {a}-[n:{key.table}]->{b}{which} DELETE n"
+            connection.run(text, {**ids, "id": key.id} if key.id else ids)
+        for node in self._changes.removed_nodes:
+            connection.run(f"MATCH (n:{node.table} {{id: $id}}) DETACH DELETE n", {"id": node.id})
+        for node, old, new in self._updates:
+            # One statement a column keeps the set of prepared statements small.
+            for column in old.keys() | new.keys():
+                if old.get(column) != new.get(column):
+                    text = f"MATCH (n:{node.table} {{id: $id}}) SET n.`{column}` = $value"
+                    connection.run(text, {"id": node.id, "value": new.get(column)})
+
+
+def _create(connection: Connection, rows: ChangeSet) -> None:
+    for node, row in rows.nodes.items():
+        properties, values = _properties(node.table, row)
+        connection.run(f"CREATE (:{node.table} {properties})", values)
+    for key, row in rows.edges.items():
+        properties, values = _properties(key.table, row)
+        a, b, ids = _edge_ends(key)
+        text = f"MATCH {a}, {b} CREATE (a)-[:{key.table} {properties}]->(b)"
+        connection.run(text, {**ids, **values})
+
+
+def _edge_ends(key: EdgeKey) -> tuple[str, str, dict[str, str]]:
+    a, b = f"(a:{key.source.table} {{id: $a}})", f"(b:{key.target.table} {{id: $b}})"
+    return a, b, {"a": key.source.id, "b": key.target.id}
+
+
+def _properties(table: str, row: Row) -> tuple[str, dict[str, Any]]:
+    columns = schema()[table].columns
+    text = ", ".join(f"`{column}`: ${column}_" for column in columns)
+    return f"{{{text}}}" if columns else "", {f"{column}_": row.get(column) for column in columns}
+
+
+def load(connection: Connection, rows: ChangeSet) -> None:
+    """COPY rows that the graph does not hold yet, outside any transaction."""
+    nodes = defaultdict[str, list[Row]](list)
+    for node, row in rows.nodes.items():
+        nodes[node.table].append(row)
+    for table, batch in nodes.items():
+        _copy(connection, table, batch)
+    fault_point("graph.copying")
+    edges = defaultdict[tuple[str, str, str], list[Row]](list)
+    for key, row in rows.edges.items():
+        ends = {"_from": key.source.id, "_to": key.target.id}
+        edges[key.table, key.source.table, key.target.table].append(ends | row)
+    for (table, start, end), batch in edges.items():
+        _copy(connection, table, batch, f" (from='{start}', to='{end}')")
+
+
+def _copy(connection: Connection, table: str, rows: list[Row], ends: str = "") -> None:
+    arrow: Any = import_module("pyarrow")
+    types = {
+        "STRING": arrow.string(),
+        "INT64": arrow.int64(),
+        "DOUBLE": arrow.float64(),
+        "BOOLEAN": arrow.bool_(),
+        "TIMESTAMP": arrow.timestamp("us"),
+        "STRING[]": arrow.list_(arrow.string()),
+    }
+    columns = [("_from", "STRING"), ("_to", "STRING")] if ends else []
+    columns += schema()[table].columns.items()
+    layout = arrow.schema([(name, types[type]) for name, type in columns])
+    for start in range(0, len(rows), _COPY_BATCH):
+        batch = arrow.Table.from_pylist(rows[start : start + _COPY_BATCH], schema=layout)
+        connection.run_once(f"COPY {table} FROM $batch{ends}", {"batch": batch})
+    arrow.default_memory_pool().release_unused()
+
+
+def fill(connection: Connection, rows: ChangeSet, position: Position) -> None:
+    """Put a folded journal into empty tables."""
+    marker = ChangeSet({POSITION: position_row(position)})
+    with transaction(connection):
+        _create(connection, marker)
+        if len(rows) < BULK_ROWS:
+            _create(connection, rows)
+    if len(rows) >= BULK_ROWS:
+        load(connection, rows)

@@ -1,0 +1,185 @@
+"""A change set in the making, which reads as if it were already applied."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ..migrations import schema
+from ..protocol.errors import KernelError
+from .changes import ChangeSet, conform
+from .engine import Connection
+from .records import Edge, EdgeKey, Handle, Node, Row, handle, now
+from .view import View
+
+R = TypeVar("R", bound=Node | Edge)
+
+
+class Draft(View):
+    """What a rule reads and writes. Nothing reaches the engine before the commit.
+
+    So a dry run is a draft that is thrown away: a rollback in the engine can block a row until
+    the next checkpoint. Every read but ``query`` and ``select`` sees the draft's own changes.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        #: The one time that everything in this commit carries.
+        self.now = now()
+        self.changes = ChangeSet()
+        #: Why the change is made, for the audit node.
+        self.reason: str | None = None
+        #: What the caller should be told beside the result.
+        self.notices: list[str] = []
+        self._committed = View(connection)
+        self._old_rows: dict[Handle, Row | None] = {}
+        self._old_edges: dict[tuple[str, Handle], dict[EdgeKey, Row]] = {}
+        self._edges_at = defaultdict[Handle, dict[EdgeKey, None]](dict)
+        self._finishers: dict[Callable[[Draft], None], None] = {}
+
+    def put(self, record: R) -> R:
+        """Create or replace a node or an edge. Putting what is there already changes nothing."""
+        if isinstance(record, Node):
+            self.put_row(record.handle, record.row())
+        else:
+            self.put_edge_row(record.key, record.row())
+        return record
+
+    def remove(self, record: Node | Handle | Edge | EdgeKey) -> None:
+        """Remove an edge, or a node with its edges. What is not there is ignored."""
+        if isinstance(record, Edge | EdgeKey):
+            key = record.key if isinstance(record, Edge) else record
+            self.changes.edges.pop(key, None)
+            if self.old_edge(key) is not None:
+                self.changes.removed_edges.add(key)
+            return
+        node = handle(record)
+        self.changes.nodes.pop(node, None)
+        for key in self._edges_at.pop(node, ()):
+            self.changes.edges.pop(key, None)
+        if self.old_row(node) is not None:
+            self.changes.removed_nodes.add(node)
+
+    def put_row(self, node: Handle, row: Row) -> None:
+        row = conform(node.table, row)
+        if row == self.old_row(node) and node not in self.changes.removed_nodes:
+            self.changes.nodes.pop(node, None)
+        else:
+            self.changes.nodes[node] = row
+
+    def put_edge_row(self, key: EdgeKey, row: Row) -> None:
+        row = conform(key.table, row)
+        allowed = (key.source.table, key.target.table) in schema()[key.table].ends
+        if not allowed or self.row(key.source) is None or self.row(key.target) is None:
+            raise KernelError(
+                "invalid_edge",
+                f"No {key.table} edge can lead from {key.source.id} to {key.target.id}.",
+                hint="Both nodes must exist, in tables that `kk schema` lists for this edge.",
+            )
+        self.changes.removed_edges.discard(key)
+        if row == self.old_edge(key):
+            self.changes.edges.pop(key, None)
+        else:
+            self.changes.edges[key] = row
+            self._edges_at[key.source][key] = self._edges_at[key.target][key] = None
+
+    def before_commit(self, finisher: "Callable[[Draft], None]") -> None:
+        """Have ``finisher`` run once at the end, for work that is cheaper done for all rows."""
+        self._finishers[finisher] = None
+
+    def finish(self) -> None:
+        while self._finishers:
+            finisher = next(iter(self._finishers))
+            del self._finishers[finisher]
+            finisher(self)
+
+    def trial(self) -> "Draft":
+        """A separate draft on what is committed, to see what a rule would do."""
+        trial = Draft(self._connection)
+        trial._old_rows, trial._old_edges = self._old_rows, self._old_edges
+        return trial
+
+    def discard(self) -> None:
+        """Forget every change so far."""
+        self.changes = ChangeSet()
+        self._edges_at.clear()
+        self._finishers.clear()
+
+    def old_row(self, node: Handle) -> Row | None:
+        """The node as it was before this draft."""
+        if node not in self._old_rows:
+            self._old_rows[node] = self._committed.row(node)
+        return self._old_rows[node]
+
+    def assume_absent(self, node: Handle) -> None:
+        """Spare the look-up of a node that cannot exist yet, such as one under a random id."""
+        self._old_rows.setdefault(node, None)
+
+    def preload(self, table: str, ids: list[str]) -> None:
+        """Look up many nodes at once. Past a few dozen, one scan beats a look-up for each."""
+        if len(unknown := [id for id in ids if Handle(table, id) not in self._old_rows]) > 50:
+            match = f"UNWIND $ids AS id MATCH (n:{table} {{id: id}})"
+            rows = {row["id"]: row for row in self._select(table, match, "", {"ids": unknown})}
+            self._old_rows.update({Handle(table, id): rows.get(id) for id in unknown})
+
+    def preload_edges(self, table: str, sources: list[Handle]) -> None:
+        """Look up the edges that leave many nodes at once."""
+        if len(sources) > 50:
+            found: dict[Handle, dict[EdgeKey, Row]] = {source: {} for source in sources}
+            for key, row in self._committed.edge_rows(table).items():
+                if key.source in found:
+                    found[key.source][key] = row
+            self._old_edges.update({(table, source): rows for source, rows in found.items()})
+
+    def old_edge(self, key: EdgeKey) -> Row | None:
+        """The edge as it was before this draft, unless one of its ends has been removed since."""
+        if self._is_fresh(key.source) or self._is_fresh(key.target):
+            return None
+        if (key.table, key.source) not in self._old_edges:
+            found = self._committed.edge_rows(key.table, key.source)
+            self._old_edges[key.table, key.source] = found
+        return self._old_edges[key.table, key.source].get(key)
+
+    def row(self, node: Handle) -> Row | None:
+        if node in self.changes.nodes:
+            return self.changes.nodes[node]
+        return None if node in self.changes.removed_nodes else self.old_row(node)
+
+    def edge_row(self, key: EdgeKey) -> Row | None:
+        if key in self.changes.edges:
+            return self.changes.edges[key]
+        return None if key in self.changes.removed_edges else self.old_edge(key)
+
+    def rows(self, table: str, /, **equal: Any) -> list[Row]:
+        stored = {Handle(table, row["id"]): row for row in super().rows(table, **equal)}
+        self._old_rows.update(stored)
+        drafted = (node for node in self.changes.nodes if node.table == table)
+        rows = (self.row(node) for node in dict.fromkeys([*stored, *drafted]))
+        return [row for row in rows if row and all(row.get(c) == v for c, v in equal.items())]
+
+    def edge_rows(
+        self, table: str, source: Handle | None = None, target: Handle | None = None
+    ) -> dict[EdgeKey, Row]:
+        changes = self.changes
+        found: dict[EdgeKey, Row] = {}
+        if not any(end and self._is_fresh(end) for end in (source, target)):
+            found = {
+                key: row
+                for key, row in super().edge_rows(table, source, target).items()
+                if key not in changes.removed_edges
+                and changes.removed_nodes.isdisjoint((key.source, key.target))
+            }
+        for key in self._edges_at[end] if (end := source or target) else changes.edges:
+            ends_match = source in (None, key.source) and target in (None, key.target)
+            if key.table == table and ends_match and key in changes.edges:
+                found[key] = changes.edges[key]
+        return found
+
+    def _hop(self, node: Handle, edge: str, table: str, forward: bool) -> list[Row]:
+        keys = self.edge_rows(edge, node, None) if forward else self.edge_rows(edge, None, node)
+        ends = dict.fromkeys(key.target if forward else key.source for key in keys)
+        self.preload(table, [end.id for end in ends if end.table == table])
+        return [row for end in ends if end.table == table and (row := self.row(end))]
+
+    def _is_fresh(self, node: Handle) -> bool:
+        """Whether the node brings no edges from before this draft."""
+        return node in self.changes.removed_nodes or self.old_row(node) is None

@@ -1,0 +1,136 @@
+"""Kuzu or Ladybug behind one small interface, with their traps kept in here."""
+
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from ..protocol.errors import missing_extra
+
+EngineName = Literal["kuzu", "ladybug"]
+
+# The defaults are 80% of RAM and an 8 TB mapping, which fails under `ulimit -v`.
+BUFFER_POOL_BYTES = 256 << 20
+_MIN_MAPPING_BYTES = 4 << 30
+# A prepared statement holds pool memory; a thousand of them filled Ladybug's.
+_PREPARED_PER_CONNECTION = 256
+
+
+class EngineError(Exception):
+    """The engine refused a statement or could not open its file."""
+
+
+def load(name: EngineName) -> Any:
+    # Kuzu's Arrow scan uses importlib.util without importing it.
+    import_module("importlib.util")
+    try:
+        return import_module(name)
+    except ImportError:
+        raise missing_extra("The Ladybug engine", "ladybug") from None
+
+
+class Connection:
+    """For one thread at a time."""
+
+    def __init__(self, module: Any, database: Any) -> None:
+        self._module = module
+        self.raw = module.Connection(database)
+        self._prepared = OrderedDict[str, Any]()
+
+    def run(self, text: str, parameters: Mapping[str, Any] | None = None) -> list[list[Any]]:
+        """Run a statement, prepared once: Kuzu leaks memory for each unprepared one."""
+        if missing := _parameter_names(text).difference(parameters or ()):
+            # Kuzu would match every row.
+            raise EngineError(f"No value for the parameter ${min(missing)}.")
+        if not parameters:
+            return self.run_once(text)
+        if (statement := self._prepared.get(text)) is None:
+            statement = self._prepared[text] = self._module.PreparedStatement(self.raw, text)
+            if len(self._prepared) > _PREPARED_PER_CONNECTION:
+                self._prepared.popitem(last=False)
+        self._prepared.move_to_end(text)
+        return self.run_once(statement, {name: _bound(v) for name, v in parameters.items()})
+
+    def run_once(self, text: Any, parameters: dict[str, Any] | None = None) -> list[list[Any]]:
+        try:
+            with self.raw.execute(text, parameters) as result:
+                return result.get_all()
+        except (RuntimeError, IndexError, MemoryError, UnicodeDecodeError) as error:
+            raise EngineError(str(error)) from error
+
+    def close(self) -> None:
+        self._prepared.clear()
+        self.raw.close()
+
+
+@lru_cache(maxsize=2048)
+def _parameter_names(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\$(\w+)", text))
+
+
+def _bound(value: Any) -> Any:
+    if isinstance(value, datetime):
+        # The engines drop an offset without applying it.
+        return value.astimezone(UTC).replace(tzinfo=None)
+    return list(value) if isinstance(value, tuple) else value  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
+
+
+class Database:
+    """An open graph file and a pool of connections to it."""
+
+    def __init__(
+        self, engine: EngineName, path: Path, *, read_only: bool = False, pool_bytes: int = 0
+    ) -> None:
+        self._module = load(engine)
+        size = path.stat().st_size if path.exists() else 0
+        # A file that outgrows its mapping is unopenable; the store reopens long before that.
+        self.mapping_bytes = max(_MIN_MAPPING_BYTES, 1 << (4 * size).bit_length())
+        try:
+            self._database = self._module.Database(
+                str(path),
+                buffer_pool_size=pool_bytes or BUFFER_POOL_BYTES,
+                max_db_size=self.mapping_bytes,
+                max_num_threads=2,
+                read_only=read_only,
+                # A checkpoint during a read stalls Kuzu and corrupts a row on Ladybug.
+                auto_checkpoint=False,
+            )
+        except (RuntimeError, IndexError, MemoryError, ValueError) as error:
+            raise EngineError(str(error)) from error
+        self._idle: list[Connection] = []
+        self._idle_lock = threading.Lock()
+
+    @contextmanager
+    def connection(self) -> Generator[Connection]:
+        with self._idle_lock:
+            connection = self._idle.pop() if self._idle else None
+        connection = connection or Connection(self._module, self._database)
+        try:
+            yield connection
+        finally:
+            with self._idle_lock:
+                self._idle.append(connection)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        self._database.close()
+
+
+@contextmanager
+def transaction(connection: Connection, *, read_only: bool = False) -> Generator[None]:
+    connection.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN TRANSACTION")
+    try:
+        yield
+    except BaseException:
+        # After its own error the engine has rolled back already, and ROLLBACK raises.
+        with suppress(EngineError):
+            connection.run("ROLLBACK")
+        raise
+    connection.run("COMMIT")

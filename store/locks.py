@@ -1,0 +1,73 @@
+"""Who may use a store: one process, and in it many readers or one exclusive user."""
+
+import threading
+from collections import Counter
+from collections.abc import Generator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ..protocol.errors import KernelError
+
+
+def lock_store(folder: Path, timeout: float) -> FileLock:
+    """Our own lock: an engine's is lost when the process merely opens and closes its file."""
+    lock = FileLock(folder / "lock", thread_local=False)
+    try:
+        lock.acquire(timeout)
+    except Timeout:
+        raise KernelError(
+            "store_locked",
+            f"Another process holds the store at {folder}.",
+            hint="Run `kk daemon stop` where that process was started, or wait for it to end.",
+        ) from None
+    return lock
+
+
+class Gate:
+    """A readers-writer lock. A waiting writer holds back new readers, but not nested ones."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._readers = Counter[int]()
+        self._owner: int | None = None
+
+    @contextmanager
+    def shared(self) -> Generator[None]:
+        me = threading.get_ident()
+        with self._changed:
+            self._changed.wait_for(lambda: self._owner in (None, me) or me in self._readers)
+            self._readers[me] += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._readers -= Counter([me])
+                self._changed.notify_all()
+
+    @contextmanager
+    def exclusive(self, timeout: float | None = None) -> Generator[None]:
+        """Waits for the readers of other threads; raises TimeoutError if they outlast it."""
+        me = threading.get_ident()
+        if self._owner == me:
+            yield
+            return
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._owner is None, timeout):
+                raise TimeoutError
+            self._owner = me
+        try:
+            with self._changed:
+                if not self._changed.wait_for(lambda: self._readers.keys() <= {me}, timeout):
+                    raise TimeoutError
+            yield
+        finally:
+            with self._changed:
+                self._owner = None
+                self._changed.notify_all()
+
+    @property
+    def held_shared(self) -> bool:
+        """Whether the calling thread is a reader."""
+        return threading.get_ident() in self._readers
