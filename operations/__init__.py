@@ -1,1 +1,25 @@
 """How an operation is declared, validated and run."""
+
+from .base import Job, Operation, Read, Reply, Write
+from .context import SHARED, Caller, Context
+from .fields import Arg, LocalPath, Opt, Text
+from .host import Host, Service
+from .lifecycle import Lifecycle
+
+__all__ = [
+    "SHARED",
+    "Arg",
+    "Caller",
+    "Context",
+    "Host",
+    "Job",
+    "Lifecycle",
+    "LocalPath",
+    "Operation",
+    "Opt",
+    "Read",
+    "Reply",
+    "Service",
+    "Text",
+    "Write",
+]

@@ -1,0 +1,146 @@
+"""The command tree. Only the command that runs is ever built."""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from ..protocol import catalog
+from ..protocol.errors import USAGE_CODE, KernelError
+from ..protocol.version import VERSION
+from . import topics
+from .generated import command_for
+from .output import show_error
+
+_COMMANDS = Path(__file__).with_name("commands")
+
+
+@cache
+def written_commands(word: str) -> dict[str, Callable[..., None]]:
+    if not word.isidentifier() or not (_COMMANDS / f"{word}.py").exists():
+        return {}
+    return import_module(f".commands.{word}", __package__).COMMANDS
+
+
+def command_names(word: str) -> list[str]:
+    return sorted({*catalog.commands(word), *written_commands(word)})
+
+
+def first_words() -> list[str]:
+    return sorted({*catalog.words(), *(file.stem for file in _COMMANDS.glob("[a-z]*.py"))})
+
+
+class _Group(TyperGroup):
+    """The commands that start with ``prefix``."""
+
+    prefix = ""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        if not self.prefix:
+            return first_words()
+        below = (n for n in command_names(self.prefix.split()[0]) if n.startswith(self.prefix))
+        return list(dict.fromkeys(name.removeprefix(self.prefix).split()[0] for name in below))
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        name = self.prefix + cmd_name
+        word = name.partition(" ")[0]
+        function = written_commands(word).get(name)
+        if function is None and (described := catalog.find(name)):
+            function = command_for(name, described)
+        if function:
+            app = typer.Typer(add_completion=False, rich_markup_mode=None)
+            app.command(cmd_name)(function)
+            return typer.main.get_command(app)
+        if not any(known.startswith(f"{name} ") for known in command_names(word)):
+            return None
+        group = _Group(name=cmd_name, help=topics.GROUPS.get(name), rich_markup_mode=None)
+        group.prefix, group.no_args_is_help = f"{name} ", True
+        return group
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        unnamed = not args or (args[0].startswith("-") and args[0] != "--help")
+        if (
+            unnamed
+            and self.prefix
+            and not ctx.resilient_parsing
+            and "list" in self.list_commands(ctx)
+        ):
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
+            from difflib import get_close_matches
+
+            near = get_close_matches(args[0], self.list_commands(ctx), 1)
+            hint = f" Did you mean `kk {self.prefix}{near[0]}`?" if near else ""
+            ctx.fail(f"There is no command `kk {self.prefix}{args[0]}`.{hint}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        if self.prefix:
+            super().format_commands(ctx, formatter)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        if self.prefix:
+            super().format_help(ctx, formatter)
+        else:
+            formatter.write(topics.front_page(first_words()))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kk {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True),
+) -> None: ...
+
+
+def root_command() -> Any:
+    app = typer.Typer(cls=_Group, callback=_root, no_args_is_help=True, rich_markup_mode=None)
+    return typer.main.get_command(app)
+
+
+def main() -> None:
+    arguments = sys.argv[1:] or ["--help"]
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    try:
+        sys.exit(_run(arguments))
+    except KernelError as error:
+        if "--json" in options:
+            print(json.dumps({"error": error.to_json()}))
+        else:
+            show_error(error)
+        sys.exit(2 if error.code == USAGE_CODE else 1)
+
+
+def _run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # A terminal that cannot show a character is no reason to fail.
+        stream.reconfigure(errors="replace")  # pyright: ignore
+    try:
+        return root_command().main(arguments, "kk", standalone_mode=False) or 0
+    except typer.Abort:
+        return 1
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "kk")
+        if type(error).__name__ == "NoArgsIsHelpError" and "--json" not in arguments:
+            print(error.format_message())
+            return 2
+        message = error.format_message()
+        raise KernelError(USAGE_CODE, message, hint=f"See `{command} --help`.") from None
+    except OSError as error:
+        raise KernelError(
+            "file_error",
+            f"{error.strerror or error}: {error.filename or 'a file'}",
+            hint="Check the path and its permissions, then try again.",
+        ) from None

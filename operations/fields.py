@@ -1,0 +1,54 @@
+"""Annotations for an operation's fields: ``name: Annotated[str, Arg("What it is.")]``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from ..protocol.errors import KernelError
+
+MAX_TEXT_CHARACTERS = 1_000_000
+
+
+def Arg(help: str, *, stdin: bool = False, **constraints: Any) -> Any:
+    """A positional argument. With ``stdin``, the command line reads ``-`` from standard input."""
+    extra: dict[str, Any] = {"x-positional": True} | ({"x-stdin": True} if stdin else {})
+    return Field(description=help, json_schema_extra=extra, **constraints)
+
+
+def Opt(help: str, *, flag: str | None = None, **constraints: Any) -> Any:
+    """An option, spelled ``--field-name`` unless ``flag`` says otherwise. A list repeats it."""
+    return Field(
+        description=help, json_schema_extra={"x-flag": flag} if flag else {}, **constraints
+    )
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it must not be empty")
+    return text
+
+
+def _from_callers_folder(path: Path, info: ValidationInfo) -> Path:
+    if info.context is None:
+        return path
+    if (cwd := info.context["cwd"]) is None:
+        raise needs_local_files(f"The argument `{info.field_name}`")
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    return cwd / path.expanduser()
+
+
+def needs_local_files(what: str) -> KernelError:
+    return KernelError(
+        "needs_local_files",
+        f"{what} needs the files of the machine that holds the store.",
+        hint="Run the command on that machine, without KK_URL.",
+    )
+
+
+#: Text that is more than white space.
+Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), AfterValidator(_filled)]
+
+#: A path on the caller's machine, made absolute from the caller's folder. Refused over HTTP.
+LocalPath = Annotated[Path, AfterValidator(_from_callers_folder)]

@@ -1,0 +1,81 @@
+"""``.kk/config.toml``. Each part of the kernel declares the settings of its own section."""
+
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ..protocol.errors import KernelError
+from ..protocol.files import write_atomically
+from ..protocol.project import Project
+from ..store.engine import EngineName
+
+BackendName = Literal["vm", "sandbox", "local"]
+
+
+class Settings(BaseModel):
+    """Give every field a default and a description: the manual's table is made from them."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    #: The TOML table; empty for the top level.
+    section: ClassVar[str]
+
+    @classmethod
+    def of(cls, project: Project) -> Self:
+        """The settings as the file has them now. Cheap enough for every request."""
+        file = project.config_file
+        return _parse(cls, file, _content(file))
+
+    @classmethod
+    def update(cls, project: Project, **values: Any) -> None:
+        """Set values, or remove those given as None, and keep the rest of the file as it is."""
+        import tomlkit
+
+        cls.of(project)
+        document: Any = tomlkit.parse(_decoded(_content(project.config_file)))
+        table: Any = document.setdefault(cls.section, {}) if cls.section else document
+        for name, value in values.items():
+            table.pop(name, None) if value is None else table.update({name: value})
+        text = document.as_string()
+        _parse(cls, project.config_file, text.encode())
+        write_atomically(project.config_file, text)
+
+
+class ProjectSettings(Settings):
+    section = ""
+
+    engine: Annotated[EngineName, Field(description="The graph engine.")] = "kuzu"
+    backend: Annotated[BackendName, Field(description="Where commands run.")] = "vm"
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def _decoded(content: bytes) -> str:
+    wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+
+
+@lru_cache(maxsize=64)
+def _parse(kind: type[Settings], file: Path, content: bytes) -> Any:
+    try:
+        data = tomllib.loads(_decoded(content))
+        top = {name: value for name, value in data.items() if not isinstance(value, dict)}
+        return kind.model_validate(data.get(kind.section, {}) if kind.section else top)
+    except tomllib.TOMLDecodeError as error:
+        fault = str(error)
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = f"{'.'.join([kind.section, *map(str, first['loc'])]).strip('.')}: {first['msg']}"
+    raise KernelError(
+        "invalid_config",
+        f"{file}: {fault}.",
+        hint="Correct the file; the manual's configuration page lists every setting.",
+    )

@@ -1,0 +1,108 @@
+"""``kk init`` and ``kk status``."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ConfigDict
+
+from ..migrations import current_format
+from ..protocol.errors import KernelError
+from ..protocol.operator import operator_token
+from ..protocol.version import VERSION
+from ..store.engine import EngineName, load
+from .base import Job, Reply
+from .context import Context
+from .settings import BackendName, ProjectSettings
+
+SetupStep = Callable[[Context, "Init"], str | None]
+_STEPS: list[SetupStep] = []
+
+
+def setup_step(step: SetupStep) -> SetupStep:
+    """Have every ``kk init`` run ``step``, which says in a line what it did, if anything."""
+    _STEPS.append(step)
+    return step
+
+
+class Initialised(Reply):
+    project: str
+    created: bool
+    engine: str
+    backend: str
+    notes: list[str]
+
+
+class Init(Job[Initialised]):
+    """Sets up the ``.kk/`` that the command line has just made, or completes an existing one."""
+
+    op = "init"
+    internal = local_only = repeatable = True
+    needs_store = False
+
+    backend: BackendName | None = None
+    engine: EngineName | None = None
+    agents_md: bool = False
+
+    def run(self, ctx: Context) -> Initialised:
+        created = not ctx.project.config_file.exists()
+        old = ProjectSettings.of(ctx.project)
+        engine, backend = self.engine or old.engine, self.backend or old.backend
+        load(engine)
+        if not created and engine != old.engine:
+            raise KernelError(
+                "already_initialised",
+                f"This project already uses the {old.engine} engine.",
+                hint=f"Change it with `kk store convert {engine}`.",
+            )
+        if not created and backend != old.backend:
+            ctx.require_operator("Changing where the project's commands run")
+        operator_token()
+        if created or backend != old.backend:
+            with ctx.host.offline():
+                ProjectSettings.update(ctx.project, engine=engine, backend=backend)
+        ctx.host.start_services()
+        notes = [note for step in _STEPS if (note := step(ctx, self))]
+        root = str(ctx.project.root)
+        return Initialised(
+            project=root, created=created, engine=engine, backend=backend, notes=notes
+        )
+
+
+class StatusReply(Reply):
+    """Services add fields of their own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    project: str
+    version: str
+    pid: int
+    engine: str
+    backend: str
+    format: int
+    commits: int
+    journal_bytes: int
+
+
+class Status(Job[StatusReply]):
+    """Show the project, its store and its daemon."""
+
+    op = "status"
+    repeatable = True
+
+    def run(self, ctx: Context) -> StatusReply:
+        more: dict[str, Any] = {}
+        for service in ctx.host.services:
+            if service.eager:
+                more |= service.status(ctx)
+        return StatusReply(
+            project=str(ctx.project.root),
+            version=VERSION,
+            pid=os.getpid(),
+            engine=ctx.store.graph.engine,
+            backend=ProjectSettings.of(ctx.project).backend,
+            format=current_format(),
+            commits=ctx.store.position.seq,
+            journal_bytes=ctx.store.journal.size,
+            **more,
+        )

@@ -1,0 +1,195 @@
+"""The process that owns a project's store: ``python -m knowledge_kernel.server.daemon ROOT``.
+
+With ``--stay`` after the root, as under a service manager, it never exits for being idle.
+"""
+
+import faulthandler
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..operations import Host
+from ..operations.settings import Settings
+from ..protocol import wire
+from ..protocol.errors import KernelError
+from ..protocol.project import Project
+from ..protocol.version import VERSION, is_newer
+from .hosting import open_host
+from .requests import Request
+
+_log = logging.getLogger("knowledge_kernel.daemon")
+
+_MAX_LOG_BYTES = 8 << 20
+_WATCH_SECONDS = 1.0
+#: How long a stopping daemon waits for requests in flight.
+_GRACE_SECONDS = 10.0
+
+
+class DaemonSettings(Settings):
+    section = "daemon"
+
+    idle_minutes: Annotated[
+        float, Field(gt=0, description="The daemon exits after this long without a request.")
+    ] = 30
+
+
+class Daemon:
+    """Serves each connection on a thread of its own."""
+
+    def __init__(self, host: Host, *, stay: bool) -> None:
+        self._host = host
+        self._stay = stay
+        self._path = host.project.socket
+        self._store_identity = _identity(host.project.store / "lock")
+        self._stopping = threading.Event()
+        self._activity = threading.Condition()
+        self._in_flight = 0
+        self._last_request = self._started = time.monotonic()
+        # The store's lock is ours, so a socket that is still there is a dead daemon's.
+        self._path.unlink(missing_ok=True)
+        self._listener = socket.create_server(str(self._path), family=socket.AF_UNIX, backlog=256)
+        self._path.chmod(0o600)
+        self._socket_identity = _identity(self._path)
+
+    def serve(self) -> None:
+        """Return when told to stop, when idle, or when the project is gone."""
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: self._stopping.set())
+        threading.Thread(target=self._accept, daemon=True).start()
+        warm = False
+        while not self._stopping.wait(_WATCH_SECONDS) and not self._is_done():
+            if not warm and not self._in_flight and time.monotonic() - self._started > 2:
+                warm = True
+                threading.Thread(target=self._warm_up, daemon=True).start()
+        self._stopping.set()
+        self._unlist()
+        with self._activity:
+            drained = self._activity.wait_for(lambda: not self._in_flight, _GRACE_SECONDS)
+        if self._owns_store():
+            self._host.close(abandon=not drained)
+
+    def _warm_up(self) -> None:
+        """Start the services that watch over work, which no recall should wait for."""
+        with suppress(KernelError):
+            self._host.load_everything()
+            if self._host.is_open and not self._stopping.is_set():
+                self._host.start_services()
+
+    def _is_done(self) -> bool:
+        if not self._owns_store() or _identity(self._path) != self._socket_identity:
+            _log.info("The project or its socket was moved or removed.")
+            return True
+        if self._stay or self._in_flight or any(service.busy for service in self._host.services):
+            self._last_request = time.monotonic()
+        try:
+            settings = DaemonSettings.of(self._host.project)
+        except (KernelError, OSError):
+            settings = DaemonSettings()
+        return time.monotonic() - self._last_request > settings.idle_minutes * 60
+
+    def _owns_store(self) -> bool:
+        return _identity(self._host.project.store / "lock") == self._store_identity
+
+    def _accept(self) -> None:
+        while True:
+            try:
+                link, _ = self._listener.accept()
+            except OSError as error:
+                _log.warning("Cannot accept a client: %s", error)
+                self._stopping.wait(_WATCH_SECONDS)
+                continue
+            threading.Thread(target=self._converse, args=(link,), daemon=True).start()
+
+    def _converse(self, link: socket.socket) -> None:
+        with suppress(OSError), link, link.makefile("rb") as lines:
+            while line := lines.readline(wire.MAX_REQUEST_BYTES):
+                with self._activity:
+                    self._in_flight += 1
+                try:
+                    link.sendall(wire.encode(self._answer(line, link)))
+                finally:
+                    with self._activity:
+                        self._in_flight -= 1
+                        self._last_request = time.monotonic()
+                        self._activity.notify_all()
+
+    def _answer(self, line: bytes, link: socket.socket) -> dict[str, Any]:
+        def report(label: str, done: int, total: int | None) -> None:
+            # A client that has gone away does not stop the work.
+            with suppress(OSError):
+                link.sendall(wire.encode({"progress": [label, done, total]}))
+
+        try:
+            request = Request.parse(line)
+            if request.op == "daemon stop":
+                self._stopping.set()
+            if request.op in ("daemon status", "daemon stop"):
+                uptime = round(time.monotonic() - self._started)
+                return {"result": {"pid": os.getpid(), "version": VERSION, "uptime": uptime}}
+            if is_newer(request.version) or not self._owns_store():
+                self._stopping.set()
+            if self._stopping.is_set():
+                self._unlist()
+                raise KernelError(
+                    "daemon_restarting",
+                    "The daemon is stopping.",
+                    hint="Ask again; clients do so themselves.",
+                    retry=request.retry,
+                )
+            progress = report if request.progress else None
+            return {
+                "result": self._host.perform(request.op, request.args, request.caller, progress)
+            }
+        except KernelError as error:
+            return {"error": error.to_json()}
+
+    def _unlist(self) -> None:
+        """Remove our socket, so that the next client starts a new daemon."""
+        if _identity(self._path) == self._socket_identity:
+            self._path.unlink(missing_ok=True)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+def main() -> None:
+    project = Project(Path(sys.argv[1]))
+    faulthandler.enable()
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("knowledge_kernel").setLevel(logging.INFO)
+    # Our standard output is the pipe on which the client that started us waits for one line.
+    with os.fdopen(os.dup(1), "wb", buffering=0) as greeting:
+        os.dup2(2, 1)
+        try:
+            daemon = Daemon(open_host(project), stay="--stay" in sys.argv[2:])
+        except KernelError as error:
+            greeting.write(wire.encode({"error": error.to_json()}))
+            sys.exit(1)
+        with suppress(BrokenPipeError):
+            greeting.write(wire.encode({}))
+    with suppress(OSError):
+        if os.fstat(2).st_size > _MAX_LOG_BYTES:
+            os.ftruncate(2, 0)
+    _log.info("Daemon %s started as process %d.", VERSION, os.getpid())
+    daemon.serve()
+    _log.info("Daemon stopped.")
+    # Threads that still serve idle connections must not run into a half-finalised interpreter.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
