@@ -1,0 +1,105 @@
+"""Finding entities by name, and creating them."""
+
+from itertools import count
+
+from ..operations import Context
+from ..protocol.errors import KernelError
+from ..store.draft import Draft
+from ..store.records import derive_id
+from ..store.view import View
+from .mentions import link_mentions
+from .names import Names, name_id, name_key
+from .records import Entity, HasName, Name
+from .scopes import require_own
+
+
+def find_entity(graph: View, scope: str, name: str) -> Entity | None:
+    """The entity with this name, alias or id in exactly this scope, looking through merges."""
+    known = graph.get(Name, name_id(scope, name))
+    entity = None
+    if known or "_" in name:
+        entity = graph.get(Entity, known.entity_id if known else name)
+    while entity and entity.merged_into:
+        entity = graph.get(Entity, entity.merged_into)
+    return entity if entity and entity.scope == scope else None
+
+
+def resolve_all(ctx: Context, graph: View, name: str) -> list[Entity]:
+    """The entities of this name that the caller sees: its own, then the shared one. Never none."""
+    if found := [entity for scope in ctx.scopes if (entity := find_entity(graph, scope, name))]:
+        return found
+    from rapidfuzz import fuzz, process
+
+    known = {n.key: n.text for n in ctx.service(Names).matcher.names() if n.scope in ctx.scopes}
+    close = process.extract(name_key(name), list(known), scorer=fuzz.WRatio, score_cutoff=70)
+    near = [known[key] for key, _, _ in close[:3]]
+    raise KernelError(
+        "entity_not_found",
+        f"There is no entity named {name!r}.",
+        hint=f"Did you mean {' or '.join(map(repr, near))}?"
+        if near
+        else "`kk knowledge entities` lists them; `kk ontology entity create` makes one.",
+        suggestions=near,
+    )
+
+
+def resolve(ctx: Context, graph: View, name: str) -> Entity:
+    return resolve_all(ctx, graph, name)[0]
+
+
+def own_entity(ctx: Context, graph: View, name: str) -> Entity:
+    """An active entity that the caller may change."""
+    entity = resolve(ctx, graph, name)
+    require_own(ctx, entity.scope, repr(entity.name))
+    return require_active(entity)
+
+
+def require_active(entity: Entity) -> Entity:
+    if entity.status != "active":
+        raise KernelError(
+            "entity_archived",
+            f"The entity {entity.name!r} is archived.",
+            hint=f"Bring it back with `kk ontology entity restore {entity.id}`.",
+        )
+    return entity
+
+
+def ensure_entity(ctx: Context, draft: Draft, name: str, type: str | None = None) -> Entity:
+    """The active entity of this name in the caller's scope, created if there is none.
+
+    ``type`` is given to a new entity, and to one whose type is unknown.
+    """
+    if entity := find_entity(draft, ctx.scope, name):
+        require_active(entity)
+        if type and entity.type == "unknown" and type != "unknown":
+            entity = draft.put(entity.but(type=type, updated_at=draft.now))
+        return entity
+    # A name that was taken from an entity can be given to a new one.
+    ids = (derive_id("ent", ctx.scope, name_key(name), str(attempt)) for attempt in count())
+    entity = Entity(
+        id=next(id for id in ids if draft.get(Entity, id) is None),
+        scope=ctx.scope,
+        name=name,
+        type=type or "unknown",
+        created_at=draft.now,
+        updated_at=draft.now,
+    )
+    add_name(ctx, draft, draft.put(entity), name)
+    return entity
+
+
+def add_name(ctx: Context, draft: Draft, entity: Entity, text: str) -> Name:
+    """Make the entity findable by ``text``; refuses a name that another entity has."""
+    id = name_id(entity.scope, text)
+    if (old := draft.get(Name, id)) and old.entity_id != entity.id:
+        raise KernelError(
+            "name_taken",
+            f"{text!r} already names the entity {old.entity_id}.",
+            hint=f"If they are one thing: kk ontology entity merge {old.entity_id} {entity.id}",
+        )
+    name = old or Name(
+        id=id, scope=entity.scope, key=name_key(text), text=text, entity_id=entity.id
+    )
+    draft.put(HasName.between(entity, draft.put(name)))
+    link_mentions(ctx, draft)
+    return name

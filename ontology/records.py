@@ -1,0 +1,229 @@
+"""The nodes and edges of evidence and current truth."""
+
+from datetime import datetime
+from typing import Literal
+
+from ..store.records import Edge, Node
+
+ClaimKind = Literal["attribute", "constraint"]
+Predicate = Literal["claims", "believes", "observed", "decided", "prefers", "denies", "questions"]
+
+
+class Source(Node):
+    """A file that was imported. ``status`` is ``active`` until the file is gone."""
+
+    scope: str
+    kind: str
+    uri: str
+    title: str | None = None
+    hash: str | None = None
+    #: How many records the file gave.
+    records: int = 0
+    status: str = "active"
+    at: datetime
+
+
+class Memory(Node):
+    """A piece of evidence. Only an ``active`` one is recalled.
+
+    It is ``retired`` when its text leaves its source, and returns with the text. One that is
+    ``forgotten`` or ``erased`` is never brought back by an import.
+    """
+
+    scope: str
+    text: str
+    kind: str = "note"
+    ref: str | None = None
+    speaker: str | None = None
+    session: str | None = None
+    #: When it happened, where that is known.
+    at: datetime | None = None
+    recorded_at: datetime
+    actor: str | None = None
+    source_id: str | None = None
+    line: int | None = None
+    end_line: int | None = None
+    heading: str | None = None
+    hints: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    status: str = "active"
+    retired_at: datetime | None = None
+    expires_at: datetime | None = None
+
+
+class Session(Node):
+    """Remembers where a session ends, so that its next memory can follow on."""
+
+    scope: str
+    name: str
+    last_memory_id: str
+
+
+class Entity(Node):
+    """``status`` is ``active``, ``archived`` or ``merged``; only an active one holds claims."""
+
+    scope: str
+    name: str
+    type: str = "unknown"
+    description: str | None = None
+    status: str = "active"
+    pinned: bool = False
+    merged_into: str | None = None
+    created_at: datetime
+    updated_at: datetime
+
+
+class Name(Node):
+    """An entity's name or alias, under an id derived from its scope and ``key``."""
+
+    scope: str
+    key: str
+    text: str
+    entity_id: str
+
+
+class Aspect(Node):
+    scope: str
+    entity_id: str
+    name: str
+    status: str = "active"
+    #: As it stood at ``used_at``; it decays from there.
+    weight: float = 0.5
+    used_at: datetime | None = None
+
+
+class Claim(Node):
+    """One version of a value. ``status`` is ``current``, ``superseded`` or ``archived``.
+
+    ``version`` counts a slot's claims in the order in which they were recorded. The versions of
+    one value share a ``lineage``; a slot with several values has several.
+    """
+
+    scope: str
+    entity_id: str
+    aspect_id: str
+    #: The entity's name and ``aspect/group/key``, so that a claim reads on its own.
+    entity: str
+    slot: str
+    group_name: str
+    key: str
+    value: str
+    kind: str = "attribute"
+    version: int
+    lineage: str
+    status: str = "current"
+    confidence: float = 1.0
+    valid_from: datetime
+    valid_to: datetime | None = None
+    recorded_at: datetime
+    archived_at: datetime | None = None
+    actor: str | None = None
+    reason: str | None = None
+    #: A constraint's enforcement: paths that no task may change, and a command that must pass.
+    paths: tuple[str, ...] = ()
+    check: str | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.entity} {self.slot}: {self.value}"
+
+
+class Assertion(Node):
+    """Somebody said something about an entity. With ``slot``, ``text`` is a value for it."""
+
+    scope: str
+    entity_id: str
+    predicate: str
+    text: str
+    slot: str | None = None
+    speaker: str
+    confidence: float
+    source: str | None = None
+    at: datetime
+    recorded_at: datetime
+    status: str = "active"
+
+
+class Proposal(Node):
+    """An edit that waits for review. ``basis`` is what it would have replaced when filed."""
+
+    scope: str
+    op: str
+    arguments: str
+    summary: str
+    basis: tuple[str, ...] = ()
+    status: str = "pending"
+    reason: str | None = None
+    quote: str | None = None
+    actor: str
+    created_at: datetime
+    decided_by: str | None = None
+    decided_at: datetime | None = None
+    outcome: str | None = None
+
+
+class EntityMerge(Node):
+    """What a merge moved, so that it can be undone."""
+
+    scope: str
+    source_id: str
+    target_id: str
+    status: str = "applied"
+    name_ids: tuple[str, ...] = ()
+    claim_ids: tuple[str, ...] = ()
+    copy_ids: tuple[str, ...] = ()
+    link_ids: tuple[str, ...] = ()
+    link_copy_ids: tuple[str, ...] = ()
+    memory_ids: tuple[str, ...] = ()
+    at: datetime
+
+
+class FromSource(Edge, table="FROM_SOURCE"): ...
+
+
+class Next(Edge, table="NEXT"): ...
+
+
+class Mentions(Edge, table="MENTIONS"): ...
+
+
+class Describes(Edge, table="DESCRIBES"): ...
+
+
+class HasName(Edge, table="HAS_NAME"): ...
+
+
+class HasAspect(Edge, table="HAS_ASPECT"): ...
+
+
+class HasClaim(Edge, table="HAS_CLAIM"): ...
+
+
+class Supersedes(Edge, table="SUPERSEDES"): ...
+
+
+class About(Edge, table="ABOUT"): ...
+
+
+class SupportedBy(Edge, table="SUPPORTED_BY"): ...
+
+
+class StatedIn(Edge, table="STATED_IN"):
+    line: int | None = None
+
+
+class Link(Edge, table="LINK"):
+    """A typed dependency between two entities. ``status`` is ``active`` or ``archived``."""
+
+    id: str
+    scope: str
+    type: str
+    confidence: float = 0.7
+    strength: float = 1.0
+    reason: str | None = None
+    status: str = "active"
+    #: The imported file that states it.
+    source_id: str | None = None
+    created_at: datetime
+    updated_at: datetime
+    archived_at: datetime | None = None
