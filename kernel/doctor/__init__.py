@@ -1,0 +1,1 @@
+"""``kk doctor``: what is wrong, and what to do about it."""
