@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from ...operations import Context
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Passage:
@@ -43,7 +45,27 @@ class LinkFinding:
     confidence: float
 
 
-Finding = ClaimFinding | LinkFinding
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EntityFinding:
+    memory_id: str
+    quote: str
+    entity: str
+    type: str
+    confidence: float
+
+
+Finding = ClaimFinding | LinkFinding | EntityFinding
 
 Extractor = Callable[[list[Passage]], Iterable[Finding]]
 """Called for the passages of one note at a time, in order, with no view or draft open."""
+
+ModelExtractor = Callable[[Context, str], Extractor]
+"""Makes the extractor for the model that ``--model`` names."""
+
+MODEL_EXTRACTORS: list[ModelExtractor] = []
+
+
+def model_extractor(factory: ModelExtractor) -> ModelExtractor:
+    """Offer extraction with a model. Models are routed and budgeted in a higher layer."""
+    MODEL_EXTRACTORS.append(factory)
+    return factory

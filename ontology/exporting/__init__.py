@@ -1,0 +1,1 @@
+"""Writing the graph out in open formats. Each writer follows the schema, whatever its tables."""

@@ -1,0 +1,1 @@
+"""Bringing files into the graph, and keeping the graph in step with them."""

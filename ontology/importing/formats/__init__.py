@@ -1,0 +1,1 @@
+"""The formats that ``kk import`` knows without any higher layer."""

@@ -1,0 +1,89 @@
+"""How formats, and rules that keep files out, make themselves known to ``kk import``.
+
+Subclassing is registering: the daemon imports every module, so a higher layer needs no more.
+"""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from ...protocol.errors import KernelError
+from ...protocol.project import Project
+from .candidate import Candidate
+from .contents import Contents
+from .importer import Importer
+
+T = TypeVar("T")
+
+
+class Format(ABC):
+    """A kind of file, or with ``folder`` a kind of folder, that writes its own commits."""
+
+    name: ClassVar[str]
+    """What ``--format`` calls it."""
+    folder: ClassVar[bool] = False
+    """Offered the folder that was named. The files it does not ``take`` are then read as usual."""
+    lasting: ClassVar[bool] = False
+    """What it brought in stays when it leaves the file, or when the file is deleted."""
+    by_name_only: ClassVar[bool] = False
+    """A file that it recognises in a folder is passed over."""
+    fallback: ClassVar[int] = 0
+    """Formats are asked in rising order of this, so the least particular come last."""
+
+    @abstractmethod
+    def recognises(self, file: Candidate) -> bool:
+        """Decide cheaply, from the name and the head."""
+
+    @abstractmethod
+    def load(self, file: Candidate, importer: Importer) -> None:
+        """Import it, counting in ``importer.tally``. A ``KernelError`` fails only this file."""
+
+
+class KnowledgeFormat(Format):
+    """A format that only says what a file holds. The importer works out what that changes."""
+
+    @abstractmethod
+    def read(self, file: Candidate) -> Contents: ...
+
+    def load(self, file: Candidate, importer: Importer) -> None:
+        if not importer.is_unchanged(file, self.name):
+            importer.sync(file, self.name, self.read(file), keep=self.lasting)
+
+
+class Exclusion(ABC):
+    """Keeps paths out of every import. One is made for each import."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    @abstractmethod
+    def reason(self, path: Path) -> str | None:
+        """Why this absolute path, of a file or a folder, may not be imported, if it may not."""
+
+
+def formats() -> list[Format]:
+    return sorted((kind() for kind in _concrete(Format)), key=lambda f: (f.fallback, f.name))
+
+
+def format_named(name: str) -> Format:
+    known = {format.name: format for format in formats()}
+    if name not in known:
+        raise KernelError(
+            "unknown_format",
+            f"There is no format named {name!r}.",
+            hint=f"Choose one of: {', '.join(sorted(known))}.",
+        )
+    return known[name]
+
+
+def exclusions(project: Project) -> list[Exclusion]:
+    return [kind(project) for kind in _concrete(Exclusion)]
+
+
+def _concrete(base: type[T]) -> Iterator[type[T]]:
+    for kind in base.__subclasses__():
+        if not inspect.isabstract(kind):
+            yield kind
+        yield from _concrete(kind)
