@@ -1,0 +1,1 @@
+"""What the kernel may do of its own accord, and what it does when nobody is asking."""
