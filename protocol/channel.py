@@ -41,9 +41,12 @@ class Channel:
         self._link: tuple[socket.socket, BinaryIO] | None = None
 
     def call(
-        self, op: str, args: dict[str, Any], progress: wire.Progress | None = None
+        self, op: str, args: dict[str, Any], progress: wire.Progress | None = None, **envelope: Any
     ) -> dict[str, Any]:
-        """Run an operation. If the daemon dies on the way, ask again under the same request id."""
+        """Run an operation. If the daemon dies on the way, ask again under the same request id.
+
+        A door that speaks for another caller gives that caller's fields in ``envelope``.
+        """
         request = {
             "op": op,
             "args": args,
@@ -54,6 +57,7 @@ class Channel:
             "cwd": os.path.realpath(os.curdir),
             "operator_token": self.operator_token,
             "progress": progress is not None,
+            **envelope,
         }
         for _ in range(_ATTEMPTS):
             try:
