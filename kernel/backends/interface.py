@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from ...operations.settings import BackendName
 from ...protocol.errors import KernelError
 
-BackendName = Literal["vm", "sandbox", "local"]
 Stop = Literal["command_timeout", "output_limit", "process_limit"]
 
 # What a shell reports for a process ended by SIGKILL.

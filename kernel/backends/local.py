@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 from .host import supervise
-from .interface import BackendName, Command, Outcome, Workspace
+from ...operations.settings import BackendName
+from .interface import Command, Outcome, Workspace
 
 
 def search_path(workspace: Workspace) -> list[Path]:

@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from ...protocol.errors import KernelError
 from .host import supervise
-from .interface import BackendName, Command, Outcome, Workspace
+from ...operations.settings import BackendName
+from .interface import Command, Outcome, Workspace
 from .local import search_path
 
 _HOME = "/tmp/home"
@@ -33,57 +35,64 @@ class SandboxBackend:
     """``expose`` names further folders to show read-only, such as a toolchain under the home."""
 
     def __init__(self, expose: Sequence[Path] = ()) -> None:
-        self._visible = [*map(Path, _SYSTEM + _SETTINGS), *_python_installation(), *expose]
-        self._proven: str | None = None
+        self._expose = expose
 
     @property
     def name(self) -> BackendName:
         return "sandbox"
-
-    def prove(self) -> str:
-        """The path of a bubblewrap that has really started a process here."""
-        if self._proven is not None:
-            return self._proven
-        bwrap = shutil.which("bwrap")
-        if bwrap is None:
-            raise KernelError(
-                "missing_sandbox",
-                "The sandbox back end needs bubblewrap, which is not installed.",
-                hint="On Linux, install the package bubblewrap. Elsewhere use the vm back end.",
-            )
-        trial = subprocess.run(
-            [bwrap, *self._system(), *_EXEC, "true"], capture_output=True, text=True, check=False
-        )
-        if trial.returncode != 0:
-            raise KernelError(
-                "sandbox_blocked",
-                f"bubblewrap cannot start a sandbox here: {trial.stderr.strip()}",
-                hint="Allow unprivileged user namespaces for bwrap, or use the vm back end.",
-            )
-        self._proven = bwrap
-        return bwrap
 
     def run(self, command: Command, workspace: Workspace) -> Outcome:
         root = workspace.root.resolve()
         path = os.pathsep.join(
             str(folder)
             for folder in search_path(Workspace(root))
-            if any(folder.is_relative_to(shown) for shown in (root, *self._visible))
+            if any(folder.is_relative_to(shown) for shown in (root, *_visible(self._expose)))
         )
         return supervise(
             command,
             cwd=root,
             env=command.environment(path=path, home=_HOME),
-            wrapper=[self.prove(), *self._system(), *_folder(root), "--remount-ro", "/", *_EXEC],
+            wrapper=[proven_bwrap(), *_system(self._expose), *_folder(root), "--remount-ro", "/", *_EXEC],
         )
 
-    def _system(self) -> Iterator[str]:
-        yield from _ISOLATION
-        yield from ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", _HOME)
-        # For a caller who is root, much of /proc/sys is writable without any capability.
-        yield from ("--ro-bind", "/proc/sys", "/proc/sys")
-        for path in map(str, self._visible):
-            yield from ("--ro-bind-try", path, path)
+
+def proven_bwrap() -> str:
+    """The path of a bubblewrap that has really started a process here."""
+    bwrap = shutil.which("bwrap")
+    if bwrap is None:
+        raise KernelError(
+            "missing_sandbox",
+            "The sandbox back end needs bubblewrap, which is not installed.",
+            hint="On Linux, install the package bubblewrap. Elsewhere use the vm back end.",
+        )
+    _try_once(bwrap)
+    return bwrap
+
+
+@cache
+def _try_once(bwrap: str) -> None:
+    trial = subprocess.run(
+        [bwrap, *_system(), *_EXEC, "true"], capture_output=True, text=True, check=False
+    )
+    if trial.returncode != 0:
+        raise KernelError(
+            "sandbox_blocked",
+            f"bubblewrap cannot start a sandbox here: {trial.stderr.strip()}",
+            hint="Allow unprivileged user namespaces for bwrap, or use the vm back end.",
+        )
+
+
+def _visible(expose: Sequence[Path]) -> list[Path]:
+    return [*map(Path, _SYSTEM + _SETTINGS), *_python_installation(), *expose]
+
+
+def _system(expose: Sequence[Path] = ()) -> Iterator[str]:
+    yield from _ISOLATION
+    yield from ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", _HOME)
+    # For a caller who is root, much of /proc/sys is writable without any capability.
+    yield from ("--ro-bind", "/proc/sys", "/proc/sys")
+    for path in map(str, _visible(expose)):
+        yield from ("--ro-bind-try", path, path)
 
 
 def _folder(root: Path) -> Iterator[str]:

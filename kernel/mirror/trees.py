@@ -54,7 +54,7 @@ def state_of(root: Path, relative: str) -> FileState | None:
 
 
 def _hashed(path: Path) -> FileState:
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         return FileState(digest, os.fstat(file.fileno()).st_mode & 0o777)
 

@@ -70,7 +70,7 @@ def import_bundle(cache: ImageCache, source: str, sha256: str | None) -> Image:
             raise KernelError(
                 "bundle_digest_mismatch",
                 f"The bundle's SHA-256 is {actual}, not {sha256}.",
-                hint="It is another bundle or was altered on the way. Get it again from its source.",
+                hint="It is another bundle, or was altered. Get it again from its source.",
             )
         parts = scratch / "parts"
         parts.mkdir()

@@ -1,5 +1,7 @@
 """Clean guests on demand: one cold boot is saved, and every later start restores it."""
 
+import shutil
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -17,6 +19,8 @@ from .qemu import Accelerator, GuestLostError, Hardware
 # Hardware that works boots in a second or two; one that only claims to, hangs or crawls.
 _BOOT_SECONDS: dict[Accelerator, float] = {"kvm": 10, "hvf": 10, "tcg": 180}
 _RESTORE_SECONDS = 20
+# An upgrade of QEMU or of the agent leaves a snapshot behind for good.
+_UNUSED_SECONDS = 14 * 24 * 3600
 
 
 class Snapshot:
@@ -36,11 +40,15 @@ class Snapshot:
         self._memory.unlink(missing_ok=True)
 
     def restore(self, log: Path) -> Guest:
+        self._folder.touch()
         return start_guest(
             self.hardware, self._initrd, log, snapshot=self._memory, seconds=_RESTORE_SECONDS
         )
 
     def take(self, log: Path) -> None:
+        for other in self._folder.parent.glob("*"):
+            if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(other)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._initrd.write_bytes((self.hardware.image.folder / DRIVERS).read_bytes() + self._agent)
         seconds = _BOOT_SECONDS[self.hardware.accelerator]

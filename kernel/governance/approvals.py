@@ -1,0 +1,85 @@
+"""``kk approvals``: the operator's inbox."""
+
+from typing import Annotated, ClassVar
+
+from ...operations import Arg, Context, Opt, Read, Reply, Write
+from ...store.draft import Draft
+from ...store.records import Handle
+from ...store.view import View
+from .holders import settle_run
+from .records import APPROVALS, Approval
+
+ApprovalId = Annotated[str, Arg("The approval's id.")]
+
+
+class Inbox(Reply):
+    approvals: list[Approval]
+
+
+class ListApprovals(Read[Inbox]):
+    """List what waits for the operator, oldest first."""
+
+    op = "approvals list"
+
+    all: Annotated[bool, Opt("Also those that were decided.")] = False
+
+    def read(self, ctx: Context, graph: View) -> Inbox:
+        found = graph.find(Approval) if self.all else graph.find(Approval, status="pending")
+        return Inbox(approvals=sorted(found, key=lambda approval: approval.requested_at))
+
+
+class Question(Reply):
+    approval: Approval
+    #: What would be written, when the question is about a plan.
+    diff: str | None
+
+
+class ShowApproval(Read[Question]):
+    """Show a question in full, with the diff if it is about a plan."""
+
+    op = "approvals show"
+
+    id: ApprovalId
+
+    def read(self, ctx: Context, graph: View) -> Question:
+        approval = graph.need(Approval, self.id)
+        plan = graph.row(Handle("Plan", approval.subject or "")) or {}
+        return Question(approval=approval, diff=plan.get("diff"))
+
+
+class Answered(Reply):
+    id: str
+    status: str
+    layer: str
+    subject: str | None
+    run_id: str | None
+
+
+class _Answer(Write[Answered]):
+    operator_only = True
+    move: ClassVar[str]
+
+    id: ApprovalId
+    reason: Annotated[str | None, Opt("Why, for the agent and the audit.")] = None
+
+    def write(self, ctx: Context, draft: Draft) -> Answered:
+        draft.reason = self.reason
+        approval = APPROVALS.move(
+            draft, self.id, self.move, decided_by=ctx.actor, decided_at=draft.now, reason=self.reason
+        )
+        settle_run(draft, approval.run_id)
+        return Answered.model_validate(approval, from_attributes=True)
+
+
+class Approve(_Answer):
+    """Grant exactly what was asked, to the run that asked, which then resumes."""
+
+    op = "approvals approve"
+    move = "approve"
+
+
+class Deny(_Answer):
+    """Refuse a request, or take an approval back."""
+
+    op = "approvals deny"
+    move = "deny"
