@@ -1,0 +1,1 @@
+"""Gates: what the kernel sees for itself before it calls a task done."""

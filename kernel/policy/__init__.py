@@ -1,0 +1,1 @@
+"""The project's policy: routes, eval profiles, and what may be read and written."""

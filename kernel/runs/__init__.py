@@ -1,0 +1,1 @@
+"""Runs: one attempt at a task, held under a lease."""

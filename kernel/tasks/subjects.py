@@ -1,0 +1,67 @@
+"""What a task is about, and the rules that follow from that."""
+
+from collections.abc import Iterable
+
+from ...ontology.entities import find_entity
+from ...ontology.records import Claim, Entity
+from ...operations import SHARED
+from ...store.view import View
+from ..gates.records import HasWaiver, Waiver
+from ..policy.in_force import policy_in_force
+from ..policy.paths import as_patterns
+from ..policy.verdicts import WriteRules
+from ..runs.records import Run
+from .records import Concerns, Task
+
+
+def entities_of(graph: View, task: Task, scopes: Iterable[str]) -> list[Entity]:
+    """The task's subjects as these scopes know them, and the task's own entity."""
+    # The edges outlast a renaming; the names find what another scope calls the same.
+    names = [*task.about, *(edge.target.id for edge in graph.edges(Concerns, task)), task.id]
+    found = (find_entity(graph, scope, name) for scope in dict.fromkeys(scopes) for name in names)
+    return list({entity.id: entity for entity in found if entity}.values())
+
+
+def current_claims(graph: View, entities: Iterable[Entity]) -> list[Claim]:
+    match = (
+        "MATCH (:Entity {id: $id})-[:HAS_ASPECT]->(:Aspect)-[:HAS_CLAIM]->(n:Claim) "
+        "WHERE n.status = 'current'"
+    )
+    order = "ORDER BY n.slot, n.version"
+    return [claim for e in entities for claim in graph.select(Claim, match, order, id=e.id)]
+
+
+def constraints_on(graph: View, task: Task, agent: str | None = None) -> list[Claim]:
+    """Those of the scope that made the task bind too: working from another scope lifts none."""
+    entities = entities_of(graph, task, [agent or task.about_scope, task.about_scope, SHARED])
+    return [claim for claim in current_claims(graph, entities) if claim.kind == "constraint"]
+
+
+def waivers_of(graph: View, task: Task) -> list[Waiver]:
+    return sorted(graph.targets(task, HasWaiver, Waiver), key=lambda waiver: waiver.at)
+
+
+def write_rules(graph: View, task: Task | None = None, agent: str | None = None) -> WriteRules:
+    """Ask the result for ``verdict(root, path)``. ``agent`` defaults to that of the task's run."""
+    policy = policy_in_force(graph)
+    if task is None:
+        return WriteRules(policy)
+    if agent is None and task.run_id:
+        agent = graph.need(Run, task.run_id).agent
+    approved = (
+        waiver.gate.removeprefix("write:")
+        for waiver in waivers_of(graph, task)
+        if waiver.kind == "approval" and waiver.gate.startswith("write:")
+    )
+    return WriteRules(policy, task.type, constraints_on(graph, task, agent), as_patterns(approved))
+
+
+def checks_of(graph: View, task: Task) -> tuple[str, ...]:
+    """Every command that the task must pass: its own, its profile's and its constraints'."""
+    rules = write_rules(graph, task)
+    begun = (
+        graph.need(Run, task.run_id).checks if task.status == "in_progress" and task.run_id else ()
+    )
+    profile = rules.policy.profile_for(task.type).checks
+    bound = (claim.check for claim in rules.constraints if claim.check)
+    return tuple(dict.fromkeys([*begun, *task.checks, *profile, *bound]))
