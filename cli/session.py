@@ -15,6 +15,7 @@ from ..protocol.channel import Channel
 from ..protocol.client import as_records
 from ..protocol.errors import KernelError
 from ..protocol.project import Project
+from ..protocol.transports import open_transport
 from ..protocol.wire import Progress
 from .output import show
 
@@ -28,6 +29,18 @@ AgentOption = Annotated[
 ActorOption = Annotated[
     str | None, typer.Option("--actor", metavar="NAME", help="Who acts, for the audit (KK_ACTOR).")
 ]
+GlobalFlag = Annotated[
+    bool, typer.Option("--global", help="Use your own store, which holds in every project.")
+]
+
+
+def project_of(project: str | None, global_: bool) -> Project:
+    """For a command that acts on a store's daemon or files, without a request."""
+    if global_:
+        from ..protocol.user import user_store
+
+        return Project.find(user_store().root)
+    return Project.find(project)
 
 
 def call(
@@ -36,16 +49,19 @@ def call(
     project: str | None = None,
     agent: str | None = None,
     actor: str | None = None,
+    global_: bool = False,
 ) -> dict[str, Any]:
     """Run an operation. An operator's act is confirmed at the terminal, where there is one."""
     token = os.environ.get("KK_OPERATOR_TOKEN")
-    channel = Channel(Project.find(project), agent=agent, actor=actor, operator_token=token)
+    channel = open_transport(
+        project, global_=global_, agent=agent, actor=actor, operator_token=token
+    )
     try:
         with _progress() as progress:
             return channel.call(op, args, progress)
     except KernelError as error:
         at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
-        if error.code != "operator_required" or not at_terminal:
+        if error.code != "operator_required" or not at_terminal or not isinstance(channel, Channel):
             raise
         if not typer.confirm(f"{error.message} Go ahead as the operator?", err=True):
             raise

@@ -1,23 +1,30 @@
-"""The Python client: every command is a method, and every reply a record."""
+"""The Python client: every command is a method, and every reply a record.
+
+The methods are looked up in the catalog as they are called. Type checkers and editors read them
+from ``methods.pyi``, which is generated from the same operations.
+"""
 
 import os
-import threading
-from typing import Any, Protocol, Self, cast
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
 
 from . import catalog
 from .channel import Channel
-from .project import Project
-from .wire import Progress
+from .transports import Pool, Transport, open_transport
 
+if TYPE_CHECKING:
+    from .methods import AsyncMethods, Methods  # pyright: ignore[reportMissingModuleSource]
+else:
 
-class Transport(Protocol):
-    """Carries one request at a time to a project's owner."""
+    class Methods:
+        def __getattr__(self, word):
+            return getattr(_Words(self.call, ""), word)
 
-    def call(
-        self, op: str, args: dict[str, Any], progress: Progress | None = None
-    ) -> dict[str, Any]: ...
+        def __dir__(self):
+            return [*super().__dir__(), *dir(_Words(self.call, ""))]
 
-    def close(self) -> None: ...
+    AsyncMethods = Methods
 
 
 class Record(dict[str, Any]):
@@ -38,19 +45,15 @@ def as_records(value: Any) -> Any:
     return value
 
 
-class Client:
-    """``kk.ontology.claim.set(...)`` runs ``kk ontology claim set ...``. Threads may share it."""
+class Client(Methods):
+    """``kk.ontology.claim.set(...)`` runs ``kk ontology claim set ...``."""
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
-        self._turn = threading.Lock()
 
     def call(self, op: str, /, **args: Any) -> Any:
-        with self._turn:
-            return as_records(self._transport.call(op, args))
-
-    def __getattr__(self, word: str) -> Any:
-        return getattr(_Words(self, ""), word)
+        """Run an operation by its name, such as one that only a newer server knows."""
+        return as_records(self._transport.call(op, args))
 
     def close(self) -> None:
         self._transport.close()
@@ -62,34 +65,96 @@ class Client:
         self.close()
 
 
-class _Words:
+class AsyncClient(AsyncMethods):
+    """``Client`` for asyncio. Calls run side by side; cancelling one does not undo it."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    async def call(self, op: str, /, **args: Any) -> Any:
+        """Run an operation by its name, such as one that only a newer server knows."""
+        import asyncio
+
+        return as_records(await asyncio.to_thread(self._transport.call, op, args))
+
+    async def close(self) -> None:
+        self._transport.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def method_name(word: str) -> str:
+    """A command's word as Python spells it: ``import_``, ``verify_effects``."""
+    from keyword import iskeyword
+
+    return word.replace("-", "_") + "_" * iskeyword(word)
+
+
+class _Words:  # pyright: ignore[reportUnusedClass]
     """The start of a command's name, or the whole of it."""
 
-    def __init__(self, client: Client, name: str) -> None:
-        self._client = client
+    def __init__(self, call: Callable[..., Any], name: str) -> None:
+        self._call = call
         self._name = name
 
     def __getattr__(self, word: str) -> "_Words":
+        if word.startswith("_"):
+            raise AttributeError(word)
         name = f"{self._name} {word.rstrip('_').replace('_', '-')}".strip()
-        if word.startswith("_") or not (catalog.find(name) or catalog.next_words(name)):
+        if not (catalog.find(name) or catalog.next_words(name)):
             raise AttributeError(f"There is no command `kk {name}`.")
-        return _Words(self._client, name)
+        return _Words(self._call, name)
 
-    def __call__(self, *values: Any, **args: Any) -> Any:
-        command = catalog.find(self._name)
-        names = [p["name"] for p in command["parameters"] if "positional" in p] if command else []
+    def __dir__(self) -> list[str]:
+        return [*map(method_name, catalog.next_words(self._name))]
+
+    def __call__(self, /, *values: Any, **args: Any) -> Any:
+        if (command := catalog.find(self._name)) is None:
+            raise TypeError(f"`{self._name}` is a group; call one of: {', '.join(dir(self))}.")
+        names = [p["name"] for p in command["parameters"] if "positional" in p]
         if len(values) > len(names):
             raise TypeError(f"`{self._name}` takes {len(names)} positional arguments.")
-        return self._client.call(self._name, **dict(zip(names, values, strict=False)), **args)
+        return self._call(self._name, **dict(zip(names, values, strict=False)), **args)
 
 
-def connect(
-    project: str | os.PathLike[str] | None = None,
-    *,
-    agent: str | None = None,
-    actor: str | None = None,
-    operator_token: str | None = None,
-) -> Client:
-    """Connect to a project. Its daemon starts with the first call."""
-    token = operator_token or os.environ.get("KK_OPERATOR_TOKEN")
-    return Client(Channel(Project.find(project), agent=agent, actor=actor, operator_token=token))
+class Options(TypedDict, total=False):
+    agent: str | None
+    """The scope of knowledge; else ``KK_AGENT``, else ``default``."""
+    actor: str | None
+    """Who acts, for the audit; else ``KK_ACTOR``, else the user's name."""
+    operator_token: str | None
+    """Allows the operator's acts; else ``KK_OPERATOR_TOKEN``."""
+    global_: bool
+    """Use the user's own store, which holds in every project."""
+    url: str | None
+    """Use a team's server; else ``KK_URL``, unless a project is named."""
+    token: str | None
+    """For that server; else ``KK_TOKEN``."""
+    timeout: float | None
+    """The longest wait for an answer, in seconds."""
+
+
+def connect(project: str | os.PathLike[str] | None = None, **options: Unpack[Options]) -> Client:
+    """Connect to a project, whose daemon starts with the first call. Threads may share it."""
+    return Client(_pool(project, options))
+
+
+def connect_async(
+    project: str | os.PathLike[str] | None = None, **options: Unpack[Options]
+) -> AsyncClient:
+    """As ``connect``, for ``async with``."""
+    return AsyncClient(_pool(project, options))
+
+
+def _pool(project: str | os.PathLike[str] | None, options: Options) -> Pool:
+    if not options.get("operator_token"):
+        options["operator_token"] = os.environ.get("KK_OPERATOR_TOKEN")
+    first = open_transport(project, **options)
+    if isinstance(first, Channel) and not options.get("global_"):
+        # Later connections must reach the same project after the process has changed its folder.
+        project = first.project.root
+    return Pool(first, partial(open_transport, project, **options))

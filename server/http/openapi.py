@@ -41,7 +41,7 @@ def document(names: frozenset[str]) -> dict[str, Any]:
     kinds = {name: REGISTRY[name] for name in sorted(names & REGISTRY.keys())}
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Refusal, "serialization")]
     for kind in kinds.values():
-        models += [(kind, "validation"), (kind.reply_model(), "serialization")]
+        models.extend([(kind, "validation"), (kind.reply_model(), "serialization")])
     refs, schemas = models_json_schema(models, ref_template="#/components/schemas/{model}")
 
     def content(model: type[BaseModel], mode: JsonSchemaMode = "serialization") -> dict[str, Any]:
