@@ -1,7 +1,9 @@
 """The plain shapes in which people write facts and rules down. No model is involved."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..readers.documents import Block
 from ..readers.fields import field_name
@@ -43,6 +45,17 @@ _RECORD_NUMBER = re.compile(r"^(?:ADR|Decision)?[\s-]*\d*\s*[.:-]\s*", re.IGNORE
 
 def by_patterns(passages: list[Passage]) -> Iterator[Finding]:
     """Rules under a heading such as Rules, ``key: value`` lists, tables and decision records."""
+    rules = Counter[tuple[str, str]]()
+    for finding in _findings(passages):
+        if isinstance(finding, ClaimFinding) and finding.kind == "constraint":
+            # Two rules that open with the same words must not replace each other.
+            rules[finding.entity, finding.slot] += 1
+            if (count := rules[finding.entity, finding.slot]) > 1:
+                finding = replace(finding, slot=f"{finding.slot}_{count}")
+        yield finding
+
+
+def _findings(passages: list[Passage]) -> Iterator[Finding]:
     decisions = [p for p in passages if _heading(p) in _DECISION_HEADINGS]
     if decisions and (status := _status(passages)):
         # The rest of a record is context and rejected options, which are not facts.
