@@ -24,7 +24,7 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+|[\u2190-\u2bff\U0001f300-\U0001faff])")
 _IDENTIFIER = re.compile(
     rf"(?<!{_LETTER})(?:{_LETTER}++(?:[-_.:/\\@]{{1,2}}{_LETTER}++)+|{_LETTER}++(?:\+\+|#))"
-    rf"|(?<!\S)(?:(?:--?|[.$@]|__?){_LETTER}++|[-+*/%&|^<>=!?:~.]{{2,3}}(?!\S))"
+    rf"|(?<![^\s`'\"(])(?:(?:--?|[.$@]|__?){_LETTER}++(?![-_.]{_LETTER})|[-+*/%&|^<>=!?:~.]{{2,3}}(?!\S))"
 )
 _CAMEL_CASE = re.compile(r"\b[A-Za-z][A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*")
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -72,6 +72,15 @@ def keywords(text: str) -> list[str]:
     """The distinct terms of ``text`` that carry meaning."""
     stop = _stop_terms()
     return [term for term in dict.fromkeys(analyse(text).all) if term not in stop]
+
+
+@lru_cache(maxsize=50_000)
+def meaningful_term(word: str) -> str | None:
+    """The term for a single word, or None for punctuation and stop words."""
+    if not word.isalnum():
+        return None
+    term = _stem(_unaccented(word) or word)
+    return None if term in _stop_terms() else term
 
 
 def _unaccented(text: str) -> str:

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -13,10 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..protocol.errors import missing_extra
+from .analysis import meaningful_term
 from .model_files import load_tokenizer, model_file, model_unavailable
 
 Backend = Literal["onnx", "sentence-transformers"]
 Vectors = NDArray[np.float32]
+Signs = NDArray[np.uint64]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _ONNX_EXPORTS = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2"}
@@ -24,16 +27,29 @@ _ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _WINDOW_TOKENS = 256
 # No token is this long on average, so nothing inside the window is lost by cutting here first.
 _WINDOW_CHARACTERS = 16 * _WINDOW_TOKENS
+_WORD_STARTS = ("▁", "Ġ")
 
 _loading = threading.Lock()
 
 
+@dataclass(frozen=True, slots=True)
+class Embedding:
+    """A text as one vector of length 1, and each meaningful word as the text uses it.
+
+    ``word_signs`` has one row of sign bits for each of ``terms``.
+    """
+
+    vector: Vectors
+    terms: list[str]
+    word_signs: Signs
+
+
 class Embedder(Protocol):
-    """Gives one vector of length 1 for each text. Safe to share between threads."""
+    """Safe to share between threads."""
 
-    def embed(self, texts: Sequence[str]) -> Vectors: ...
+    def embed(self, texts: Sequence[str]) -> list[Embedding]: ...
 
-    def embed_query(self, text: str) -> Vectors: ...
+    def embed_query(self, text: str) -> Embedding: ...
 
 
 def load_embedder(backend: Backend, model: str, device: str | None = None) -> Embedder:
@@ -45,6 +61,14 @@ def load_embedder(backend: Backend, model: str, device: str | None = None) -> Em
 @cache
 def _load(backend: Backend, model: str, device: str | None) -> Embedder:
     return OnnxEmbedder(model) if backend == "onnx" else TransformersEmbedder(model, device)
+
+
+def sign_bits(vectors: Vectors) -> Signs:
+    """One bit for each dimension. The share of bits that differ estimates the angle."""
+    packed = np.packbits(vectors > 0, axis=-1)
+    if spare := -packed.shape[-1] % 8:
+        packed = np.pad(packed, ((0, 0), (0, spare)))
+    return packed.view(np.uint64)
 
 
 class OnnxEmbedder:
@@ -69,20 +93,22 @@ class OnnxEmbedder:
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._cores = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "embed")
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
         each = self._cores.map if len(texts) > 1 else map
-        return np.stack(list(each(self.embed_query, texts)))
+        return list(each(self.embed_query, texts))
 
-    def embed_query(self, text: str) -> Vectors:
-        ids = np.array([self._tokenizer.encode(text[:_WINDOW_CHARACTERS]).ids], np.int64)
+    def embed_query(self, text: str) -> Embedding:
+        encoding = self._tokenizer.encode(text[:_WINDOW_CHARACTERS])
+        ids = np.array([encoding.ids], np.int64)
         known = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
         tokens: Vectors = self._session.run(None, {name: known[name] for name in self._inputs})[0]
-        pooled = tokens[0].mean(axis=0)
-        return pooled / np.linalg.norm(pooled)
+        return _embedding(
+            tokens[0].mean(axis=0), self._tokenizer.decode_tokens(encoding), tokens[0]
+        )
 
 
 class TransformersEmbedder:
@@ -102,13 +128,42 @@ class TransformersEmbedder:
             raise model_unavailable(model, error) from error
         self._lock = threading.Lock()
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
         return self._encode(self._model.encode_document, texts)
 
-    def embed_query(self, text: str) -> Vectors:
+    def embed_query(self, text: str) -> Embedding:
         return self._encode(self._model.encode_query, [text])[0]
 
-    def _encode(self, method: Any, texts: Sequence[str]) -> Vectors:
+    def _encode(self, method: Any, texts: Sequence[str]) -> list[Embedding]:
         with self._lock:
-            vectors = method(list(texts), normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(vectors, np.float32)
+            outputs = method(list(texts), output_value=None, show_progress_bar=False)
+        return [self._read(output) for output in outputs]
+
+    def _read(self, output: dict[str, Any]) -> Embedding:
+        vector = output["sentence_embedding"].float().cpu().numpy()
+        if "token_embeddings" not in output:  # A static model has no words in context.
+            return _embedding(vector, [], np.empty((0, len(vector)), np.float32))
+        real = output["attention_mask"].bool()
+        pieces = self._model.tokenizer.convert_ids_to_tokens(output["input_ids"][real].tolist())
+        return _embedding(vector, pieces, output["token_embeddings"][real].float().cpu().numpy())
+
+
+def _embedding(vector: Vectors, pieces: list[str], tokens: Vectors) -> Embedding:
+    """Joins word pieces into words, and keeps those that carry meaning."""
+    # SentencePiece and byte-level tokenizers mark a word's start, WordPiece its continuation.
+    starts_marked = any(piece.startswith(_WORD_STARTS) for piece in pieces)
+    starts: list[int] = []
+    words: list[str] = []
+    for index, piece in enumerate(pieces):
+        if starts_marked:
+            continues = piece.isalnum() and not piece.startswith(_WORD_STARTS)
+        else:
+            continues = piece.startswith("##")
+        if continues and words:
+            words[-1] += piece.removeprefix("##")
+        else:
+            starts.append(index)
+            words.append(piece.lstrip("".join(_WORD_STARTS)))
+    terms = {index: term for index, word in enumerate(words) if (term := meaningful_term(word))}
+    sums = np.add.reduceat(tokens, starts)[list(terms)] if terms else tokens[:0]
+    return Embedding(vector / np.linalg.norm(vector), list(terms.values()), sign_bits(sums))

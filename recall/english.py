@@ -11,6 +11,7 @@ myself no nor not of off on once only or other our ours ourselves out over pleas
 should shouldn so some something such than that the their theirs them themselves then there these
 they thing things this those through to too under until up us very was wasn we were weren what
 when where which while who whom whose why will with would wouldn you your yours yourself
+s t d m re ve ll
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 

@@ -1,0 +1,90 @@
+"""What recall returns."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
+from ..operations import Reply
+
+
+class Why(Reply):
+    #: The channels that put it forward: keywords, embeddings, graph, date, names or context.
+    channels: list[str]
+    #: The way through the graph, if that led to it.
+    path: str | None = None
+    #: What each signal added to its rank.
+    signals: dict[str, float] = {}
+
+
+class Hit(Reply):
+    """One memory, claim, constraint or assertion. Only ``ref`` is ever given as null."""
+
+    id: str
+    kind: Literal["memory", "claim", "constraint", "assertion"]
+    ref: str | None = None
+    text: str
+    #: From 0 to 1. It orders one reply, and means little between two.
+    score: float
+    speaker: str | None = None
+    session: str | None = None
+    at: datetime | None = None
+    source: str | None = None
+    line: int | None = None
+    end_line: int | None = None
+    heading: str | None = None
+    entity: str | None = None
+    entity_id: str | None = None
+    slot: str | None = None
+    value: str | None = None
+    version: int | None = None
+    #: A claim's status today, which differs from ``current`` only in a query about the past.
+    status: str | None = None
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    predicate: str | None = None
+    confidence: float | None = None
+    #: The dependency through which a constraint binds.
+    via: str | None = None
+    #: It was the evidence for a value that no longer holds.
+    outdated: bool | None = None
+    #: The ids of memories that say the same, and are not listed.
+    duplicates: list[str] | None = None
+    why: Why | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_blanks(self, serialize: SerializerFunctionWrapHandler):
+        fields: dict[str, Any] = serialize(self)
+        return {name: value for name, value in fields.items() if value is not None or name == "ref"}
+
+
+class FocalEntity(Reply):
+    id: str
+    name: str
+    #: ``named`` in the query, ``given`` by the caller, ``pinned``, or the ``project`` itself.
+    reason: str
+
+
+class Explanation(Reply):
+    terms: list[str]
+    period: tuple[datetime, datetime] | None
+    #: How many rows each channel put forward.
+    candidates: dict[str, int]
+    bounds_hit: list[str]
+
+
+class Recalled(Reply):
+    constraints: list[Hit]
+    results: list[Hit]
+    #: No memory or claim bears on the query. Constraints may bind it all the same.
+    nothing_relevant: bool
+    #: How many did not fit the budget.
+    constraints_omitted: int
+    results_omitted: int
+    #: An estimate for the texts returned.
+    tokens: int
+    entities: list[FocalEntity]
+    notices: list[str]
+    #: With ``prompt``: all of the above as text for a model.
+    text: str | None = None
+    explanation: Explanation | None = None

@@ -1,0 +1,148 @@
+"""Reads a query: its keywords, and the entities, people and time that it names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..ontology.names import Found, NameMatcher, name_key
+from .analysis import analyse, keywords
+from .catalog import Catalog
+from .columns import Mask, places_of
+from .english import ASKS_FOR_TIME, FIRST_PERSON, SECOND_PERSON, STOP_WORDS
+from .periods import Period, named_period
+from .visibility import Viewpoint
+from .walk import Focus
+
+# A pasted log or a long prompt says what it is about at its two ends.
+_HEAD, _TAIL = 3000, 1000
+_MAX_PHRASE_TERMS = 16
+_WORD = re.compile(r"\w+(?:[-.]\w+)*")
+_QUOTED = re.compile(r"[\"“`]([^\"“”`\n]{2,200})[\"”`]")
+_USER, _ASSISTANT = ("user", "human"), ("assistant", "ai")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    #: As it is embedded: a speaker's name becomes "I", which is how their own words have it.
+    text: str
+    terms: list[str]
+    #: Runs of terms whose literal occurrence counts, each with its share of the query.
+    phrases: dict[tuple[str, ...], float]
+    #: Whose words are asked for, each with a weight; and the terms of their names.
+    speakers: dict[int, float]
+    speaker_terms: list[str]
+    period: Period | None
+    asks_for_time: bool
+
+
+def read_question(query: str, catalog: Catalog, visible: Mask, viewpoint: Viewpoint) -> Question:
+    if len(query) > _HEAD + _TAIL:
+        query = f"{query[:_HEAD]}\n{query[-_TAIL:]}"
+    named = _speakers_named(query, catalog, visible)
+    spoken = rest = query
+    for name in named:
+        spoken = re.sub(rf"\b{re.escape(name)}['’]s\b", "my", spoken)
+        spoken = re.sub(rf"\b{re.escape(name)}\b", "I", spoken)
+        rest = re.sub(rf"\b{re.escape(name)}\b", " ", rest)
+    if not keywords(rest):
+        spoken = rest = query
+    speakers = _role_meant(query, catalog) if not named else {}
+    for place, labels in enumerate(named.values()):
+        speakers = dict.fromkeys(labels, 0.4 if place else 1.0) | speakers
+    return Question(
+        text=spoken,
+        terms=keywords(rest) or list(dict.fromkeys(analyse(query).all)),
+        phrases=_phrases(query),
+        speakers=speakers,
+        speaker_terms=[term for name in named for term in analyse(name).running],
+        period=named_period(query, viewpoint.moment),
+        asks_for_time=bool(ASKS_FOR_TIME.search(query)),
+    )
+
+
+def focal_entities(
+    query: str,
+    given: Sequence[str],
+    project: str,
+    names: NameMatcher,
+    catalog: Catalog,
+    viewpoint: Viewpoint,
+) -> list[Focus]:
+    """Those that the query names, those given by id, pinned ones, and the project's own."""
+    named = [found for found in names.find(query) if found.name.scope in viewpoint.scopes]
+    reasons = [
+        *(
+            (found.name.entity_id, "named", query[found.start : found.end])
+            for found in _whole(named)
+        ),
+        *((id, "given", "") for id in given),
+        *((id, "pinned", "") for id in sorted(catalog.pinned)),
+        *(
+            (found.name.entity_id, "project", "")
+            for found in names.find(project)
+            if found.name.key == name_key(project)
+        ),
+    ]
+    focal: dict[str, Focus] = {}
+    for id, reason, words in reasons:
+        entity = catalog.known_entity(id)
+        # An entity called IT or Will is not meant by "it" or "will".
+        if entity and entity.scope in viewpoint.scopes and words not in STOP_WORDS - {entity.name}:
+            focal.setdefault(id, Focus(id, entity.name, reason, words))
+    return list(focal.values())
+
+
+def _whole(found: list[Found]) -> list[Found]:
+    """Leaves out a name that is only a part of a longer one, as billing is of billing-db."""
+    whole: list[Found] = []
+    for each in sorted(found, key=lambda each: (each.start, -each.end)):
+        if not whole or each.end > whole[-1].end or each[1:] == whole[-1][1:]:
+            whole.append(each)
+    return whole
+
+
+def _speakers_named(query: str, catalog: Catalog, visible: Mask) -> dict[str, list[int]]:
+    if not catalog.speakers:
+        return {}
+    words = list(_WORD.finditer(query))
+    named: dict[str, list[int]] = {}
+    taken = 0
+    for place, word in enumerate(words):
+        for last in reversed(words[place : place + 3]):
+            name = query[word.start() : last.end()]
+            key = name_key(name)
+            if word.start() < taken or name in STOP_WORDS or key in _USER + _ASSISTANT:
+                continue
+            labels = catalog.speakers.get(key)
+            if labels and visible[places_of(catalog.speaker[: len(visible)], labels)].any():
+                named[name], taken = labels, last.end()
+    return named
+
+
+def _role_meant(query: str, catalog: Catalog) -> dict[int, float]:
+    """In an agent's transcript, "what did I" asks for the user's words, unless it says "you"."""
+    if SECOND_PERSON.search(query):
+        return {}
+    is_users = FIRST_PERSON.search(query) or "the user" in query.lower()
+    roles = _USER if is_users else ()
+    return {label: 0.75 for role in roles for label in catalog.speakers.get(role, ())}
+
+
+def _phrases(query: str) -> dict[tuple[str, ...], float]:
+    """The whole query if it is short, what it quotes, and its identifiers."""
+    terms = analyse(query)
+    size = max(len(terms.running), 1)
+    phrases: dict[tuple[str, ...], float] = {}
+    for identifier in terms.identifiers[:4]:
+        # A hyphen alone more often joins ordinary words.
+        if not identifier.replace("-", "", 1).isalpha() or identifier.startswith("-"):
+            parts = max(len(analyse(identifier).running), 1)
+            phrases[identifier,] = float(np.clip(parts / size, 0.4, 1))
+    for quoted in _QUOTED.findall(query)[:3]:
+        if 0 < len(run := analyse(quoted).running) <= _MAX_PHRASE_TERMS:
+            phrases.setdefault(tuple(run), max(len(run) / size, 0.4))
+    if 0 < len(terms.running) <= _MAX_PHRASE_TERMS:
+        phrases.setdefault(tuple(terms.running), 1.0)
+    return phrases

@@ -1,0 +1,126 @@
+"""Fusion: pure functions from what the channels say of some rows to a score for each.
+
+A score is a weighted sum of signals, each from 0 to 1. docs/recall.md explains them.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from .columns import Mask, Rows, Scores
+from .entries import Cue
+
+WEIGHTS = {
+    "keywords": 2.0,
+    "literal": 4.0,
+    "meaning": 1.5,
+    "words": 9.0,
+    "context": 4.5,
+    "reply": 1.5,
+    "source": 1.8,
+    "speaker": 2.4,
+    "date": 4.3,
+    "time": 2.0,
+    "substance": 1.0,
+    "graph": 2.0,
+    "names": 1.0,
+    "outdated": -3.0,
+}
+# A turn of this many terms or fewer leans fully on its neighbours; a longer one stands more alone.
+_SHORT_TURN = 60
+_PASSAGE_LEANS = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    """The candidates. ``before`` and ``after`` are places in the pool; -1 is a row outside it."""
+
+    keywords: Scores
+    literal: Scores
+    meaning: Scores
+    #: For each of the query's words, the likeness of each row's nearest word; and their weights.
+    matches: Scores
+    word_weights: Scores
+    speaker: Scores
+    date: Scores
+    graph: Scores
+    names: Scores
+    outdated: Mask
+    before: Rows
+    after: Rows
+    thread: Rows
+    opens_thread: Scores
+    is_turn: Mask
+    length: Rows
+    cues: Rows
+    asks_for_time: bool
+
+
+def scaled(values: Scores, floor: float) -> Scores:
+    """``floor`` becomes 0 and the greatest value 1."""
+    return (values - floor).clip(0) / max(float(values.max(initial=0)) - floor, 1e-6)
+
+
+def signals(pool: Pool) -> dict[str, Scores]:
+    match = (pool.keywords + pool.meaning) / 2
+    words = pool.word_weights @ pool.matches
+    leaning = np.where(pool.is_turn, _SHORT_TURN / pool.length.clip(_SHORT_TURN), _PASSAGE_LEANS)
+    asked = match * _has(pool.cues, Cue.ASKS)
+    return {
+        "keywords": pool.keywords,
+        "literal": pool.literal,
+        "meaning": pool.meaning,
+        "words": words,
+        "context": leaning * _lent_by_neighbours(pool, words),
+        "reply": leaning * pool.is_turn * _at(asked, pool.before),
+        "source": _best_of_thread(match, pool.thread),
+        "speaker": pool.speaker,
+        "date": pool.date,
+        "time": _has(pool.cues, Cue.TELLS_TIME) * float(pool.asks_for_time),
+        "substance": pool.is_turn * _substance(pool),
+        "graph": pool.graph,
+        "names": pool.names,
+        "outdated": pool.outdated.astype(np.float32),
+    }
+
+
+def contributions(found: dict[str, Scores], without: Collection[str]) -> dict[str, Scores]:
+    return {name: WEIGHTS[name] * values for name, values in found.items() if name not in without}
+
+
+def _lent_by_neighbours(pool: Pool, words: Scores) -> Scores:
+    """How much more of the query is covered with the two rows before, and then the two after."""
+    covered, lent = pool.matches, np.zeros_like(words)
+    for step in (pool.before, pool.after):
+        near = _at(pool.matches, step)
+        covered = np.maximum(covered, np.maximum(near, _at(near, step)))
+        lent += pool.word_weights @ covered - words
+    return lent
+
+
+def _best_of_thread(match: Scores, thread: Rows) -> Scores:
+    _, groups = np.unique(thread, return_inverse=True)
+    best = np.zeros(len(thread), match.dtype)
+    np.maximum.at(best, groups, match)
+    return np.where(thread < 0, match, best[groups])
+
+
+def _substance(pool: Pool) -> Scores:
+    """Turns that bring news outrank small talk. An ordinary turn gets about 0."""
+    return (
+        0.25 * np.log(pool.length.clip(1, 40) / 40)
+        + 0.7 * _has(pool.cues, Cue.NAMES_SOMETHING)
+        + 0.3 * _has(pool.cues, Cue.TELLS_TIME)
+        - 0.6 * _has(pool.cues, Cue.ENDS_ASKING)
+        + pool.opens_thread
+        - 0.4
+    )
+
+
+def _at(values: Scores, places: Rows) -> Scores:
+    return values[..., places] * (places >= 0)
+
+
+def _has(cues: Rows, cue: Cue) -> Scores:
+    return ((cues & int(cue)) > 0).astype(np.float32)

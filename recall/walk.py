@@ -1,0 +1,155 @@
+"""The graph channel: from the entities in focus to their rules, facts and evidence."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .catalog import Catalog
+from .columns import Mask, Rows, places_of
+from .entries import Kind
+from .feedback import UNUSED_WEIGHT, decayed
+from .visibility import Viewpoint
+
+# Constraints are under none of these bounds.
+_MAX_ENTITIES, _MAX_LINKS, _MAX_ASPECTS, _MAX_CLAIMS, _MAX_MEMORIES = 12, 4, 10, 20, 50
+_MIN_CONFIDENCE, _MIN_PULL = 0.5, 0.3
+# These say that two things have to do with each other, not that one is bound by the other's rules.
+_NOT_DEPENDENCIES = frozenset(
+    {"links_to", "related_to", "contains_note", "contradicts", "supersedes", "precedes"}
+    | {"knows", "teaches", "learned_from", "authored_by", "supports_claim"}
+)
+_HOP = 0.8
+
+
+@dataclass(frozen=True, slots=True)
+class Focus:
+    """An entity that the query is about. ``words`` are those of the query that name it."""
+
+    id: str
+    name: str
+    reason: str
+    words: str = ""
+
+    @property
+    def is_asked_for(self) -> bool:
+        return self.reason in ("named", "given")
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """How the walk came to a row, and how much that says for it, from 0 to 1."""
+
+    strength: float
+    focus: Focus
+    path: str
+
+
+@dataclass
+class Walk:
+    #: Rows, the most binding first.
+    constraints: dict[int, Reach] = field(default_factory=dict[int, Reach])
+    reached: dict[int, Reach] = field(default_factory=dict[int, Reach])
+    bounds_hit: list[str] = field(default_factory=list[str])
+
+
+def walk(catalog: Catalog, visible: Mask, focal: list[Focus], viewpoint: Viewpoint) -> Walk:
+    result = Walk()
+    if not focal:
+        return result
+    binding, walked = _entities(catalog, focal, viewpoint, result.bounds_hit)
+    labels = {id: n for id in binding | walked if (n := catalog.labels.find(id)) is not None}
+    owned = places_of(catalog.entity[: len(visible)], list(labels.values()))
+    owned = owned[visible[owned]]
+    rules = owned[catalog.kind[owned] == Kind.CONSTRAINT]
+    rules = rules[np.lexsort((catalog.key[rules], catalog.recorded[rules]))]
+    for id, reach in binding.items():
+        rows = rules[catalog.entity[rules] == labels.get(id, -1)]
+        result.constraints |= dict.fromkeys(rows.tolist(), reach)
+    mentions = catalog.mentions.with_end(1, [labels[id] for id in walked if id in labels])
+    for id, reach in walked.items():
+        if id in labels:
+            rows = owned[catalog.entity[owned] == labels[id]]
+            _claims(catalog, rows[catalog.kind[rows] == Kind.CLAIM], reach, viewpoint, result)
+            said = rows[catalog.kind[rows] == Kind.ASSERTION]
+            _evidence(catalog, said, reach, "ABOUT", result)
+            naming = np.unique(mentions[0, mentions[1] == labels[id]])
+            naming = naming[naming < len(visible)]
+            _evidence(catalog, naming[visible[naming]], reach, "MENTIONS", result)
+    return result
+
+
+def hub_dampening(memories: int) -> float:
+    """Mentioning an entity says less of a memory, the more others do so too."""
+    return 1 / (1 + math.log1p(memories / 10))
+
+
+def _entities(
+    catalog: Catalog, focal: list[Focus], viewpoint: Viewpoint, bounds_hit: list[str]
+) -> tuple[dict[str, Reach], dict[str, Reach]]:
+    """The entities whose rules bind the query, and those whose facts are worth a look."""
+    binding = {focus.id: Reach(1.0, focus, focus.name) for focus in focal}
+    asked = [focus for focus in focal if focus.is_asked_for]
+    if len(asked) > _MAX_ENTITIES:
+        bounds_hit.append(f"{_MAX_ENTITIES} of {len(asked)} entities")
+    walked = {focus.id: binding[focus.id] for focus in asked[:_MAX_ENTITIES]}
+    for focus in focal:
+        hops: list[tuple[str, Reach]] = []
+        for link in catalog.links_from(focus.id):
+            pull, target = link.confidence * link.strength, catalog.known_entity(link.target)
+            is_firm = link.confidence >= _MIN_CONFIDENCE and pull >= _MIN_PULL
+            if is_firm and target and target.scope in viewpoint.scopes and viewpoint.sees(link):
+                reach = Reach(_HOP * pull, focus, f"{focus.name} -{link.type}-> {target.name}")
+                if link.type in _NOT_DEPENDENCIES:
+                    reach = Reach(reach.strength / 2, focus, reach.path)
+                else:
+                    binding.setdefault(link.target, reach)
+                hops.append((link.target, reach))
+        if focus in asked[:_MAX_ENTITIES]:
+            if len(hops) > _MAX_LINKS:
+                bounds_hit.append(f"{_MAX_LINKS} of {len(hops)} links of {focus.name}")
+            for id, reach in sorted(hops, key=lambda hop: (-hop[1].strength, hop[0]))[:_MAX_LINKS]:
+                walked.setdefault(id, reach)
+    return binding, walked
+
+
+def _claims(catalog: Catalog, rows: Rows, reach: Reach, viewpoint: Viewpoint, result: Walk) -> None:
+    aspects: dict[int, list[int]] = {}
+    rows = _newest_first(catalog, rows)
+    for row, aspect in zip(rows.tolist(), catalog.aspect[rows].tolist(), strict=True):
+        aspects.setdefault(aspect, []).append(row)
+    weights = {aspect: _weight(catalog, aspect, viewpoint) for aspect in aspects}
+    if len(aspects) > _MAX_ASPECTS:
+        result.bounds_hit.append(f"{_MAX_ASPECTS} of {len(aspects)} aspects of {reach.path}")
+    for aspect in sorted(aspects, key=lambda aspect: -weights[aspect])[:_MAX_ASPECTS]:
+        if len(claims := aspects[aspect]) > _MAX_CLAIMS:
+            bound = f"{_MAX_CLAIMS} of {len(claims)} claims in an aspect of {reach.path}"
+            result.bounds_hit.append(bound)
+        strength = reach.strength * (0.9 + 0.1 * weights[aspect])
+        path = f"{reach.path} -HAS_ASPECT-> -HAS_CLAIM->"
+        _reach(claims[:_MAX_CLAIMS], Reach(strength, reach.focus, path), result)
+
+
+def _evidence(catalog: Catalog, rows: Rows, reach: Reach, edge: str, result: Walk) -> None:
+    if len(rows) > _MAX_MEMORIES:
+        result.bounds_hit.append(f"{_MAX_MEMORIES} of {len(rows)} {edge} edges of {reach.path}")
+    strength = 0.7 * reach.strength * hub_dampening(len(rows))
+    newest = _newest_first(catalog, rows)[:_MAX_MEMORIES].tolist()
+    _reach(newest, Reach(strength, reach.focus, f"{reach.path} <-{edge}-"), result)
+
+
+def _reach(rows: Iterable[int], reach: Reach, result: Walk) -> None:
+    for row in rows:
+        if row not in result.reached or result.reached[row].strength < reach.strength:
+            result.reached[row] = reach
+
+
+def _newest_first(catalog: Catalog, rows: Rows) -> Rows:
+    return rows[np.argsort(-catalog.start[rows], kind="stable")]
+
+
+def _weight(catalog: Catalog, aspect: int, viewpoint: Viewpoint) -> float:
+    if used := catalog.weights.get(catalog.labels.strings[aspect]):
+        return decayed(used[0], viewpoint.now.timestamp() - used[1])
+    return UNUSED_WEIGHT
