@@ -13,4 +13,10 @@ def stop(reply: Record) -> None:
     say(f"Stopped process {reply.pid}." if reply.stopped else "It was not running.")
 
 
-RENDERERS = {"daemon status": status, "daemon stop": stop}
+def service(reply: Record) -> None:
+    say(reply.text)
+    say(reply.path, "is written." if reply.installed else "does not exist.")
+    say(f"Next: {reply.next}")
+
+
+RENDERERS = {"daemon service": service, "daemon status": status, "daemon stop": stop}

@@ -5,6 +5,7 @@ import shutil
 import stat
 import subprocess
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -74,12 +75,20 @@ def walk(
                     pending.append(f"{path}/")
 
 
+def is_by_product(path: str) -> bool:
+    return _compiled("").match_file(path)
+
+
 def ignore_rules(project: Path) -> Callable[[str], bool]:
     """Tells the paths that are no part of a project: by-products, and its top .gitignore."""
     rules = project / ".gitignore"
-    lines = rules.read_text("utf-8-sig", "replace").splitlines() if rules.is_file() else []
-    spec = GitIgnoreSpec.from_lines([*_BY_PRODUCTS, *filter(_is_pattern, lines)])
+    spec = _compiled(rules.read_text("utf-8-sig", "replace") if rules.is_file() else "")
     return lambda path: is_reserved(path) or spec.match_file(path)
+
+
+@lru_cache(maxsize=8)
+def _compiled(gitignore: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines([*_BY_PRODUCTS, *filter(_is_pattern, gitignore.splitlines())])
 
 
 def _is_pattern(line: str) -> bool:
@@ -96,28 +105,19 @@ def project_files(project: Path) -> list[str]:
     ignored = ignore_rules(project)
     found = {path for path, status in walk(project, ignored) if not stat.S_ISDIR(status.st_mode)}
     if (project / ".git").exists() and shutil.which("git"):
-        found -= _git_files(project, "--others", "--ignored", "--exclude-standard", among=found)
-        found |= {
-            path
-            for path in _git_files(project, "--cached", "--ignored", "--exclude-standard")
-            if (project / path).is_file() and not is_reserved(path)
-        }
+        # git also knows the deeper .gitignore files, and which ignored files it tracks anyway.
+        untracked = _ignored_by_git(project, "--others", "--directory")
+        folders = tuple(name for name in untracked if name.endswith("/"))
+        found = {path for path in found - untracked if not path.startswith(folders)}
+        tracked = _ignored_by_git(project, "--cached")
+        found |= {path for path in tracked if (project / path).is_file() and not is_reserved(path)}
     return sorted(found)
 
 
-def _git_files(project: Path, *options: str, among: set[str] | None = None) -> set[str]:
-    folded = ["--directory"] if among is not None else []
-    listing = subprocess.run(
-        ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", *options, *folded],
-        cwd=project,
-        capture_output=True,
-        check=False,
-    )
-    names = {os.fsdecode(name) for name in listing.stdout.split(b"\0") if name}
-    if among is None:
-        return names
-    folders = tuple(name for name in names if name.endswith("/"))
-    return {path for path in among if path in names or path.startswith(folders)}
+def _ignored_by_git(project: Path, *options: str) -> set[str]:
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "-i", "--exclude-standard"]
+    listing = subprocess.run([*command, *options], cwd=project, capture_output=True, check=False)
+    return {os.fsdecode(name) for name in listing.stdout.split(b"\0") if name}
 
 
 def remove(path: Path) -> None:

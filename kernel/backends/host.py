@@ -73,8 +73,11 @@ def _watch(
             if recording.seconds > limits.seconds:
                 return "command_timeout"
             if recording.seconds > next_census:
-                if len(_descendants(keeper)) > limits.processes:
+                family = _descendants(keeper)
+                if len(family) > limits.processes:
                     return "process_limit"
+                if limits.memory_bytes and sum(map(_resident, family)) > limits.memory_bytes:
+                    return "memory_limit"
                 next_census = recording.seconds + _CENSUS_SECONDS
 
 
@@ -86,6 +89,13 @@ def _descendants(keeper: psutil.Process) -> list[psutil.Process]:
                 if process.status() != psutil.STATUS_ZOMBIE:
                     living.append(process)
     return living
+
+
+def _resident(process: psutil.Process) -> int:
+    try:
+        return process.memory_info().rss
+    except psutil.Error:
+        return 0
 
 
 def _kill_descendants(keeper: psutil.Process) -> None:

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from ...operations.settings import BackendName
 from ...protocol.errors import KernelError
 
-Stop = Literal["command_timeout", "output_limit", "process_limit"]
+Stop = Literal["command_timeout", "output_limit", "process_limit", "memory_limit"]
 
 # What a shell reports for a process ended by SIGKILL.
 KILLED = 137
@@ -16,13 +16,15 @@ KILLED = 137
 
 @dataclass(frozen=True)
 class Limits:
-    """A command that passes ``seconds``, ``output_bytes`` or ``processes`` is killed."""
+    """A command that passes any but ``kept_bytes`` is killed."""
 
     seconds: float = 600
     output_bytes: int = 16 * 2**20
     processes: int = 512
+    #: Of all its processes together. A guest has a fixed memory instead.
+    memory_bytes: int | None = None
+    #: How much of each stream is returned: its beginning and its end.
     kept_bytes: int = 256 * 2**10
-    """How much of each stream is returned: its beginning and its end."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,13 @@ class Outcome:
                     "process_limit",
                     "The command started more processes than its limit and was killed.",
                     hint="Look for a loop that forks, or lower the command's parallelism.",
+                    **output,
+                )
+            case "memory_limit":
+                return KernelError(
+                    "memory_limit",
+                    "The command used more memory than its limit and was killed.",
+                    hint="Work on less at a time, or raise the limit.",
                     **output,
                 )
             case None:

@@ -52,7 +52,14 @@ class SandboxBackend:
             command,
             cwd=root,
             env=command.environment(path=path, home=_HOME),
-            wrapper=[proven_bwrap(), *_system(self._expose), *_folder(root), "--remount-ro", "/", *_EXEC],
+            wrapper=[
+                proven_bwrap(),
+                *_system(self._expose),
+                *_folder(root),
+                "--remount-ro",
+                "/",
+                *_EXEC,
+            ],
         )
 
 

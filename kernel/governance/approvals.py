@@ -6,8 +6,10 @@ from ...operations import Arg, Context, Opt, Read, Reply, Write
 from ...store.draft import Draft
 from ...store.records import Handle
 from ...store.view import View
-from .holders import settle_run
+from .holders import holder_for, settle_run
+from .limits import Layer
 from .records import APPROVALS, Approval
+from .rulings import Request, ask
 
 ApprovalId = Annotated[str, Arg("The approval's id.")]
 
@@ -65,7 +67,12 @@ class _Answer(Write[Answered]):
     def write(self, ctx: Context, draft: Draft) -> Answered:
         draft.reason = self.reason
         approval = APPROVALS.move(
-            draft, self.id, self.move, decided_by=ctx.actor, decided_at=draft.now, reason=self.reason
+            draft,
+            self.id,
+            self.move,
+            decided_by=ctx.actor,
+            decided_at=draft.now,
+            reason=self.reason,
         )
         settle_run(draft, approval.run_id)
         return Answered.model_validate(approval, from_attributes=True)
@@ -83,3 +90,24 @@ class Deny(_Answer):
 
     op = "approvals deny"
     move = "deny"
+
+
+class Grant(Write[Answered]):
+    """Approve a layer for a run before it asks.
+
+    A denied layer stays denied. A private address, a gated file and an unchecked plan are
+    still asked about one by one.
+    """
+
+    op = "approvals grant"
+    operator_only = True
+
+    run: Annotated[str, Arg("The run, or its task.")]
+    layer: Annotated[Layer, Arg("The layer.")]
+
+    def write(self, ctx: Context, draft: Draft) -> Answered:
+        holder = holder_for(ctx, draft, self.run)
+        approval = ask(ctx, draft, holder, Request(self.layer, f"use the {self.layer} layer"))
+        if approval.status == "approved":
+            return Answered.model_validate(approval, from_attributes=True)
+        return Approve(id=approval.id).write(ctx, draft)

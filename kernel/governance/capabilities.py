@@ -6,7 +6,7 @@ from ...operations import Arg, Context, Opt, Read, Reply, Write
 from ...store.draft import Draft
 from ...store.records import Handle
 from ...store.view import View, not_found
-from .holders import capabilities
+from .holders import Holder, capabilities
 from .limits import LAYERS, Layer, Rule, strictest
 from .records import CapabilityLimit, Ruling
 from .rulings import limit_id, rule_for
@@ -25,7 +25,7 @@ def _layers(graph: View, task_id: str | None) -> Layers:
     project = capabilities(graph)
     return Layers(
         task_id=task_id,
-        layers={layer: rule_for(graph, layer, task_id) for layer in LAYERS},
+        layers={layer: rule_for(graph, layer, Holder(task_id))[0] for layer in LAYERS},
         allowed_hosts=list(project.allowed_hosts),
         blocked_hosts=list(project.blocked_hosts),
     )

@@ -8,7 +8,8 @@ from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id, new_id
 from ...store.view import View
-from .holders import Holder, capabilities, settle_run
+from ..modes.table import MODES
+from .holders import Holder, capabilities, extend_lease, settle_run
 from .limits import Layer, Rule, strictest
 from .records import APPROVALS, Approval, ApprovedBy, CapabilityLimit, Ruling, Verdict
 
@@ -22,6 +23,8 @@ class Request:
     subject: str | None = None
     #: Why the operator must approve this even where the layer is allowed.
     concern: str | None = None
+    #: What the agent can do instead of waiting for that approval.
+    otherwise: str = ""
     #: A refusal that another rule has reached, to be recorded like any other.
     refusal: KernelError | None = None
 
@@ -34,49 +37,55 @@ def approval_id(holder: Holder, layer: Layer, subject: str | None) -> str:
     return derive_id("approval", holder.id, layer, subject or "")
 
 
-def rule_for(graph: View, layer: Layer, task_id: str | None) -> Rule:
-    """The stricter of the project's rule and the task's."""
-    limit = graph.get(CapabilityLimit, limit_id(task_id, layer)) if task_id else None
-    return strictest(capabilities(graph).rule(layer), limit.rule if limit else "allow")
+def rule_for(graph: View, layer: Layer, holder: Holder) -> tuple[Rule, str]:
+    """The strictest of the project's, the task's and the mode's rule, and whose it is."""
+    rules: dict[str, Rule] = {"the policy": capabilities(graph).rule(layer)}
+    if holder.task_id and (limit := graph.get(CapabilityLimit, limit_id(holder.task_id, layer))):
+        rules["the task's limit"] = limit.rule
+    if holder.mode:
+        rules[f"the mode {holder.mode}"] = MODES[holder.mode].rule(layer)
+    rule = strictest(*rules.values())
+    return rule, next(source for source in rules if rules[source] == rule)
 
 
-def authorize(ctx: Context, holder: Holder, *requests: Request) -> list[Approval]:
+def authorize(ctx: Context, holder: Holder, *requests: Request, seconds: float = 0) -> list[Approval]:
     """Return, with the approvals that it rests on, only if every request may go ahead.
 
     Each decision is committed first, also a refusal. Call it outside any view or draft.
+    ``seconds`` is how long the side effect may take.
     """
     with ctx.write("governance rule") as draft:
         draft.reason = requests[0].action
         # Nobody should be asked to approve a part of what is denied anyway.
         denied = [request for request in requests if _is_denied(draft, holder, request)]
         decided = [_decide(ctx, draft, holder, request) for request in denied or requests]
+        extend_lease(draft, holder, seconds)
         if any(ruling.verdict == "waiting" for ruling, _ in decided):
             settle_run(draft, holder.run_id)
     if denied and denied[0].refusal:
         raise denied[0].refusal
-    _refuse(decided)
+    _refuse(decided, " ".join(request.otherwise for request in requests))
     return [approval for _, approval in decided if approval]
 
 
 def _is_denied(graph: View, holder: Holder, request: Request) -> bool:
-    return bool(request.refusal) or rule_for(graph, request.layer, holder.task_id) == "deny"
+    return bool(request.refusal) or rule_for(graph, request.layer, holder)[0] == "deny"
 
 
 def _decide(
     ctx: Context, draft: Draft, holder: Holder, request: Request
 ) -> tuple[Ruling, Approval | None]:
-    rule = rule_for(draft, request.layer, holder.task_id)
+    rule, source = rule_for(draft, request.layer, holder)
     approval = None
     verdict: Verdict
     if request.refusal:
         verdict, why = "denied", request.refusal.message
     elif rule == "deny":
-        by = "policy" if capabilities(draft).rule(request.layer) == "deny" else "task"
-        verdict, why = "denied", f"the {by} denies the {request.layer} layer"
+        verdict, why = "denied", f"{source} denies the {request.layer} layer"
     elif rule == "allow" and not request.concern:
         verdict, why = "allowed", f"the {request.layer} layer is allowed"
     else:
-        approval = _ask(ctx, draft, holder, request)
+        approval = ask(ctx, draft, holder, request)
         if approval.status == "pending":
             verdict, why = "waiting", approval.why
         else:
@@ -103,11 +112,15 @@ def _decide(
     return ruling, approval
 
 
-def _ask(ctx: Context, draft: Draft, holder: Holder, request: Request) -> Approval:
+def ask(ctx: Context, draft: Draft, holder: Holder, request: Request) -> Approval:
     """The operator's answer so far. Asking twice puts one question into the inbox."""
     id = approval_id(holder, request.layer, request.subject)
     if (asked := draft.get(Approval, id)) and asked.status != "withdrawn":
         return asked
+    # A grant of the whole layer covers every subject that raises no concern of its own.
+    whole = draft.get(Approval, approval_id(holder, request.layer, None))
+    if whole and whole.status == "approved" and not request.concern:
+        return whole
     approval = draft.put(
         Approval(
             id=id,
@@ -127,7 +140,7 @@ def _ask(ctx: Context, draft: Draft, holder: Holder, request: Request) -> Approv
     return approval
 
 
-def _refuse(decided: Sequence[tuple[Ruling, Approval | None]]) -> None:
+def _refuse(decided: Sequence[tuple[Ruling, Approval | None]], otherwise: str) -> None:
     for ruling, _ in decided:
         if ruling.verdict == "denied":
             raise KernelError(
@@ -141,7 +154,8 @@ def _refuse(decided: Sequence[tuple[Ruling, Approval | None]]) -> None:
             raise KernelError(
                 "waiting_for_approval",
                 f"The operator must approve before the kernel can {ruling.action}: {ruling.why}.",
-                hint=f"Ask for `kk approvals approve {approval.id}`, then run this again.",
+                hint=f"Ask the operator for `kk approvals approve {approval.id}`, then run this "
+                f"again. {otherwise}".strip(),
                 approval=approval.id,
                 layer=ruling.layer,
             )

@@ -18,11 +18,11 @@ from ..backends.folders import remove
 from ..backends.host import supervise
 from ..backends.interface import Command, Limits
 from ..governance.addresses import Address, Target, parse_target
+from .trees import LARGEST_FILE
 
 #: Refuses a target by raising, or returns the addresses at which it may be contacted.
 Admit = Callable[[Target], Sequence[Address]]
 
-MOST_BYTES = 256 * 2**20
 _MOST_REDIRECTS = 5
 _SILENCE_SECONDS = 30
 _TOTAL_SECONDS = 600
@@ -91,8 +91,8 @@ def download(target: Target, admit: Admit, file: Path) -> None:
     with _get(target, admit) as (source, _, response), file.open("wb") as output:
         while chunk := response.read1(2**16):
             output.write(chunk)
-            if output.tell() > MOST_BYTES:
-                raise _failed(source, f"it is larger than {MOST_BYTES >> 20} MiB")
+            if output.tell() > LARGEST_FILE:
+                raise _failed(source, f"it is larger than {LARGEST_FILE >> 20} MiB")
             if time.monotonic() > deadline:
                 raise _failed(source, f"it takes longer than {_TOTAL_SECONDS} s")
         if response.length:

@@ -9,12 +9,16 @@ from ...protocol.errors import KernelError
 from ...protocol.files import sync_folder
 from ...store.faults import fault_point
 from ..backends.folders import inside, walk
-from .trees import IRREGULAR, Change, FileState, state_of
+from .trees import IRREGULAR, Change, FileState, is_printable, state_of
 
 Content = Callable[[str], bytes]
 
 # One fixed name, so that what a crash leaves in a folder is known and can be removed.
 _PARTIAL = ".kk-applying"
+
+
+def can_write(path: str) -> bool:
+    return is_printable(path) and _PARTIAL not in path.casefold().split("/")
 
 
 def conflicts(root: Path, changes: Sequence[Change]) -> list[str]:
@@ -70,7 +74,7 @@ def write(root: Path, changes: Sequence[Change], content: Content) -> list[str]:
             else:
                 _replace(path, content(change.after.sha256), change.after.mode)
             touched.update(root / parent for parent in PurePosixPath(change.path).parents)
-            fault_point("mirror-file-written")
+            fault_point("mirror.file_written")
         elif found != change.after:
             foreign.append(change.path)
     for folder in filter(Path.is_dir, touched):
@@ -91,7 +95,7 @@ def _replace(path: Path, content: bytes, mode: int) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    fault_point("mirror-file-staged")
+    fault_point("mirror.file_staged")
     partial.replace(path)
 
 

@@ -4,11 +4,13 @@ import hashlib
 import json
 import os
 import stat
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ...protocol.errors import KernelError
 from ..backends.folders import inside, walk
 
 Kind = Literal["added", "modified", "deleted", "mode"]
@@ -21,7 +23,8 @@ class FileState(NamedTuple):
 
 Tree = Mapping[str, FileState]
 
-#: A link, pipe, socket or device. Its content is never read.
+LARGEST_FILE = 256 * 2**20
+#: A link, pipe, socket or device, or a file past the limit. Its content is never read.
 IRREGULAR = FileState("irregular", 0)
 
 
@@ -55,8 +58,34 @@ def state_of(root: Path, relative: str) -> FileState | None:
 
 def _hashed(path: Path) -> FileState:
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return FileState(digest, os.fstat(file.fileno()).st_mode & 0o777)
+        status = os.fstat(file.fileno())
+        if status.st_size > LARGEST_FILE:
+            return IRREGULAR
+        return FileState(hashlib.file_digest(file, "sha256").hexdigest(), status.st_mode & 0o777)
+
+
+def unsafe_file(path: str) -> KernelError:
+    return KernelError(
+        "unsafe_file",
+        f"{path!r} is not a regular file of at most {LARGEST_FILE >> 20} MiB with a printable name.",
+        hint="Links, pipes and devices never pass between project and mirror. Remove it, or name "
+        "the file that it stands for.",
+    )
+
+
+def is_printable(path: str) -> bool:
+    """A name with a line break, or one that is not UTF-8, could pose as part of a diff."""
+    return not any(unicodedata.category(character) in ("Cc", "Cs") for character in path)
+
+
+def read_file(root: Path, relative: str) -> bytes:
+    """The content of a regular file, reached through no link."""
+    path = inside(root, relative)
+    status = path.lstat()
+    if not stat.S_ISREG(status.st_mode) or status.st_size > LARGEST_FILE:
+        raise unsafe_file(relative)
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
+        return file.read()
 
 
 class Scanner:

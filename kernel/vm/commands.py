@@ -1,6 +1,7 @@
 """``kk vm``: setting the machine up, and running it."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated
@@ -57,11 +58,23 @@ def _need_download(allowed: bool, what: str) -> None:
 
 
 def _build(
-    ctx: Context, allowed: bool, architecture: Architecture, packages: list[str], pip: list[str]
+    ctx: Context, allowed: bool, architecture: Architecture, packages: Sequence[str], pip: Sequence[str]
 ) -> Image:
     _need_download(allowed, "Building an image from Debian's signed packages")
     ctx.progress("Building the image", 0, None)
     return build_image(image_cache(), architecture=architecture, packages=packages, pip=pip)
+
+
+def provide_image(ctx: Context, allow_download: bool) -> None:
+    """Build an image if there is none, or anew if it is damaged."""
+    machine = ctx.service(VirtualMachine)
+    old = machine.image()
+    if old is None or old.damaged_parts():
+        find_runner(host_architecture())
+        packages, pip = (old.manifest.packages, old.manifest.pip) if old else ((), ())
+        machine.choose(_build(ctx, allow_download, host_architecture(), packages, pip))
+        if old:
+            shutil.rmtree(old.folder)
 
 
 def _import(ctx: Context, source: str, sha256: str | None, allowed: bool) -> Image:
@@ -95,12 +108,8 @@ class Setup(Job[Readiness]):
         if self.execute:
             if self.bundle:
                 machine.choose(_import(ctx, self.bundle, self.sha256, self.allow_download))
-            elif (image := machine.image()) is None or image.damaged_parts():
-                find_runner(host_architecture())
-                added = [list(image.manifest.packages), list(image.manifest.pip)] if image else [[], []]
-                machine.choose(_build(ctx, self.allow_download, host_architecture(), *added))
-                if image:
-                    shutil.rmtree(image.folder)
+            else:
+                provide_image(ctx, self.allow_download)
             ctx.progress("Booting", 0, None)
             machine.start()
             with machine.guest() as guest:

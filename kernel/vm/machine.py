@@ -12,6 +12,7 @@ from ...operations.settings import BackendName
 from ...protocol.errors import KernelError
 from ...protocol.places import cache_folder
 from ..backends.interface import Command, Outcome, Workspace
+from .dependants import degrade_runs, restore_runs
 from .guest import Guest
 from .images import Image, ImageCache, host_architecture
 from .qemu import GuestLostError, Hardware, end_leftover, find_runner, plausible_accelerators
@@ -190,7 +191,9 @@ class VirtualMachine(Service):
             hardware = Hardware(runner, image, "tcg", settings.memory_mb, settings.cpus)
             guest = self._guest = clean_guest(hardware, accelerators, self.log)
         except (KernelError, OSError) as error:
-            self._move("fail", problem=error.message if isinstance(error, KernelError) else str(error))
+            self._move(
+                "fail", problem=error.message if isinstance(error, KernelError) else str(error)
+            )
             raise
         self._move(
             "prove",
@@ -213,7 +216,11 @@ class VirtualMachine(Service):
                 changes |= {"pid": None, "pid_started": None}
             if move == "fail":
                 changes["failures"] = old.failures + 1
-            MACHINES.attempt(draft, MACHINE_ID, move, changed_at=draft.now, **changes)
+            moved = MACHINES.attempt(draft, MACHINE_ID, move, changed_at=draft.now, **changes)
+            if moved and moved.status == "unhealthy":
+                degrade_runs(draft, f"The VM is unhealthy: {moved.problem}")
+            elif moved and moved.status == "ready":
+                restore_runs(draft)
 
     def _watch(self) -> None:
         attended = -1

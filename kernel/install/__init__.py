@@ -1,0 +1,1 @@
+"""Making this host ready for a project, and checking that it is."""
