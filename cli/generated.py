@@ -24,7 +24,7 @@ def command_for(name: str, command: Command) -> Callable[..., None]:
     def run(*, json: bool, project: str, agent: str, actor: str, **given: Any) -> None:
         # What was not given is not sent, so the defaults live in the operation alone.
         chosen = [p for p in parameters if given[p["name"]] not in (None, [])]
-        args = {p["name"]: _value(p, given[p["name"]]) for p in chosen}
+        args = dict(_argument(p, given[p["name"]]) for p in chosen)
         emit(name, call(name, args, project, agent, actor), json)
 
     signature = [*map(_declare, parameters)]
@@ -63,17 +63,23 @@ def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
     return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
-def _value(parameter: Parameter, given: Any) -> Any:
+def _argument(parameter: Parameter, given: Any) -> tuple[str, Any]:
     if parameter["kind"] == "json":
-        return _json(given)
-    return _decoded(sys.stdin.buffer.read()) if parameter.get("stdin") and given == "-" else given
+        return parameter["name"], _json(given)
+    if (stdin := parameter.get("stdin")) and given == "-":
+        return parameter["name"] if stdin is True else stdin, standard_input()
+    return parameter["name"], given
+
+
+def standard_input() -> str:
+    return _decoded(sys.stdin.buffer.read())
 
 
 def _json(given: str) -> Any:
     """JSON itself, ``@file`` or ``-``. What does not look like JSON is a plain string."""
     text = given
     if given == "-" or given.startswith("@"):
-        text = _decoded(sys.stdin.buffer.read() if given == "-" else Path(given[1:]).read_bytes())
+        text = standard_input() if given == "-" else _decoded(Path(given[1:]).read_bytes())
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -37,7 +37,7 @@ def text(value: Any) -> str:
 def style(value: Any, name: str, stream: TextIO | None = None) -> Styled:
     """Bold, dim, red, green, yellow, blue or cyan, on a terminal that wants colour."""
     wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    if wanted and (stream or sys.stdout).isatty():
+    if wanted and text(value) and (stream or sys.stdout).isatty():
         return Styled(f"\x1b[{_STYLES[name]}m{text(value)}\x1b[0m")
     return Styled(text(value))
 
@@ -97,6 +97,11 @@ def show(reply: Mapping[str, Any], indent: int = 0) -> None:
             say(style(label.ljust(width), "dim"), value, indent=indent)
         elif len(reply) == 1:
             say(style(f"No {label[:-1]}.", "dim"), indent=indent)
+
+
+def notices(reply: Mapping[str, Any]) -> None:
+    for notice in reply["notices"]:
+        say(style("Note:", "yellow"), notice)
 
 
 def show_error(error: KernelError) -> None:

@@ -24,6 +24,7 @@ STEPS = [
         title=TEXT,
         hash=TEXT,
         records=INTEGER,
+        folder=TEXT,
         status=TEXT,
         at=TIME,
     ),

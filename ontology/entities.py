@@ -88,6 +88,18 @@ def ensure_entity(ctx: Context, draft: Draft, name: str, type: str | None = None
     return entity
 
 
+def ensure_visible_entity(ctx: Context, draft: Draft, name: str) -> Entity:
+    """The caller's entity of this name, else the shared one, else a new one of the caller's."""
+    found = (entity for scope in ctx.scopes if (entity := find_entity(draft, scope, name)))
+    return require_active(next(found, None) or ensure_entity(ctx, draft, name))
+
+
+def with_merged(graph: View, entities: list[Entity]) -> list[Entity]:
+    """The entities, and all that were merged into them: together they hold their past."""
+    merged = [old for entity in entities for old in graph.find(Entity, merged_into=entity.id)]
+    return [*entities, *with_merged(graph, merged)] if merged else entities
+
+
 def add_name(ctx: Context, draft: Draft, entity: Entity, text: str) -> Name:
     """Make the entity findable by ``text``; refuses a name that another entity has."""
     id = name_id(entity.scope, text)

@@ -19,6 +19,8 @@ class Source(Node):
     hash: str | None = None
     #: How many records the file gave.
     records: int = 0
+    #: The folder whose import found it; none if it was imported by name.
+    folder: str | None = None
     status: str = "active"
     at: datetime
 

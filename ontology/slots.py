@@ -64,7 +64,9 @@ def ensure_aspect(draft: Draft, entity: Entity, name: str) -> Aspect:
         return draft.put(aspect.but(status="active"))
     ids = (_aspect_id(entity, name, attempt) for attempt in count())
     id = next(id for id in ids if draft.get(Aspect, id) is None)
-    aspect = draft.put(Aspect(id=id, scope=entity.scope, entity_id=entity.id, name=name))
+    aspect = draft.put(
+        Aspect(id=id, scope=entity.scope, entity_id=entity.id, name=name, used_at=draft.now)
+    )
     draft.put(HasAspect.between(entity, aspect))
     return aspect
 

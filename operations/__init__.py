@@ -1,6 +1,6 @@
 """How an operation is declared, validated and run."""
 
-from .base import Job, Operation, Read, Reply, Write
+from .base import Arguments, Job, Operation, Read, Reply, Write
 from .context import SHARED, Caller, Context
 from .fields import Arg, LocalPath, Opt, Text
 from .host import Host, Service
@@ -9,6 +9,7 @@ from .lifecycle import Lifecycle
 __all__ = [
     "SHARED",
     "Arg",
+    "Arguments",
     "Caller",
     "Context",
     "Host",

@@ -24,10 +24,14 @@ R = TypeVar("R", bound=Reply)
 REGISTRY: dict[str, "type[Operation[Any]]"] = {}
 
 
-class Operation(BaseModel, Generic[R]):
-    """The docstring is the command's help, and the fields are its arguments."""
+class Arguments(BaseModel):
+    """Subclass it for fields that operations of different kinds or replies share."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+class Operation(Arguments, Generic[R]):
+    """The docstring is the command's help, and the fields are its arguments."""
 
     #: The words after ``kk``, such as "ontology claim set".
     op: ClassVar[str]

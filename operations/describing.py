@@ -64,7 +64,7 @@ def _parameter(
     if many and kind != "json":
         parameter["many"] = True
     if field.get("x-stdin"):
-        parameter["stdin"] = True
+        parameter["stdin"] = field["x-stdin"]
     if "x-flag" in field:
         parameter["flag"] = field["x-flag"]
     if "enum" in shape:

@@ -10,9 +10,12 @@ from ..protocol.errors import KernelError
 MAX_TEXT_CHARACTERS = 1_000_000
 
 
-def Arg(help: str, *, stdin: bool = False, **constraints: Any) -> Any:
-    """A positional argument. With ``stdin``, the command line reads ``-`` from standard input."""
-    extra: dict[str, Any] = {"x-positional": True} | ({"x-stdin": True} if stdin else {})
+def Arg(help: str, *, stdin: bool | str = False, **constraints: Any) -> Any:
+    """A positional argument. With ``stdin``, the command line reads ``-`` from standard input.
+
+    A string names another field that receives the input.
+    """
+    extra: dict[str, Any] = {"x-positional": True} | ({"x-stdin": stdin} if stdin else {})
     return Field(description=help, json_schema_extra=extra, **constraints)
 
 

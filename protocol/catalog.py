@@ -22,7 +22,7 @@ class Parameter(TypedDict):
     positional: NotRequired[bool]
     required: NotRequired[bool]
     many: NotRequired[bool]
-    stdin: NotRequired[bool]
+    stdin: NotRequired[bool | str]
     flag: NotRequired[str]
     choices: NotRequired[list[str]]
     default: NotRequired[Any]

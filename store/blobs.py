@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from ..protocol.errors import KernelError
@@ -36,8 +37,10 @@ class Blobs:
     def damaged(self) -> list[str]:
         return [hash for hash in self.hashes() if self._read(hash) is None]
 
-    def remove(self, hash: str) -> None:
-        (self.folder / hash).unlink(missing_ok=True)
+    def remove_where(self, unwanted: Callable[[bytes], bool]) -> None:
+        for hash in self.hashes():
+            if unwanted((self.folder / hash).read_bytes()):
+                (self.folder / hash).unlink()
 
     def _read(self, hash: str) -> bytes | None:
         if not re.fullmatch("[0-9a-f]{64}", hash) or not (file := self.folder / hash).exists():

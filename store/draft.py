@@ -36,6 +36,11 @@ class Draft(View):
         self._edges_at = defaultdict[Handle, dict[EdgeKey, None]](dict)
         self._finishers: dict[Callable[[Draft], None], None] = {}
 
+    @classmethod
+    def on(cls, graph: View) -> "Draft":
+        """A draft that is never committed, to see what a rule would do to what is committed."""
+        return cls(graph._connection)
+
     def put(self, record: R) -> R:
         """Create or replace a node or an edge. Putting what is there already changes nothing."""
         if isinstance(record, Node):
@@ -93,8 +98,8 @@ class Draft(View):
             finisher(self)
 
     def trial(self) -> "Draft":
-        """A separate draft on what is committed, to see what a rule would do."""
-        trial = Draft(self._connection)
+        """Like ``Draft.on``, but sharing the look-ups that this draft has made."""
+        trial = Draft.on(self)
         trial._old_rows, trial._old_edges = self._old_rows, self._old_edges
         return trial
 

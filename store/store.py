@@ -105,7 +105,8 @@ class Store:
                 draft.put(audit.but(seq=self.position.seq + 1))
             self.journal.rewrite(edit, draft.changes)
             fault_point("erase.journalled")
-            self.rebuild()
+            self.rebuild_graph()
+            self.rebuild_followers()
 
     def follow(self, follower: Follower) -> None:
         """Bring a follower up to date, and keep it so."""
@@ -122,10 +123,16 @@ class Store:
         for follower in self.followers:
             follower.settle(progress)
 
-    def rebuild(self) -> None:
-        """Make the graph and every follower anew from the journal."""
+    def rebuild_graph(self) -> None:
+        """Make the graph anew from the journal. Readers go on until it is ready to load."""
         with self.still():
-            self._rebuild_graph()
+            rows = fold(self.journal.commits())
+            with self._gate.exclusive():
+                shutil.rmtree(self.snapshots, ignore_errors=True)
+                self.graph.build(rows, self.position)
+
+    def rebuild_followers(self) -> None:
+        with self.still():
             for follower in self.followers:
                 self._rebuild_follower(follower)
 
@@ -162,7 +169,7 @@ class Store:
         except (EngineError, OSError):
             _log.exception("The graph failed to take a commit, and will be rebuilt.")
             try:
-                self._rebuild_graph()
+                self.rebuild_graph()
             except BaseException:
                 self.journal.retract()
                 with self._gate.exclusive():
@@ -181,7 +188,7 @@ class Store:
                 "journal with `kk store rebuild`.",
             )
         if position is None or not self._catch_up(position):
-            self._rebuild_graph()
+            self.rebuild_graph()
 
     def _catch_up(self, position: Position) -> bool:
         if self.position.seq - position.seq > _MAX_CATCH_UP or not self.journal.holds(position):
@@ -199,12 +206,6 @@ class Store:
             _log.exception("The graph failed to catch up, and will be rebuilt.")
             return False
         return True
-
-    def _rebuild_graph(self) -> None:
-        rows = fold(self.journal.commits())
-        with self._gate.exclusive():
-            shutil.rmtree(self.snapshots, ignore_errors=True)
-            self.graph.build(rows, self.position)
 
     def _advance(self, follower: Follower, commits: Iterable[Commit]) -> None:
         try:

@@ -6,7 +6,7 @@ from typing import Annotated
 from ...operations import Arg, Context, Opt
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
-from ..entities import ensure_entity, find_entity, require_active, resolve
+from ..entities import ensure_visible_entity, resolve
 from ..fields import Label, Share
 from ..links import LINK_TYPES, archive_link, ensure_link, find_link
 from ..records import Entity, Link
@@ -42,7 +42,8 @@ class CreateLink(_LinkEdit):
     strength: Annotated[Share | None, Opt("How much it matters, 0 to 1. [default: 1]")] = None
 
     def edit(self, ctx: Context, draft: Draft) -> Link:
-        return self.put(ctx, draft, _end(ctx, draft, self.source), _end(ctx, draft, self.target))
+        source, target = (ensure_visible_entity(ctx, draft, n) for n in (self.source, self.target))
+        return self.put(ctx, draft, source, target)
 
     def put(self, ctx: Context, draft: Draft, source: Entity, target: Entity) -> Link:
         given = {"confidence": self.confidence, "strength": self.strength, "reason": self.reason}
@@ -71,9 +72,3 @@ class ArchiveLink(_LinkEdit):
 
     def edit(self, ctx: Context, draft: Draft) -> Link:
         return archive_link(draft, self.existing(ctx, draft)[1])
-
-
-def _end(ctx: Context, draft: Draft, name: str) -> Entity:
-    """The caller's entity, else the shared one, else a new one of the caller's."""
-    found = (entity for scope in ctx.scopes if (entity := find_entity(draft, scope, name)))
-    return require_active(next(found, None) or ensure_entity(ctx, draft, name))

@@ -1,0 +1,179 @@
+"""Entities: their list, one entity's page, and the store's numbers."""
+
+from collections import Counter
+from typing import Annotated, Literal
+
+from ...operations import Context, Opt, Read, Reply
+from ...store.view import View
+from ..entities import resolve_all, with_merged
+from ..evidence import EvidenceInfo, describe_memory
+from ..fields import EntityArg, Label, Limit
+from ..links import links_of
+from ..names import name_key
+from ..records import About, Assertion, Claim, Entity, HasName, Link, Memory, Mentions, Name
+from ..scopes import in_scopes
+from .claims import claims_at
+
+Offset = Annotated[int, Opt("How many rows to skip.", ge=0, le=2**31)]
+
+
+class EntityRow(Reply):
+    id: str
+    name: str
+    type: str
+    scope: str
+    status: str
+    pinned: bool
+    description: str | None
+    claims: int
+    constraints: int
+
+
+class Entities(Reply):
+    entities: list[EntityRow]
+    total: int
+
+
+class ListEntities(Read[Entities]):
+    """List entities: pinned ones first, then by name."""
+
+    op = "knowledge entities"
+
+    search: Annotated[Label | None, Opt("Only those with this in a name or an alias.")] = None
+    type: Annotated[Label | None, Opt("Only those of this type. Tasks show only so.")] = None
+    status: Annotated[Literal["active", "archived", "merged"], Opt("Which ones.")] = "active"
+    limit: Limit = 200
+    offset: Offset = 0
+
+    def read(self, ctx: Context, graph: View) -> Entities:
+        found = in_scopes(ctx, graph, Entity, status=self.status)
+        found = [e for e in found if (e.type == self.type if self.type else e.type != "task")]
+        if self.search:
+            text = "MATCH (n:Name) WHERE n.key CONTAINS $key RETURN n.entity_id"
+            named = {id for (id,) in graph.query(text, key=name_key(self.search))}
+            found = [entity for entity in found if entity.id in named]
+        found.sort(key=lambda entity: (not entity.pinned, entity.name.casefold(), entity.scope))
+        text = "MATCH (c:Claim {status: 'current'}) RETURN c.entity_id, c.kind, count(*)"
+        held = Counter({(id, kind): n for id, kind, n in graph.query(text)})
+        rows = [
+            EntityRow(
+                **vars(e), claims=held[e.id, "attribute"], constraints=held[e.id, "constraint"]
+            )
+            for e in found[self.offset : self.offset + self.limit]
+        ]
+        return Entities(entities=rows, total=len(found))
+
+
+class LinkInfo(Reply):
+    id: str
+    type: str
+    source: str
+    source_id: str
+    target: str
+    target_id: str
+    confidence: float
+    strength: float
+    reason: str | None
+    status: str
+
+    @classmethod
+    def of(cls, graph: View, link: Link) -> "LinkInfo":
+        source, target = (graph.need(Entity, end.id) for end in (link.source, link.target))
+        ends = {"source": source.name, "source_id": source.id}
+        return cls(**vars(link) | ends | {"target": target.name, "target_id": target.id})
+
+
+class EntityPage(Reply):
+    entity: Entity
+    aliases: list[str]
+    constraints: list[Claim]
+    claims: list[Claim]
+    links: list[LinkInfo]
+    assertions: list[Assertion]
+    mentions: int
+    #: The latest memories that mention it.
+    memories: list[EvidenceInfo]
+
+
+class ShowEntity(Read[EntityPage]):
+    """Show all that is known of an entity."""
+
+    op = "knowledge entity"
+
+    entity: EntityArg
+    limit: Annotated[Limit, Opt("The most memories to show.")] = 5
+
+    def read(self, ctx: Context, graph: View) -> EntityPage:
+        entities = resolve_all(ctx, graph, self.entity)
+        names = {name.text for e in entities for name in graph.targets(e, HasName, Name)}
+        claims = claims_at(graph, entities)
+        links = [
+            k for e in entities for k in links_of(graph, e, ctx.scopes) if k.status == "active"
+        ]
+        memories = {
+            memory.id: memory
+            for entity in entities
+            for memory in graph.sources(entity, Mentions, Memory)
+            if memory.scope in ctx.scopes and memory.status == "active"
+        }
+        latest = sorted(memories.values(), key=lambda m: m.at or m.recorded_at, reverse=True)
+        return EntityPage(
+            entity=entities[0],
+            aliases=sorted(names - {entities[0].name}),
+            constraints=[claim for claim in claims if claim.kind == "constraint"],
+            claims=[claim for claim in claims if claim.kind != "constraint"],
+            links=sorted((LinkInfo.of(graph, k) for k in links), key=lambda k: (k.type, k.target)),
+            assertions=assertions_about(ctx, graph, entities),
+            mentions=len(memories),
+            memories=[describe_memory(graph, memory) for memory in latest[: self.limit]],
+        )
+
+
+def assertions_about(ctx: Context, graph: View, entities: list[Entity]) -> list[Assertion]:
+    said = [a for e in with_merged(graph, entities) for a in graph.sources(e, About, Assertion)]
+    return sorted(
+        (a for a in said if a.scope in ctx.scopes and a.status == "active"), key=lambda a: a.at
+    )
+
+
+class StatsReply(Reply):
+    scopes: list[str]
+    entities: int
+    aspects: int
+    claims: int
+    constraints: int
+    superseded: int
+    links: int
+    memories: int
+    sources: int
+    assertions: int
+    proposals: int
+
+
+class Stats(Read[StatsReply]):
+    """Count what is current in your scope and the shared one."""
+
+    op = "knowledge stats"
+
+    def read(self, ctx: Context, graph: View) -> StatsReply:
+        counts = {
+            name: graph.query(f"MATCH {match} WHERE n.scope IN $s RETURN count(*)", s=ctx.scopes)[
+                0
+            ][0]
+            for name, match in _COUNTED.items()
+        }
+        return StatsReply(scopes=list(ctx.scopes), **counts)
+
+
+_COUNTED = {
+    "entities": "(n:Entity {status: 'active'})",
+    "aspects": "(n:Aspect {status: 'active'})",
+    "claims": "(n:Claim {status: 'current', kind: 'attribute'})",
+    "constraints": "(n:Claim {status: 'current', kind: 'constraint'})",
+    "superseded": "(n:Claim {status: 'superseded'})",
+    "links": "()-[n:LINK {status: 'active'}]->()",
+    "memories": "(n:Memory {status: 'active'})",
+    "sources": "(n:Source {status: 'active'})",
+    "assertions": "(n:Assertion {status: 'active'})",
+    "proposals": "(n:Proposal {status: 'pending'})",
+}

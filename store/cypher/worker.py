@@ -1,0 +1,91 @@
+"""The disposable process that runs one query: a JSON request in, a JSON answer out."""
+
+import decimal
+import json
+import math
+import os
+import resource
+import sys
+import uuid
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, cast
+
+import psutil
+
+from ..engine import Database, EngineError
+
+MEMORY_BYTES = 2 << 30
+MAX_ANSWER_BYTES = 64 << 20
+
+
+def _confine(seconds: int) -> None:
+    """From here on the process can open no file, and has bounded memory and time."""
+    limits = {
+        resource.RLIMIT_AS: psutil.Process().memory_info().vms + MEMORY_BYTES,
+        resource.RLIMIT_CPU: 2 * seconds + 5,
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_FSIZE: 0,
+        resource.RLIMIT_NOFILE: 3,
+    }
+    for kind, limit in limits.items():
+        # A tighter limit may be in force already, and macOS cannot limit address space.
+        with suppress(ValueError, OSError):
+            resource.setrlimit(kind, (limit, limit))
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case dict():
+            fields = {str(k): v for k, v in cast(dict[Any, Any], value).items()}
+            if any(name.lower() == "_label" for name in fields):
+                # A node or an edge: drop the engine's offsets and other tables' empty columns.
+                fields = {k.lower(): v for k, v in fields.items() if v is not None}
+                fields = {k: v for k, v in fields.items() if k not in ("_id", "_src", "_dst")}
+            return {name: _plain(field) for name, field in fields.items()}
+        case list():
+            return [_plain(item) for item in cast(list[Any], value)]
+        case datetime():
+            return value.replace(tzinfo=None).isoformat() + "Z"
+        case decimal.Decimal():
+            return int(value) if value == value.to_integral_value() else float(value)
+        case float() if not math.isfinite(value):
+            return None
+        case date() | uuid.UUID():
+            return str(value)
+        case None | bool() | int() | float() | str():
+            return value
+        case _:
+            return str(value)
+
+
+def _run(request: dict[str, Any]) -> dict[str, Any]:
+    database = Database(
+        request["engine"], Path(request["file"]), read_only=True, pool_bytes=1 << 30
+    )
+    with database.connection() as connection:
+        # The binding imports modules on first use, which it cannot do once confined.
+        connection.run("RETURN $a, timestamp('2020-01-01'), date('2020-01-01')", {"a": [1.0]})
+        _confine(request["seconds"])
+        result = connection.raw.execute(request["text"], request["parameters"])
+        rows: list[Any] = []
+        while len(rows) < request["limit"] and result.has_next():
+            rows.append(_plain(result.get_next()))
+        return {"columns": result.get_column_names(), "rows": rows, "truncated": result.has_next()}
+
+
+def main() -> None:
+    try:
+        answer = json.dumps(_run(json.load(sys.stdin)))
+        if len(answer) > MAX_ANSWER_BYTES:
+            raise EngineError(f"The answer is larger than {MAX_ANSWER_BYTES >> 20} MiB.")
+    except Exception as error:
+        answer = json.dumps({"error": str(error) or type(error).__name__})
+    sys.stdout.write(answer)
+    sys.stdout.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

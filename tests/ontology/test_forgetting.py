@@ -1,0 +1,107 @@
+import pytest
+
+from knowledge_kernel.ontology.secrets import redact
+
+PRIVATE = 'The "zanzibarquokka" door opens with a knock.'
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def files_holding(root, text):
+    return [f for f in root.rglob("*") if f.is_file() and text.encode() in f.read_bytes()]
+
+
+def test_remembering_twice_is_one_memory_and_forgetting_ends_it(kk):
+    first, second = kk.remember(PRIVATE), kk.remember(PRIVATE, hints=["how to get in"])
+    assert (second.id, first.new, second.new) == (first.id, True, False)
+    kk.forget(first.id)
+    assert kk.recall("zanzibarquokka").results == []
+    assert kk.knowledge.memories(first.id).memories[0].status == "forgotten"
+    assert kk.remember(PRIVATE).new
+
+
+@pytest.mark.parametrize("engine", ["kuzu", "ladybug"])
+def test_erasing_leaves_no_byte_and_a_chain_that_verifies(kk, operator, host, root, refused):
+    kept = kk.remember("The front door is blue.")
+    memory = kk.remember(PRIVATE, hints=["zanzibarquokka entry"])
+    claim = kk.ontology.claim.set("door", "access/word", "say zanzibarquokka")
+    kk.ontology.claim.set("door", "access/word", "use the bell")
+    kk.ontology.claim.set("door", "a/b", "zanzibarquokka", propose=True, evidence=[memory.id])
+    host.store.blobs.put(f"quoted: {PRIVATE}".encode())
+    kk.cypher("RETURN 1")
+    assert kk.recall("zanzibarquokka").results and files_holding(root, "zanzibarquokka")
+
+    refused("operator_required", kk.forget, memory.id, erase=True)
+    assert kk.knowledge.memories(memory.id).memories[0].status == "active"
+    operator.forget(memory.id, erase=True)
+    operator.forget(claim.id, erase=True)
+    assert files_holding(root, "zanzibar") == []
+    assert kk.audit.verify().ok
+    assert kept.id in [hit.id for hit in kk.recall("what colour is the front door?").results]
+    assert [c.value for c in kk.knowledge.history("door").claims] == ["[erased]", "use the bell"]
+    kk.store.rebuild()
+    assert kk.audit.verify().ok
+
+
+def test_erasing_names_other_holders_and_spares_other_scopes(kk, operator, client):
+    other = client(agent="other")
+    theirs = other.remember(PRIVATE)
+    longer = kk.remember(f"{PRIVATE} Twice.")
+    [notice] = operator.forget(kk.remember(PRIVATE).id, erase=True).notices
+    assert longer.id in notice
+    assert other.knowledge.memories(theirs.id).memories[0].text == PRIVATE
+
+
+def test_an_import_does_not_bring_back_what_was_erased(kk, operator, root):
+    (root / "note.md").write_text(f"# Note\n\n{PRIVATE}\n")
+    kk.import_("note.md")
+    operator.forget(kk.knowledge.sources().sources[0].id, erase=True)
+    (root / "note.md").write_text(f"# Note\n\n{PRIVATE}\n\n# More\n\nSomething new.\n")
+    kk.import_("note.md")
+    assert files_holding(root / ".kk", "zanzibarquokka") == []
+
+
+def test_secrets_are_redacted_on_the_way_in_unless_insisted(kk, root):
+    assert kk.remember(f"CI uses {TOKEN} now").notices
+    assert kk.ontology.claim.set("ci", "auth/token", TOKEN, reason=f"was {TOKEN}").notices
+    kk.ontology.claim.set("ci", "auth/next", TOKEN, propose=True)
+    kk.ontology.assertion.add("ci", f"it is {TOKEN}")
+    kk.ontology.apply(
+        edits=[{"op": "entity create", "name": "x", "description": TOKEN}], reason=TOKEN
+    )
+    kk.forget(kk.remember("other").id, reason=TOKEN)
+    assert files_holding(root, TOKEN) == []
+    insisted = kk.remember(f"CI uses {TOKEN} now", keep_secrets=True)
+    assert TOKEN in kk.knowledge.memories(insisted.id).memories[0].text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("id AKIA" + "A1" * 8 + ".", "id [redacted AWS key]."),
+        ("postgres://app:s3cr3tpw@db/x", "postgres://app:[redacted password in a URL]@db/x"),
+        ("DB_PASSWORD=hunter2hunter2", "DB_PASSWORD=[redacted secret value]"),
+        ('{"api_key": "9f8e7d6c5b4a3f2e"}', '{"api_key": "[redacted secret value]"}'),
+        (
+            "-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----",
+            "[redacted private key]",
+        ),
+    ],
+)
+def test_the_shapes_of_secrets(text, expected):
+    assert redact(text)[0] == expected
+    assert redact(expected) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 3eb6f2c9d1a04b7e8f5a6c3d2e1f0a9b8c7d6e5f, job 550e8400-e29b-41d4-a716-446655440000",
+        "token = base64.b64encode(raw)",
+        "password: ${DB_PASSWORD_2}",
+        "secret: /run/secrets/db2",
+        "The token is short-lived; see sk-learn-compatible-estimators-guide.",
+        "https://user:password@example.org",
+    ],
+)
+def test_ordinary_text_is_not_taken_for_a_secret(text):
+    assert redact(text) == (text, [])

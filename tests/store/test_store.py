@@ -1,0 +1,256 @@
+import json
+import random
+import shutil
+import threading
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from knowledge_kernel.migrations import current_format
+from knowledge_kernel.ontology.records import Entity, Link, Memory, Next
+from knowledge_kernel.store.applying import BULK_ROWS
+from knowledge_kernel.store.engine import EngineError
+from knowledge_kernel.store.records import now
+from knowledge_kernel.store.verification import disagreements
+
+ODD_TEXTS = [
+    *("", "[1, 2]", '{"a":  1}', "550E8400-e29b-41d4-a716-446655440000", "a\0b", "\\xAA", "NULL"),
+    *("'}) DETACH DELETE n //", "línea\r\n日本語 🙂", "$id", "x" * 300_000),
+]
+
+
+@pytest.mark.parametrize("padding", [0, BULK_ROWS], ids=["row by row", "in bulk"])
+def test_values_come_back_exactly(shelf, padding):
+    at = datetime(2024, 3, 1, 23, 30, 0, 123456, timezone(timedelta(hours=-7)))
+    memories = [
+        shelf.memory(f"m{n}", text, tags=(text[:50], "a,b"), at=at, line=[1, 300, 2**40][n % 3])
+        for n, text in enumerate(ODD_TEXTS)
+    ]
+    with shelf.write() as draft:
+        for memory in [*memories, *(shelf.memory(f"pad{n}") for n in range(padding))]:
+            draft.put(memory)
+        draft.put(shelf.memory("surrogate", "a\ud800b"))
+    for _ in ("as applied", "as rebuilt"):
+        with shelf.store.read() as graph:
+            assert [graph.get(Memory, memory.id) for memory in memories] == memories
+            assert graph.need(Memory, "surrogate").text == "a\ufffdb"
+        shelf.store.rebuild_graph()
+
+
+def test_random_changes_leave_the_graph_equal_to_the_journal(shelf):
+    dice = random.Random(7)
+    ids = [f"m{n}" for n in range(12)]
+    with shelf.write() as draft:
+        for id in "abc":
+            draft.put(Entity(id=id, scope="s", name=id, created_at=now(), updated_at=now()))
+    for step in range(120):
+        with shelf.write() as draft:
+            for _ in range(dice.randint(1, 5)):
+                one, other = (draft.get(Memory, dice.choice(ids)) for _ in range(2))
+                move = dice.random()
+                if move < 0.4 or not one or not other:
+                    tags = dice.choice([(), ("x",), ("y", "z")])
+                    ref = dice.choice([None, "r" * dice.randint(1, 40)])
+                    draft.put(shelf.memory(dice.choice(ids), f"t{step}", tags=tags, ref=ref))
+                elif move < 0.65:
+                    draft.put(Next.between(one, other))
+                elif move < 0.75:
+                    draft.remove(Next.between(one, other))
+                elif move < 0.85:
+                    draft.remove(one)
+                else:
+                    ends = (Entity.handle_of(dice.choice("abc")) for _ in range(2))
+                    fields = {"scope": "s", "type": "t", "created_at": now(), "updated_at": now()}
+                    draft.put(Link.between(*ends, id=dice.choice("xy"), **fields))
+            drafted = draft.find(Memory), draft.edges(Next), draft.edges(Link)
+        with shelf.store.read() as graph:
+            committed = graph.find(Memory), graph.edges(Next), graph.edges(Link)
+        assert [set(rows) for rows in committed] == [set(rows) for rows in drafted]
+        if step % 40 == 39:
+            shelf.open()
+    assert disagreements(shelf.store) == []
+
+
+def test_a_failed_rule_and_an_invalid_row_leave_no_trace(shelf, refused):
+    def draft_with(record):
+        with shelf.write() as draft:
+            draft.put(shelf.memory("m1"))
+            draft.put(record)
+
+    refused("invalid_row", draft_with, shelf.memory("m2", line="seven"))
+    refused("invalid_edge", draft_with, Next.between(Memory.handle_of("m1"), Memory.handle_of("x")))
+    assert (shelf.journal.read_bytes(), shelf.ids()) == (b"", [])
+
+
+def test_a_commit_that_the_graph_cannot_take_leaves_the_journal(shelf, monkeypatch):
+    shelf.add("m1")
+
+    def fail(*_):
+        raise EngineError("refused")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("knowledge_kernel.store.applying._create", fail)
+        with pytest.raises(EngineError):
+            shelf.add("m2")
+    shelf.open()
+    assert shelf.ids() == ["m1"]
+
+
+def test_a_missing_parameter_is_an_error_not_a_match_of_everything(shelf):
+    shelf.add("m1")
+    with pytest.raises(EngineError), shelf.store.read() as graph:
+        graph.query("MATCH (m:Memory) WHERE m.text = $a AND m.id = $b RETURN m.id", b="m1")
+
+
+def test_a_checkpoint_waits_for_an_open_read(shelf, monkeypatch):
+    """On Ladybug a checkpoint during a read moves an update to another row."""
+    with shelf.write() as draft:
+        for n in range(5000):
+            draft.put(shelf.memory(f"m{n}", "old"))
+    monkeypatch.setattr("knowledge_kernel.store.graph._CHECKPOINT_AT_LOG_BYTES", 0)
+    journalled = threading.Event()
+    append = shelf.store.journal.append
+    monkeypatch.setattr(shelf.store.journal, "append", lambda c: (append(c), journalled.set())[0])
+
+    def update():
+        with shelf.write() as draft:
+            draft.put(draft.need(Memory, "m2050").but(text="new"))
+
+    writer = threading.Thread(target=update)
+    with shelf.store.read() as graph:
+        writer.start()
+        journalled.wait()
+        assert graph.find(Memory, text="new") == []
+    writer.join()
+    with shelf.store.read() as graph:
+        assert [memory.id for memory in graph.find(Memory, text="new")] == ["m2050"]
+
+
+def test_a_graph_that_is_behind_catches_up(shelf, tmp_path, monkeypatch):
+    shelf.add("m1")
+    shelf.close()
+    shutil.copytree(shelf.graph.parent, tmp_path / "old")
+    shelf.open()
+    shelf.add("m2")
+    with shelf.write() as draft:
+        draft.put(Next.between(draft.put(shelf.memory("m1", "edited")), Memory.handle_of("m2")))
+    shelf.close()
+    shutil.rmtree(shelf.graph.parent)
+    shutil.copytree(tmp_path / "old", shelf.graph.parent)
+    monkeypatch.delattr("knowledge_kernel.store.graph.Graph.build")
+    assert disagreements(shelf.open()) == []
+    assert shelf.ids() == ["m1", "m2"]
+
+
+@pytest.mark.parametrize("damage", ["deleted", "overwritten", "cut", "bad log"])
+def test_a_broken_graph_is_rebuilt(shelf, damage):
+    shelf.add("m1", "m2")
+    shelf.close()
+    content = shelf.graph.read_bytes()
+    match damage:
+        case "deleted":
+            shelf.graph.unlink()
+        case "overwritten":
+            shelf.graph.write_bytes(content[:4096] + random.randbytes(len(content) - 4096))
+        case "cut":
+            shelf.graph.write_bytes(content[:5000])
+        case "bad log":
+            shelf.graph.with_name(shelf.graph.name + ".wal").write_bytes(b"not a log" * 99)
+    assert disagreements(shelf.open()) == []
+    assert shelf.ids() == ["m1", "m2"]
+
+
+def test_a_torn_tail_is_set_aside(shelf):
+    shelf.add("m1")
+    shelf.close()
+    whole = shelf.journal.read_bytes()
+    shelf.journal.write_bytes(whole + whole[:200])
+    shelf.open()
+    shelf.add("m2")
+    assert (shelf.ids(), disagreements(shelf.store)) == (["m1", "m2"], [])
+    assert [torn.read_bytes() for torn in shelf.folder.glob("journal.torn-*")] == [whole[:200]]
+
+
+def test_a_last_line_without_its_newline_is_kept(shelf):
+    shelf.add("m1")
+    shelf.close()
+    shelf.journal.write_bytes(shelf.journal.read_bytes()[:-1])
+    shelf.open()
+    assert shelf.ids() == ["m1"]
+
+
+@pytest.mark.parametrize("damage", ["edited", "edited without salt", "dropped", "garbled"])
+def test_damage_in_the_middle_is_named_and_nothing_is_overwritten(shelf, refused, damage):
+    shelf.add("m1", "m2", "m3")
+    shelf.close()
+    lines = shelf.journal.read_bytes().splitlines(keepends=True)
+    edited = lines[1].replace(b'"text":"text"', b'"text":"lies"')
+    lines[1] = {
+        "edited": edited,
+        "edited without salt": edited.replace(b'"salt"', b'"none"'),
+        "dropped": b"",
+        "garbled": b"\0" * 50 + b"\n",
+    }[damage]
+    shelf.journal.write_bytes(b"".join(lines))
+    shelf.open()
+    assert refused("journal_damaged", disagreements, shelf.store).details["line"] == 2
+    refused("journal_damaged", shelf.store.rebuild_graph)
+    assert (shelf.ids(), shelf.journal.read_bytes()) == (["m1", "m2", "m3"], b"".join(lines))
+
+
+def test_a_journal_that_lost_commits_is_not_accepted_silently(shelf, refused):
+    shelf.add("m1", "m2")
+    shelf.close()
+    whole = shelf.journal.read_bytes()
+    shelf.journal.write_bytes(whole.splitlines(keepends=True)[0])
+    refused("journal_behind", shelf.open)
+    refused("journal_behind", shelf.open)
+    shelf.journal.write_bytes(whole)
+    shelf.open()
+    assert shelf.ids() == ["m1", "m2"]
+
+
+def test_verification_sees_a_graph_that_differs(shelf):
+    shelf.add("m1")
+    with shelf.store.graph.database.connection() as connection:
+        connection.run("MATCH (m:Memory) SET m.text = 'other'")
+    assert disagreements(shelf.store) == ["1 rows of Memory differ, such as m1"]
+
+
+def test_a_store_from_a_newer_release_is_refused_untouched(shelf, refused):
+    shelf.add("m1")
+    shelf.close()
+    (shelf.folder / "manifest.json").write_text(json.dumps({"format": current_format() + 1}))
+
+    def files():
+        return {f: (f.read_bytes(), f.stat().st_mtime_ns) for f in shelf.folder.rglob("*.*")}
+
+    before = files()
+    refused("store_too_new", shelf.open)
+    assert files() == before
+
+
+def test_a_store_of_an_older_format_is_migrated(tmp_path, shelf, monkeypatch):
+    from knowledge_kernel import migrations
+    from knowledge_kernel.store import view
+
+    def forget_schema():
+        migrations.schema.cache_clear()
+        view._columns.cache_clear()
+
+    shelf.close()
+    shutil.rmtree(shelf.folder)
+    shelf.folder.mkdir()
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(migrations, "_modules", lambda: {1: "m001_knowledge"})
+            forget_schema()
+            shelf.open()
+            shelf.add("m1")
+            shelf.close()
+    finally:
+        forget_schema()
+    assert json.loads((shelf.folder / "manifest.json").read_text()) == {"format": 1}
+    assert disagreements(shelf.open()) == []
+    assert shelf.ids() == ["m1"]
+    assert json.loads((shelf.folder / "manifest.json").read_text()) == {"format": current_format()}
