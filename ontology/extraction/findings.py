@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from ...operations import Context
+from ..records import ClaimKind
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,7 +31,7 @@ class ClaimFinding:
     entity: str
     slot: str
     value: str
-    kind: Literal["attribute", "constraint"] = "attribute"
+    kind: ClaimKind = "attribute"
     confidence: float
 
 

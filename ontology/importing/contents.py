@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
 
 from ..readers.problems import Problem
+from ..records import ClaimKind
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,7 +49,7 @@ class FoundClaim:
     slot: str
     value: str
     line: int | None = None
-    kind: Literal["attribute", "constraint"] = "attribute"
+    kind: ClaimKind = "attribute"
     confidence: float | None = None
     valid_from: datetime | None = None
     evidence: tuple[str, ...] | None = None

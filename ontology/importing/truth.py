@@ -61,7 +61,7 @@ class Truth:
         if described:
             draft.put(Describes.between(file.source, described))
         # With a record unread, there is no telling which of the old ones it stood for.
-        if keep or self._contents.problems:
+        if keep or any(problem.line for problem in self._contents.problems):
             return
         for id in self._old_claims.keys() - self._claims:
             self._drop_claim(draft, draft.need(Claim, id))

@@ -2,12 +2,15 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from ...protocol.errors import KernelError
 from ..readers.dates import DateOrder, parse_time
+from ..readers.fields import field_name
+
+T = TypeVar("T", bound=str)
 
 _NO_VALUE = frozenset({"", "-", "n/a", "na", "#n/a", "nan", "none", "null"})
 
@@ -36,6 +39,14 @@ class Fields:
                 hint="Give it a value that is not empty, or remove the record.",
             )
         return text
+
+    def choice(self, name: str, options: Sequence[T], default: T | None = None) -> T:
+        """One of a few words, in any case."""
+        text = self.text(name) or default or self.required(name)
+        for option in options:
+            if field_name(text.casefold()) == option:
+                return option
+        raise _invalid(name, f"{' or '.join(map(repr, options))}, not {text[:40]!r}")
 
     def texts(self, *names: str) -> tuple[str, ...]:
         """A list, or one text with commas between its members."""

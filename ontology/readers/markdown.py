@@ -42,6 +42,7 @@ def parse_markdown(text: str, *, name: str) -> Document:
 
     Broken front matter is reported in ``problems``; its simple lines and the body are still read.
     """
+    text = text.replace("\xa0", " ")  # Typed after "#" or "-", it would hide a heading or an item.
     front_matter, body, problems = _split_front_matter(text, name)
     if "<!--" in body:
         body = _CODE_OR_COMMENT.sub(_blank_comment, body)

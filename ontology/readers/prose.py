@@ -40,7 +40,9 @@ def parse_prose(text: str, *, definitions: bool = True) -> Document:
 
 class _Reader:
     def __init__(self, text: str, definitions: bool) -> None:
-        self._lines = [line.rstrip().expandtabs(4) for line in text.split("\n")]
+        self._lines = [
+            line.rstrip().expandtabs(4) for line in text.replace("\xa0", " ").split("\n")
+        ]
         self._definitions = definitions
         self._outline = Outline()
         self._styles: list[str] = []

@@ -99,7 +99,7 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, list[str] | csv.E
 def _is_data(cells: list[str], columns: list[str]) -> bool:
     if all(_RULE.fullmatch(cell) for cell in cells):
         return False
-    if cells[0].startswith("#") and not any(cells[1:]):
+    if cells[0].startswith(("#", "```")) and not any(cells[1:]):
         return False
     return any(field_name(cell) != column for cell, column in zip(cells, columns, strict=False))
 

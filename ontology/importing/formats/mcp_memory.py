@@ -36,12 +36,11 @@ class McpMemory(KnowledgeFormat):
 
 def _add(contents: Contents, item: JsonLine) -> None:
     fields, line = Fields(item.fields), item.line
-    kind = fields.required("type").casefold()
-    if kind == "relation":
+    if fields.choice("type", ("entity", "relation")) == "relation":
         source, target = fields.required("from"), fields.required("to")
         type = fields.required("relation_type")
         contents.links.append(FoundLink(source=source, type=type, target=target, line=line))
-    elif kind == "entity":
+    else:
         name = fields.required("name")
         contents.entities.append(FoundEntity(name=name, type=fields.text("entity_type"), line=line))
         contents.memories += [
@@ -49,9 +48,3 @@ def _add(contents: Contents, item: JsonLine) -> None:
             for text in map(scalar_text, members(item.fields.get("observations")))
             if text
         ]
-    else:
-        raise KernelError(
-            "invalid_field",
-            f"'type' must be 'entity' or 'relation', not {kind!r}.",
-            hint="Correct it, or remove the line.",
-        )

@@ -1,5 +1,6 @@
 """CSV and TSV with one claim, link or memory in each row."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from ....protocol.errors import KernelError
@@ -7,12 +8,14 @@ from ...readers.dates import date_order
 from ...readers.problems import Problem
 from ...readers.tables import Table, parse_table
 from ...readers.text import read_text
+from ...records import ClaimKind
 from ..candidate import TABLES, Candidate
 from ..contents import Contents, FoundClaim, FoundLink
 from ..registry import KnowledgeFormat
 from ..values import Fields
 from .memories import memory_from
 
+_KINDS: tuple[ClaimKind, ...] = ("attribute", "constraint")
 _ENTITY = ("entity", "entity_name", "subject")
 _KEY = ("key", "claim_key", "attribute", "property")
 _SLOT = ("slot", "path")
@@ -41,7 +44,7 @@ class Tables(KnowledgeFormat):
                 "unknown_columns",
                 f"{file.uri} has no header row that names claims, links or memories.",
                 hint="Claims need the columns entity, key and value; links need from, type and "
-                "to; memories need text and one of ref, speaker, session or at.",
+                "to; memories need text and one more column, such as ref.",
             )
         contents = Contents(problems=list(table.problems))
         order = date_order({row.cells.get(name, "") for row in table.rows for name in _SINCE})
@@ -81,7 +84,7 @@ def _add(contents: Contents, fields: Fields, cells: Mapping[str, str], line: int
 def _link(fields: Fields, line: int) -> FoundLink:
     return FoundLink(
         source=fields.required(*_FROM),
-        type=fields.required(*_TYPE),
+        type=unicodedata.normalize("NFKC", fields.required(*_TYPE)).rstrip("."),
         target=fields.required(*_TO),
         line=line,
         confidence=fields.share("confidence"),
@@ -96,19 +99,12 @@ def _claim(fields: Fields, line: int) -> FoundClaim:
     if slot is None or fields.text(*_KEY):
         parts = fields.text("aspect"), fields.text("group", "group_key"), fields.required(*_KEY)
         slot = "/".join((part or "general").replace("/", " ") for part in parts)
-    kind = (fields.text("kind") or "attribute").casefold()
-    if kind not in ("attribute", "constraint"):
-        raise KernelError(
-            "invalid_field",
-            f"'kind' must be 'attribute' or 'constraint', not {kind!r}.",
-            hint="Correct it, or leave it empty for an attribute.",
-        )
     return FoundClaim(
         entity=entity,
         slot=slot,
         value=fields.required(*_VALUE),
         line=line,
-        kind=kind,
+        kind=fields.choice("kind", _KINDS, "attribute"),
         confidence=fields.share("confidence"),
         valid_from=fields.time(*_SINCE),
     )
