@@ -1,0 +1,1 @@
+"""Guesses, with the evidence for and against them."""
