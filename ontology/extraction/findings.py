@@ -56,7 +56,16 @@ class EntityFinding:
 
 Finding = ClaimFinding | LinkFinding | EntityFinding
 
-Extractor = Callable[[list[Passage]], Iterable[Finding]]
+
+@dataclass(frozen=True, slots=True)
+class Unread:
+    """A passage on which the extractor failed, which is not the same as finding nothing in it."""
+
+    memory_id: str
+    why: str
+
+
+Extractor = Callable[[list[Passage]], Iterable[Finding | Unread]]
 """Called for the passages of one note at a time, in order, with no view or draft open."""
 
 ModelExtractor = Callable[[Context, str], Extractor]

@@ -13,9 +13,18 @@ from ..edits.entities import CreateEntity
 from ..edits.links import CreateLink
 from ..entities import find_entity
 from ..links import find_link
+from ..proposals import apply_proposal
 from ..slots import Slot, slot_versions
 from ..timeline import holding
-from .findings import MODEL_EXTRACTORS, ClaimFinding, Extractor, Finding, LinkFinding, Passage
+from .findings import (
+    MODEL_EXTRACTORS,
+    ClaimFinding,
+    Extractor,
+    Finding,
+    LinkFinding,
+    Passage,
+    Unread,
+)
 from .passages import notes
 from .patterns import by_patterns
 
@@ -39,6 +48,8 @@ class Extracted(Reply):
     known: int
     #: Findings whose quote is not in their memory, or that make no valid edit.
     dropped: int
+    #: Passages for which a model gave no usable answer.
+    unread: int
     findings: list[Extraction]
     notices: list[str]
 
@@ -94,9 +105,13 @@ class _Filing:
         self._filed: list[Extraction] = []
         self._seen: set[str] = set()
         self._notices: list[str] = []
-        self._known = self._dropped = 0
+        self._known = self._dropped = self._unread = 0
 
-    def add(self, finding: Finding, passage: Passage | None) -> None:
+    def add(self, finding: Finding | Unread, passage: Passage | None) -> None:
+        if isinstance(finding, Unread):
+            self._unread += 1
+            self._notices.append(f"{finding.memory_id} was not read: {finding.why}")
+            return
         quote = " ".join(finding.quote.split())
         if not quote or passage is None or quote not in " ".join(passage.text.split()):
             self._dropped += 1
@@ -125,6 +140,7 @@ class _Filing:
             applied=statuses.count("applied"),
             known=self._known,
             dropped=self._dropped,
+            unread=self._unread,
             findings=self._filed,
             notices=list(dict.fromkeys(self._notices)),
         )
@@ -135,17 +151,12 @@ class _Filing:
             self._known += 1
             return
         self._seen.add(text)
-        edit = _edit(finding)
-        proposal, _ = file_proposal(self._ctx, draft, edit, quote=finding.quote)
+        proposal, _ = file_proposal(self._ctx, draft, _edit(finding), quote=finding.quote)
         applies = self._apply and standing == "new" and proposal.status == "pending"
         if not applies and draft.old_row(proposal.handle) is not None:
             self._known += 1
             return
-        if applies:
-            edit.draft_into(self._ctx, draft)
-            draft.put(
-                proposal.but(status="applied", decided_by=self._ctx.actor, decided_at=draft.now)
-            )
+        applies = applies and apply_proposal(self._ctx, draft, proposal.id).status == "applied"
         self._filed.append(
             Extraction(
                 id=None if self._dry_run else proposal.id,

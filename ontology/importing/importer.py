@@ -21,12 +21,12 @@ class Importer:
         *,
         keep_secrets: bool = False,
         keep_missing: bool = False,
-        all_scopes: bool = False,
+        everything: bool = False,
     ) -> None:
         self.ctx = ctx
         self.tally = Tally()
         self.keep_secrets, self.keep_missing = keep_secrets, keep_missing
-        self.all_scopes = all_scopes
+        self.everything = everything
         self.taken: set[Path] = set()
         with ctx.read() as graph:
             #: The scope's sources as they were when the import began, by their ``uri``.
@@ -58,6 +58,7 @@ class Importer:
             uri=file.uri,
             title=contents.title,
             hash=None if self.keep_missing else file.hash,
+            folder=file.folder,
             at=now(),
         )
         self._enqueue(source, contents, keep or self.keep_missing)

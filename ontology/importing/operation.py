@@ -48,18 +48,18 @@ class Import(Job[Imported]):
     format: Annotated[str | None, Opt("Read it as this format, without looking.")] = None
     keep_missing: Annotated[bool, Opt("Only add: retire nothing that has left its file.")] = False
     keep_secrets: KeepSecrets = False
-    all_scopes: Annotated[
-        bool, Opt("From an export, take every agent's scope. For the operator.")
+    everything: Annotated[
+        bool, Opt("From an export, also take other agents' scopes and what the operator granted.")
     ] = False
 
     def run(self, ctx: Context) -> Imported:
-        if self.all_scopes:
-            ctx.require_operator("Importing into every agent's scope")
+        if self.everything:
+            ctx.require_operator("Importing everything from an export")
         importer = Importer(
             ctx,
             keep_secrets=self.keep_secrets,
             keep_missing=self.keep_missing,
-            all_scopes=self.all_scopes,
+            everything=self.everything,
         )
         reading = _Reading(importer, format_named(self.format) if self.format else None)
         reading.read(self.path.resolve())
@@ -171,7 +171,7 @@ class _Reading:
                 continue
             if not seen.isdisjoint([source.uri, *map(str, Path(source.uri).parents)]):
                 continue
-            if not os.path.lexists(path) or self._excluded(path):
+            if source.folder == root.uri or not os.path.lexists(path) or self._excluded(path):
                 self._importer.retire(source)
                 count += 1
         return count

@@ -64,7 +64,7 @@ class Exclusion(ABC):
 
 
 def formats() -> list[Format]:
-    return sorted((kind() for kind in _concrete(Format)), key=lambda f: (f.fallback, f.name))
+    return sorted(_instances(Format), key=lambda f: (f.fallback, f.name))
 
 
 def format_named(name: str) -> Format:
@@ -79,11 +79,11 @@ def format_named(name: str) -> Format:
 
 
 def exclusions(project: Project) -> list[Exclusion]:
-    return [kind(project) for kind in _concrete(Exclusion)]
+    return list(_instances(Exclusion, project))
 
 
-def _concrete(base: type[T]) -> Iterator[type[T]]:
+def _instances(base: type[T], *arguments: object) -> Iterator[T]:
     for kind in base.__subclasses__():
         if not inspect.isabstract(kind):
-            yield kind
-        yield from _concrete(kind)
+            yield kind(*arguments)
+        yield from _instances(kind, *arguments)

@@ -55,7 +55,7 @@ class Fields:
             items = value.split(",") if isinstance(value, str) else members(value)
             if any(isinstance(item, dict | list) for item in items):
                 raise _invalid(name, "a list of texts")
-            if texts := tuple(filter(None, map(scalar_text, items))):
+            if texts := [text for item in items if (text := scalar_text(item))]:
                 return tuple(dict.fromkeys(texts))
         return ()
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ...protocol.errors import KernelError
@@ -17,9 +18,10 @@ from .text import clean, read_text
 
 Model = TypeVar("Model", bound=BaseModel)
 
+# The library lets the last three out for a bad escape or directive.
+_REFUSALS = (YAMLError, ValueError, AssertionError, OverflowError)
 _INDENT = re.compile(r"^[ \t\xa0]+", re.MULTILINE)
 _HARD_SPACE = re.compile(r"(?<=[:-])\xa0")
-_TOO_MANY_OPEN = re.compile(r"(?:[\[{]\s*){65}|(?:- ){65}")
 
 
 def read_yaml(path: Path) -> Any:
@@ -51,16 +53,19 @@ def parse_yaml_as(text: str, model: type[Model], *, name: str) -> Model:
         raise document.error(f"{field}: {first['msg']}", document.line_of(first["loc"])) from None
 
 
+def _loader() -> Any:
+    loader: Any = YAML(typ="safe", pure=True)
+    loader.max_depth = limits.NESTING
+    return loader
+
+
 class _Document:
     def __init__(self, text: str, name: str, first_line: int) -> None:
         self._name, self._first_line = name, first_line
         self._values_left = limits.YAML_VALUES
         if len(text) > limits.YAML_CHARS:
             raise self.error(f"it holds more than {limits.YAML_CHARS // limits.MIB} MiB", 0)
-        if found := _TOO_MANY_OPEN.search(text):
-            # The scanner's cost grows with the square of the depth, so do not let it start.
-            raise self._too_deep(text.count("\n", 0, found.start()))
-        self._loader: Any = YAML(typ="safe", pure=True)
+        self._loader = _loader()
         self._root = self._compose(_HARD_SPACE.sub(" ", text))
         self.data = None if self._root is None else self._plain(self._root, 0)
 
@@ -92,17 +97,17 @@ class _Document:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             if spaced != text:
-                with suppress(YAMLError, RecursionError):
-                    return cast("Any", YAML(typ="safe", pure=True)).compose(text)
+                with suppress(*_REFUSALS):
+                    return _loader().compose(text)
             try:
                 return self._loader.compose(spaced)
+            except MaxDepthExceededError as error:
+                raise self._too_deep(cast("Any", error).problem_mark.line) from None
             except MarkedYAMLError as error:
                 marked = cast("Any", error)
                 mark = marked.problem_mark or marked.context_mark
                 raise self.error(marked.problem or marked.context, mark.line) from None
-            except RecursionError:
-                raise self._too_deep(0) from None
-            except (YAMLError, ValueError, AssertionError, OverflowError) as error:
+            except _REFUSALS as error:
                 raise self.error(str(error).partition("\n")[0], 0) from None
 
     def _plain(self, node: Any, depth: int) -> Any:

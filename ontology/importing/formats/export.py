@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from ....migrations import m001_knowledge
 from ....protocol.errors import KernelError
 from ....store.draft import Draft
-from ....store.records import Audit, EdgeKey, Handle, Node, Row
+from ....store.records import Audit, EdgeKey, Handle, Row
 from ...exporting.jsonlines import FORMAT
 from ...exporting.reading import read_export
 from ...exporting.snapshot import Snapshot, within
@@ -23,6 +23,12 @@ from ..registry import Format
 
 _COMMIT = "import export"
 _KNOWLEDGE = frozenset(table.name for table in m001_knowledge.STEPS)
+# An export is only a file, and anyone can write one. These tables say what happened and permit
+# nothing. Any other, such as approvals or a model's address, is the operator's to import.
+_HISTORY = frozenset({
+    "Task", "Run", "Step", "Gate", "Artifact", "Receipt", "Lesson", "Ruling", "ModelCall",
+    "Hypothesis", "Goal", "Gap", "Discovery", "Pressure",
+})  # fmt: skip
 
 
 class OwnExport(Format):
@@ -35,7 +41,7 @@ class OwnExport(Format):
     def load(self, file: Candidate, importer: Importer) -> None:
         ctx, tally = importer.ctx, importer.tally
         export = read_export(file.path, file.uri)
-        scopes = None if importer.all_scopes else ctx.scopes
+        scopes = None if importer.everything else ctx.scopes
         everything = export.snapshot
         nodes = {node: row for node, row in everything.nodes.items() if within(row, scopes)}
         foreign = {everything.nodes[node]["scope"] for node in everything.nodes.keys() - nodes}
@@ -46,7 +52,7 @@ class OwnExport(Format):
             and all(end in nodes or end not in everything.nodes for end in (key.source, key.target))
         }
         with ctx.write(_COMMIT) as draft:
-            merge = _Merge(draft, Snapshot(nodes, edges), scopes)
+            merge = _Merge(draft, Snapshot(nodes, edges), scopes, ctx.caller.operator)
             merge.run()
             if act := merge.act_for_the_operator():
                 ctx.require_operator(act)
@@ -56,14 +62,19 @@ class OwnExport(Format):
         tally.skipped += merge.skipped
         tally.problems += export.problems
         errors = [*map(other_scope, sorted(foreign)), *merge.conflicts]
+        errors += [_withheld(sorted(merge.withheld))] if merge.withheld else []
         tally.problems += [Problem.of(error, file.uri) for error in errors]
         if merge.newer_here:
             tally.notices.append(f"Kept {merge.newer_here} records as this store has them.")
 
 
 class _Merge:
-    def __init__(self, draft: Draft, export: Snapshot, scopes: tuple[str, ...] | None) -> None:
+    def __init__(
+        self, draft: Draft, export: Snapshot, scopes: tuple[str, ...] | None, operator: bool
+    ) -> None:
         self._draft, self._export, self._scopes = draft, export, scopes
+        self._operator = operator
+        self.withheld: set[str] = set()
         here = {row["id"]: row for row in draft.rows(Audit.table)}
         there = {row["id"]: row for row in export.rows(Audit.table)}
         self._edited_here = _touched(here[id] for id in here.keys() - there)
@@ -85,13 +96,15 @@ class _Merge:
         for node, row in export.nodes.items():
             old = self._local(node)
             blocked = node.table == Claim.table and _slot(row) in diverged
-            if self._takes(node.id, old, row) and not blocked:
+            if blocked or not self._takes(node.id, old, row):
+                self._skip(old, row)
+            elif self._operator or node.table in _KNOWLEDGE or node.table in _HISTORY:
                 draft.put_row(node, row)
                 if old is None:
                     self._added.add(node)
                 self._count("nodes", old)
             else:
-                self._skip(old, row)
+                self.withheld.add(node.table)
         tables = dict.fromkeys(key.table for key in export.edges)
         stored = {k: row for table in tables for k, row in draft.edge_rows(table).items()}
         for key, row in export.edges.items():
@@ -103,11 +116,9 @@ class _Merge:
                 self._replaces = True
 
     def act_for_the_operator(self) -> str | None:
-        """An export is only a file, and anyone can write one that says a task was approved."""
+        """Anyone may fill an empty store, or add knowledge. The rest could fake a passed gate."""
         changes = self._draft.changes
         tables = {key.table for key in [*changes.nodes, *changes.edges]}
-        if grants := sorted(tables & _granting_tables()):
-            return f"Importing what only the operator can grant ({', '.join(grants)})"
         if not self._was_empty and tables - _KNOWLEDGE:
             return "Importing tasks and their records into a store that is in use"
         return "Updating this store's records from an export" if self._replaces else None
@@ -172,8 +183,12 @@ def _slot(claim: Row) -> tuple[str, str, str]:
     return claim["aspect_id"], name_key(claim["group_name"]), name_key(claim["key"])
 
 
-def _granting_tables() -> set[str]:
-    return {kind.table for kind in Node.__subclasses__() if getattr(kind, "grants", False)}
+def _withheld(tables: list[str]) -> KernelError:
+    return KernelError(
+        "operator_required",
+        f"The rows of {', '.join(tables)} were left out: they are the operator's to import.",
+        hint="The operator imports the same file again with --everything.",
+    )
 
 
 def _conflict(claim: Row) -> KernelError:

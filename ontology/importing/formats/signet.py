@@ -74,11 +74,15 @@ def _open(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(
         f"{path.as_uri()}?{'mode=ro' if logged else 'immutable=1'}", uri=True
     )
-    database.text_factory = lambda data: clean(data.decode(errors="replace"))
+    database.text_factory = _decoded
     database.row_factory = sqlite3.Row
     database.execute("PRAGMA trusted_schema = OFF")
     database.execute("BEGIN")
     return database
+
+
+def _decoded(data: bytes) -> str:
+    return clean(data.decode(errors="replace"))
 
 
 def _stored_rows(

@@ -84,7 +84,7 @@ def test_every_column_of_every_table_survives_the_round_trip(host, operator, oth
                 draft.put_edge_row(EdgeKey(table.name, *handles, row.get("id", "")), row)
 
     path = operator.export("all.jsonl.gz", all_scopes=True).path
-    assert other.take(path, operator=True, all_scopes=True)["problems"] == []
+    assert other.take(path, operator=True, everything=True)["problems"] == []
     here, there = snapshot(host), snapshot(other.host)
     assert {key.table for key in [*here.nodes, *here.edges]} == {table.name for table in tables}
     assert {node: there.nodes.get(node) for node in here.nodes} == here.nodes
@@ -108,14 +108,30 @@ def test_another_agents_rows_stay_out_unless_the_operator_asks(known, operator, 
         assert {memory.scope for memory in graph.find(Memory)} == {"default"}
 
 
-def test_an_old_export_undoes_nothing(known, kk, host):
+def test_a_file_cannot_grant_an_approval_or_add_to_live_tasks(kk, root, other):
+    kk.task.create("Ship it")
+    path = root / kk.export().path
+    approval = {"id": "apr_1", "status": "approved", "layer": "network", "subject": "any"}
+    approval |= dict.fromkeys(("action", "why", "requested_by"), "x")
+    with path.open("a") as file:
+        row = approval | {"requested_at": "2024-03-31T00:00:00Z"}
+        file.write(json.dumps({"node": "Approval", "row": row}))
+    assert "operator_required" in [problem["code"] for problem in other.take(path)["problems"]]
+    tables = {node.table for node in snapshot(other.host).nodes}
+    assert ("Task" in tables, "Approval" in tables) == (True, False)
+    kk.task.create("Another")
+    with pytest.raises(KernelError, match="operator_required"):
+        other.take(kk.export().path)
+
+
+def test_an_old_export_undoes_nothing(known, kk, operator, host):
     secret = kk.remember("To be erased.").id
     path = kk.export().path
     kk.ontology.claim.set("Api", "net/port", "82")
     kk.ontology.link.archive("Api", "depends_on", "../a/<b>")
-    kk.forget(secret)
+    operator.forget(secret, erase=True)
     before = snapshot(host)
-    reply = kk.import_(path)
+    reply = operator.import_(path)
     assert (reply.imported, reply.problems, snapshot(host)) == (0, [], before)
 
 

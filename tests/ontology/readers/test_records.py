@@ -63,7 +63,7 @@ def test_an_invalid_yaml_field_is_reported_with_its_line():
     [
         ("a: 1\na: 2", "line 2: the key 'a' appears twice"),
         ("a: &a [*a]", "nested more than"),
-        ("[" * 100_000, "nested more than"),
+        ("[1," * 100_000, "nested more than"),
         (
             "k0: &k0 [x]\n" + "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n},' * 9}]\n" for n in range(9)),
             "expands to more than",
