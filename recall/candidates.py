@@ -194,7 +194,7 @@ class Gatherer:
         return np.maximum(spoken, np.isin(rows, named))
 
     def _in_period(self) -> Mask | None:
-        """The rows from the period that the query names or just after it; None if there are none."""
+        """The rows from the query's period or just after it; None if there are none."""
         if not (period := self.question.period):
             return None
         late = _lateness(self.snapshot.catalog.start[: self.snapshot.count], period)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..protocol.errors import missing_extra
 from .analysis import meaningful_term
-from .model_files import load_tokenizer, model_file, model_unavailable
+from .model_files import Tokenizer, model_file, model_unavailable
 
 Backend = Literal["onnx", "sentence-transformers"]
 Vectors = NDArray[np.float32]
@@ -82,7 +82,7 @@ class OnnxEmbedder:
         runtime: Any = importlib.import_module("onnxruntime")
         export = _ONNX_EXPORTS.get(model, model)
         weights = model_file(export, *_ONNX_FILES)
-        self._tokenizer = load_tokenizer(export, _WINDOW_TOKENS)
+        self._tokenizer = Tokenizer(export, _WINDOW_TOKENS)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
@@ -107,7 +107,7 @@ class OnnxEmbedder:
         }
         tokens: Vectors = self._session.run(None, {name: known[name] for name in self._inputs})[0]
         return _embedding(
-            tokens[0].mean(axis=0), self._tokenizer.decode_tokens(encoding), tokens[0]
+            tokens[0].mean(axis=0), encoding.pieces, tokens[0]
         )
 
 

@@ -2,9 +2,7 @@
 
 import importlib
 from pathlib import Path
-from typing import Any
-
-from tokenizers import CompiledTokenizer, Tokenizer, Truncation
+from typing import Any, NamedTuple
 
 from ..protocol.errors import KernelError
 
@@ -28,16 +26,39 @@ def model_file(model: str, *names: str) -> Path:
     raise model_unavailable(model, failure)
 
 
-def load_tokenizer(model: str, window: int) -> CompiledTokenizer:
-    """The model's tokenizer, cutting at ``window`` tokens and padding nothing."""
-    path = model_file(model, "tokenizer.json")
-    try:
-        tokenizer = Tokenizer.from_file(path)
-    except Exception as error:  # The library raises the bare base class.
-        raise model_unavailable(model, error) from error
-    tokenizer.padding = None
-    tokenizer.truncation = Truncation(window)
-    return tokenizer.compile()
+class Tokens(NamedTuple):
+    ids: list[int]
+    type_ids: list[int]
+    pieces: list[str]
+
+
+class Tokenizer:
+    """A model's tokenizer, cutting at ``window`` tokens and padding nothing.
+
+    The ``tokenizers`` library changed its interface at 1.0, and ``transformers`` holds it below.
+    """
+
+    def __init__(self, model: str, window: int) -> None:
+        library: Any = importlib.import_module("tokenizers")
+        path = model_file(model, "tokenizer.json")
+        try:
+            self._tokenizer = library.Tokenizer.from_file(str(path))
+        except Exception as error:  # The library raises the bare base class.
+            raise model_unavailable(model, error) from error
+        self._is_compiled = hasattr(self._tokenizer, "compile")
+        if self._is_compiled:
+            self._tokenizer.padding, self._tokenizer.truncation = None, library.Truncation(window)
+            self._tokenizer = self._tokenizer.compile()
+        else:
+            self._tokenizer.no_padding()
+            self._tokenizer.enable_truncation(window)
+
+    def encode(self, text: str, second: str | None = None) -> Tokens:
+        if not self._is_compiled:
+            encoding = self._tokenizer.encode(text, second)
+            return Tokens(encoding.ids, encoding.type_ids, encoding.tokens)
+        encoding = self._tokenizer.encode(text if second is None else (text, second))
+        return Tokens(encoding.ids, encoding.type_ids, self._tokenizer.decode_tokens(encoding))
 
 
 def model_unavailable(model: str, cause: object) -> KernelError:

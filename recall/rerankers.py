@@ -11,7 +11,7 @@ import orjson
 
 from ..protocol.errors import missing_extra
 from .embedders import Vectors
-from .model_files import load_tokenizer, model_file, model_unavailable
+from .model_files import Tokenizer, model_file, model_unavailable
 
 _WINDOW_TOKENS = 256
 
@@ -71,10 +71,10 @@ class BertReranker:
             raise model_unavailable(model, "only sentence-transformers runs models other than BERT")
         if "classifier.weight" not in self._weights:
             raise model_unavailable(model, "it is not a cross-encoder")
-        self._tokenizer = load_tokenizer(model, _WINDOW_TOKENS)
+        self._tokenizer = Tokenizer(model, _WINDOW_TOKENS)
 
     def score(self, query: str, texts: Sequence[str]) -> Vectors:
-        pairs = self._tokenizer.encode_batch([(query[:1000], text[:4000]) for text in texts])
+        pairs = [self._tokenizer.encode(query[:1000], text[:4000]) for text in texts]
         # The pairs lie end to end, so that none is padded; attention alone takes them apart.
         ends = np.cumsum([len(pair.ids) for pair in pairs])
         spans = [slice(end - len(pair.ids), end) for pair, end in zip(pairs, ends, strict=True)]
