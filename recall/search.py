@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from ..ontology.feedback import Feedback
 from ..ontology.names import Names
 from ..operations import Context
 from ..protocol.errors import KernelError
@@ -19,7 +20,6 @@ from .budget import fit
 from .candidates import Candidates, Gatherer
 from .columns import Rows, Scores
 from .entries import Kind
-from .feedback import Usage
 from .indexes import Indexes, Snapshot
 from .question import focal_entities, read_question
 from .relevance import relevant
@@ -213,4 +213,4 @@ def _note_use(ctx: Context, snapshot: Snapshot, results: list[Hit]) -> None:
     rows = [row for hit in results[:3] if (row := catalog.ids.find(hit.id)) is not None]
     claims = [row for row in rows if catalog.kind[row] >= Kind.CLAIM]
     if claims:
-        ctx.service(Usage).note({catalog.labels.strings[catalog.aspect[row]] for row in claims})
+        ctx.service(Feedback).used(catalog.labels.strings[catalog.aspect[row]] for row in claims)

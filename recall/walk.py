@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 import numpy as np
 
+from ..ontology.feedback import weight_at
+from ..ontology.records import Aspect
 from .catalog import Catalog
 from .columns import Mask, Rows, places_of
 from .entries import Kind
-from .feedback import UNUSED_WEIGHT, decayed
 from .visibility import Viewpoint
 
 # Constraints are under none of these bounds.
@@ -151,5 +153,5 @@ def _newest_first(catalog: Catalog, rows: Rows) -> Rows:
 
 def _weight(catalog: Catalog, aspect: int, viewpoint: Viewpoint) -> float:
     if used := catalog.weights.get(catalog.labels.strings[aspect]):
-        return decayed(used[0], viewpoint.now.timestamp() - used[1])
-    return UNUSED_WEIGHT
+        return weight_at(used[0], datetime.fromtimestamp(used[1], UTC), viewpoint.now)
+    return Aspect.weight
