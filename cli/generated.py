@@ -11,24 +11,26 @@ import typer
 
 from ..protocol.catalog import Command, Parameter
 from ..protocol.errors import USAGE_CODE, KernelError
-from .session import ActorOption, AgentOption, JsonFlag, ProjectOption, call, emit
+from .session import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption, call, emit
 
 _TYPES: dict[str, Any] = {"integer": int, "number": float, "boolean": bool}
 _METAVARS = {"string": "TEXT", "integer": "N", "boolean": None}
-_SHARED = {"json": JsonFlag, "project": ProjectOption, "agent": AgentOption, "actor": ActorOption}
+_FLAGS = {"json": JsonFlag, "global_": GlobalFlag}
+_OPTIONS = {"project": ProjectOption, "agent": AgentOption, "actor": ActorOption}
 
 
 def command_for(name: str, command: Command) -> Callable[..., None]:
     parameters = command["parameters"]
 
-    def run(*, json: bool, project: str, agent: str, actor: str, **given: Any) -> None:
+    def run(*, json: bool, global_: bool, project: str, agent: str, actor: str, **given: Any) -> None:
         # What was not given is not sent, so the defaults live in the operation alone.
         chosen = [p for p in parameters if given[p["name"]] not in (None, [])]
         args = dict(_argument(p, given[p["name"]]) for p in chosen)
-        emit(name, call(name, args, project, agent, actor), json)
+        emit(name, call(name, args, project, agent, actor, global_), json)
 
     signature = [*map(_declare, parameters)]
-    signature += [_keyword(n, kind, False if n == "json" else None) for n, kind in _SHARED.items()]
+    signature += [_keyword(name, kind, False) for name, kind in _FLAGS.items()]
+    signature += [_keyword(name, kind, None) for name, kind in _OPTIONS.items()]
     function: Any = run
     function.__signature__ = inspect.Signature(signature)
     function.__annotations__ = {p.name: p.annotation for p in signature}

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from ..operations import Context, Opt, Read, Reply, Write
 from ..store.draft import Draft
@@ -35,7 +35,7 @@ def findings(graph: View, scope: str) -> list[Finding]:
     entities = sorted(graph.find(Entity, scope=scope, status="active"), key=lambda e: e.name)
     mentions = _count(graph, scope, "(n:Memory)-[:MENTIONS]->(e:Entity)")
     links = _count(graph, scope, "(:Entity)-[n:LINK]-(e:Entity)")
-    held = Counter({id: n for id, n in graph.query(_HELD, scope=scope)})
+    held = _tally(graph.query(_HELD, scope=scope))
     held += _count(graph, scope, "(n:Assertion)-[:ABOUT]->(e:Entity)")
     ties = mentions + links + held
     found = list(_duplicates(entities, ties))
@@ -50,7 +50,7 @@ def findings(graph: View, scope: str) -> list[Finding]:
         Finding(
             kind="hub",
             ids=[e.id],
-            text=f"{e.name} has {mentions[e.id]} mentions and {links[e.id]} links: too wide to guide recall",
+            text=f"{e.name} has {mentions[e.id]} mentions and {links[e.id]} links, so says little",
         )
         for e in entities
         if mentions[e.id] >= max(_HUB_MIN_DEGREE, _HUB_SHARE * memories)
@@ -65,7 +65,11 @@ _MEMORIES = "MATCH (m:Memory {scope: $scope, status: 'active'}) RETURN count(*)"
 
 def _count(graph: View, scope: str, pattern: str) -> Counter[str]:
     text = f"MATCH {pattern} WHERE n.status = 'active' AND n.scope IN [$scope, 'shared']"
-    return Counter({id: n for id, n in graph.query(f"{text} RETURN e.id, count(*)", scope=scope)})
+    return _tally(graph.query(f"{text} RETURN e.id, count(*)", scope=scope))
+
+
+def _tally(rows: list[list[Any]]) -> Counter[str]:
+    return Counter({row[0]: row[1] for row in rows})
 
 
 def _duplicates(entities: list[Entity], ties: Counter[str]) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from ..protocol.errors import KernelError
 from ..store import journal
 from ..store.backup import BACKUPS, restore_backup, write_backup
-from ..store.engine import EngineName, load
+from ..store.engine import EngineName, require_installed
 from ..store.records import now
 from ..store.store import JOURNAL
 from .base import Job, Reply
@@ -108,7 +108,7 @@ class Convert(Job[Rebuilt]):
     engine: Annotated[EngineName, Arg("The engine to use from now on.")]
 
     def run(self, ctx: Context) -> Rebuilt:
-        load(self.engine)
+        require_installed(self.engine)
         with ctx.host.offline():
             if (file := ctx.project.store / JOURNAL).exists():
                 journal.verify(file)

@@ -10,7 +10,7 @@ from ..migrations import current_format
 from ..protocol.errors import KernelError
 from ..protocol.operator import operator_token
 from ..protocol.version import VERSION
-from ..store.engine import EngineName, load
+from ..store.engine import EngineName, require_installed
 from .base import Job, Reply
 from .context import Context
 from .settings import BackendName, ProjectSettings
@@ -48,7 +48,7 @@ class Init(Job[Initialised]):
         created = not ctx.project.config_file.exists()
         old = ProjectSettings.of(ctx.project)
         engine, backend = self.engine or old.engine, self.backend or old.backend
-        load(engine)
+        require_installed(engine)
         if not created and engine != old.engine:
             raise KernelError(
                 "already_initialised",

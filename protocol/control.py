@@ -1,7 +1,7 @@
 """Asking after a project's daemon, and stopping it, without starting one."""
 
-import fcntl
 import time
+from contextlib import closing, suppress
 from typing import Any
 
 from .channel import Channel
@@ -17,40 +17,31 @@ def daemon_status(project: Project) -> dict[str, Any]:
 
 
 def stop_daemon(project: Project) -> dict[str, Any]:
-    """Returns once the daemon has let go of the store."""
-    answer = _ask(project, "daemon stop")
+    """Returns once the daemon's process has ended."""
+    import psutil
+
+    if (answer := _ask(project, "daemon stop")) is None:
+        return {"running": False, "stopped": False, "pid": None}
     deadline = time.monotonic() + _STOP_SECONDS
-    while answer and _is_locked(project) and not _ask(project, "daemon status", besides=answer):
-        if time.monotonic() > deadline:
-            raise KernelError(
-                "daemon_stuck",
-                f"The daemon did not stop within {_STOP_SECONDS} s.",
-                hint=f"End it with `kill -9 {answer['pid']}`; no acknowledged write is lost.",
-            )
-        time.sleep(0.02)
-    return {"running": False, "stopped": answer is not None, "pid": answer and answer["pid"]}
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(answer["pid"])
+        # It is not our child, and in a container nobody may ever reap it.
+        while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
+            if time.monotonic() > deadline:
+                raise KernelError(
+                    "daemon_stuck",
+                    f"The daemon did not stop within {_STOP_SECONDS} s.",
+                    hint=f"End it with `kill -9 {process.pid}`; no acknowledged write is lost.",
+                )
+            time.sleep(0.02)
+    return {"running": False, "stopped": True, "pid": answer["pid"]}
 
 
-def _ask(project: Project, op: str, besides: dict[str, Any] | None = None) -> dict[str, Any] | None:
-    """The daemon's answer, or None if there is no daemon other than ``besides``."""
-    channel = Channel(project, start=False, timeout=_STOP_SECONDS)
-    try:
-        answer = channel.call(op, {})
-    except KernelError as error:
-        if error.code in ("daemon_not_running", "daemon_unreachable"):
-            return None
-        raise
-    finally:
-        channel.close()
-    return None if besides and besides["pid"] == answer["pid"] else answer
-
-
-def _is_locked(project: Project) -> bool:
-    try:
-        with (project.store / "lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
+def _ask(project: Project, op: str) -> dict[str, Any] | None:
+    with closing(Channel(project, start=False, timeout=_STOP_SECONDS)) as channel:
+        try:
+            return channel.call(op, {})
+        except KernelError as error:
+            if error.code in ("daemon_not_running", "daemon_unreachable"):
+                return None
+            raise

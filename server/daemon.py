@@ -75,6 +75,7 @@ class Daemon:
         with self._activity:
             drained = self._activity.wait_for(lambda: not self._in_flight, _GRACE_SECONDS)
         if self._owns_store():
+            _log.info("Daemon stopping.")
             self._host.close(abandon=not drained)
 
     def _warm_up(self) -> None:
@@ -138,7 +139,6 @@ class Daemon:
             if is_newer(request.version) or not self._owns_store():
                 self._stopping.set()
             if self._stopping.is_set():
-                self._unlist()
                 raise KernelError(
                     "daemon_restarting",
                     "The daemon is stopping.",
@@ -150,6 +150,9 @@ class Daemon:
                 "result": self._host.perform(request.op, request.args, request.caller, progress)
             }
         except KernelError as error:
+            if error.code == wire.RESTARTING:
+                self._stopping.set()
+                self._unlist()
             return {"error": error.to_json()}
 
     def _unlist(self) -> None:
@@ -169,6 +172,9 @@ def _identity(path: Path) -> tuple[int, int] | None:
 def main() -> None:
     project = Project(Path(sys.argv[1]))
     faulthandler.enable()
+    # A recall gives up the interpreter at each native call; by default a busy writer would then
+    # keep it waiting for 5 ms every time.
+    sys.setswitchinterval(0.0005)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("knowledge_kernel").setLevel(logging.INFO)
     # Our standard output is the pipe on which the client that started us waits for one line.
@@ -186,7 +192,6 @@ def main() -> None:
             os.ftruncate(2, 0)
     _log.info("Daemon %s started as process %d.", VERSION, os.getpid())
     daemon.serve()
-    _log.info("Daemon stopped.")
     # Threads that still serve idle connections must not run into a half-finalised interpreter.
     os._exit(0)
 

@@ -1,6 +1,7 @@
 """Kuzu or Ladybug behind one small interface, with their traps kept in here."""
 
 import re
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Generator, Mapping
@@ -8,10 +9,11 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from ..protocol.errors import missing_extra
+from ..protocol.errors import KernelError, missing_extra
 
 EngineName = Literal["kuzu", "ladybug"]
 
@@ -26,13 +28,22 @@ class EngineError(Exception):
     """The engine refused a statement or could not open its file."""
 
 
+def require_installed(name: EngineName) -> None:
+    # Kuzu's Arrow scan also counts on importlib.util having been imported.
+    if find_spec(name) is None:
+        raise missing_extra("The Ladybug engine", "ladybug")
+
+
 def load(name: EngineName) -> Any:
-    # Kuzu's Arrow scan uses importlib.util without importing it.
-    import_module("importlib.util")
-    try:
-        return import_module(name)
-    except ImportError:
-        raise missing_extra("The Ladybug engine", "ladybug") from None
+    """The engine's module. A process can hold only one: their bindings clash, and crash it."""
+    require_installed(name)
+    if any(other in sys.modules for other in get_args(EngineName) if other != name):
+        raise KernelError(
+            "daemon_restarting",
+            f"This process has loaded another graph engine than {name}.",
+            hint="Ask again; clients do so themselves.",
+        )
+    return import_module(name)
 
 
 class Connection:

@@ -107,7 +107,7 @@ class Graph:
 
     def checkpoint(self) -> None:
         self._seal.unlink(missing_ok=True)
-        fault_point("checkpoint.started")
+        fault_point("checkpoint.running", within=0.02)
         with self.database.connection() as connection:
             connection.run("CHECKPOINT")
         fault_point("checkpoint.finished")

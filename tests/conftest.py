@@ -14,6 +14,7 @@ from knowledge_kernel.protocol.client import Client
 from knowledge_kernel.protocol.control import stop_daemon
 from knowledge_kernel.protocol.errors import KernelError
 from knowledge_kernel.protocol.operator import operator_token
+from knowledge_kernel.protocol.places import data_folder
 from knowledge_kernel.protocol.project import Project
 from knowledge_kernel.server.hosting import open_host
 
@@ -27,6 +28,8 @@ def _own_home(tmp_path_factory):
         for name in ("CONFIG", "DATA", "STATE"):
             patch.setenv(f"KK_{name}_HOME", str(tmp_path_factory.mktemp(name.lower())))
         yield
+        if (user := Project(data_folder())).folder.exists():
+            stop_daemon(user)
 
 
 class InProcess:
@@ -46,10 +49,14 @@ class InProcess:
         pass
 
 
+def pytest_addoption(parser):
+    parser.addoption("--engine", choices=["kuzu", "ladybug"], default="kuzu")
+
+
 @pytest.fixture
-def engine():
-    """Override or parametrize it to run on Ladybug."""
-    return "kuzu"
+def engine(request):
+    """One for the whole run, as a process cannot load both. Only ``cli`` tests may choose."""
+    return request.config.getoption("--engine")
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import typer
 
 from ...protocol.errors import USAGE_CODE, KernelError
 from ..generated import standard_input
-from ..session import ActorOption, AgentOption, JsonFlag, ProjectOption, call, emit
+from ..session import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption, call, emit
 
 
 def cypher(
@@ -26,7 +26,7 @@ def cypher(
         int | None, typer.Option(metavar="SECONDS", help="When to stop it. [default: 20]")
     ] = None,
     json: JsonFlag = False,
-    project: ProjectOption = None,
+    global_: GlobalFlag = False, project: ProjectOption = None,
     agent: AgentOption = None,
     actor: ActorOption = None,
 ) -> None:
@@ -43,7 +43,7 @@ def cypher(
             if value is not None
         },
     }
-    reply = call("cypher", args, project, agent, actor)
+    reply = call("cypher", args, project, agent, actor, global_)
     if as_csv and not json:
         csv.writer(sys.stdout).writerows(
             map(_cell, row) for row in [reply["columns"], *reply["rows"]]

@@ -4,17 +4,16 @@ from typing import Annotated
 
 import typer
 
-from ...protocol.project import Project
-from ..session import JsonFlag, ProjectOption, emit
+from ..session import GlobalFlag, JsonFlag, ProjectOption, project_of, emit
 
 
 def logs(
     lines: Annotated[int, typer.Option("--lines", "-n", min=1, help="How many lines.")] = 50,
     json: JsonFlag = False,
-    project: ProjectOption = None,
+    global_: GlobalFlag = False, project: ProjectOption = None,
 ) -> None:
     """Print the end of the daemon's log."""
-    found = Project.find(project)
+    found = project_of(project, global_)
     emit("logs", {"file": str(found.log_file), "lines": found.log_tail(lines)}, json)
 
 

@@ -19,7 +19,6 @@ def test_remembering_twice_is_one_memory_and_forgetting_ends_it(kk):
     assert kk.remember(PRIVATE).new
 
 
-@pytest.mark.parametrize("engine", ["kuzu", "ladybug"])
 def test_erasing_leaves_no_byte_and_a_chain_that_verifies(kk, operator, host, root, refused):
     kept = kk.remember("The front door is blue.")
     memory = kk.remember(PRIVATE, hints=["zanzibarquokka entry"])

@@ -211,13 +211,7 @@ def dump(host):
         }
 
 
-@pytest.mark.parametrize(
-    ("engine", "examples"),
-    [
-        ("kuzu", 6),
-        *(pytest.param(name, 60, marks=pytest.mark.slow) for name in ("kuzu", "ladybug")),
-    ],
-)
+@pytest.mark.parametrize("examples", [6, pytest.param(60, marks=pytest.mark.slow)])
 def test_the_ontology_agrees_with_its_model(client, host, examples):
     options = settings(
         max_examples=examples,

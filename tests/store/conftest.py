@@ -5,11 +5,6 @@ from knowledge_kernel.store.records import Audit, new_id, now
 from knowledge_kernel.store.store import Store
 
 
-@pytest.fixture(params=["kuzu", "ladybug"])
-def engine(request):
-    return request.param
-
-
 class Shelf:
     """A bare store that a test can close, damage and open again."""
 

@@ -54,12 +54,12 @@ def test_only_the_operator_accepts_a_shortened_journal(kk, operator, host, refus
     assert (texts(kk), kk.audit.verify().ok) == (["first"], True)
 
 
-def test_converting_keeps_everything(kk, engine, host):
-    kk.remember("Payments are retried.")
-    kk.ontology.link.create("payments", "depends_on", "ledger")
-    before = kk.knowledge.entity("payments")
+def test_converting_keeps_everything(cli, engine, root):
+    cli.run("remember", "Payments are retried.")
+    cli.run("ontology", "link", "create", "payments", "depends_on", "ledger")
+    before = cli.json("knowledge", "entity", "payments")
     other = {"kuzu": "ladybug", "ladybug": "kuzu"}[engine]
-    assert kk.store.convert(other).engine == other
-    assert kk.knowledge.entity("payments") == before
-    assert kk.audit.verify().ok
-    assert not list(host.project.store.rglob(f"*.{engine}"))
+    assert cli.json("store", "convert", other)["engine"] == other
+    assert cli.json("knowledge", "entity", "payments") == before
+    cli.run("audit", "verify")
+    assert not list(root.rglob(f"*.{engine}"))
