@@ -35,6 +35,6 @@ def require_own(ctx: Context, scope: str, what: str) -> None:
         )
 
 
-def in_scopes(ctx: Context, graph: View, kind: type[N], **equal: Any) -> list[N]:
+def in_scopes(ctx: Context, graph: View, kind: type[N], /, **equal: Any) -> list[N]:
     """``find``, within what the caller may read."""
     return [node for scope in ctx.scopes for node in graph.find(kind, scope=scope, **equal)]

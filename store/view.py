@@ -31,7 +31,7 @@ class View:
             raise not_found(kind.table, id)
         return node
 
-    def find(self, kind: type[N], **equal: Any) -> list[N]:
+    def find(self, kind: type[N], /, **equal: Any) -> list[N]:
         """The nodes whose columns have these values, in no particular order."""
         return [kind.from_row(row) for row in self.rows(kind.table, **equal)]
 
