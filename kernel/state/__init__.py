@@ -1,0 +1,1 @@
+"""State that the agents of one run share: slices, their gates, and large values."""
