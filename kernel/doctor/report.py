@@ -40,8 +40,10 @@ class Doctor(Job[Report]):
             if opened or not check.needs_store:
                 findings += self._findings(ctx, check)
         # One cause, such as a broken config file, fails many checks in the same words.
-        unique = {(found.code, found.message): found for found in findings[::-1]}
-        ordered = sorted([*unique.values()][::-1], key=_place)
+        unique: dict[tuple[str, str], Finding] = {}
+        for found in findings:
+            unique.setdefault((found.code, found.message), found)
+        ordered = sorted(unique.values(), key=_place)
         failing = (f.status == "error" or (self.strict and f.status != "ok") for f in ordered)
         return Report(healthy=not any(failing), strict=self.strict, findings=ordered)
 

@@ -1,0 +1,1 @@
+"""Work as other tools keep it: imported from them, and exported as Markdown."""

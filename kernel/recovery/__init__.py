@@ -1,0 +1,1 @@
+"""Reset, migrate and archive: each a plan that is reviewed, applied and can be undone."""
