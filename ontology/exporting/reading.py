@@ -9,7 +9,6 @@ from typing import Any
 
 from ...migrations import current_format, schema
 from ...protocol.errors import KernelError
-from ...store.applying import POSITION
 from ...store.changes import conform
 from ...store.records import Edge, EdgeKey, Handle, Node, Row
 from ..readers import limits
@@ -17,7 +16,7 @@ from ..readers.jsonlines import JsonLine, parse_json_lines
 from ..readers.problems import Problem
 from ..readers.text import decode, read_bytes
 from .jsonlines import FORMAT, VERSION
-from .snapshot import Snapshot
+from .snapshot import LOCAL_TABLES, Snapshot
 
 
 @dataclass
@@ -88,7 +87,7 @@ def _check_header(first: JsonLine | Problem | None, name: str) -> None:
 
 def _node(table: str, data: Any, records: dict[str, Any]) -> tuple[Handle, Row]:
     row = conform(table, data)
-    if schema()[table].ends or table == POSITION.table:
+    if schema()[table].ends or table in LOCAL_TABLES:
         raise ValueError
     if table in records:
         records[table].from_row(row)

@@ -8,6 +8,9 @@ from ...store.applying import POSITION
 from ...store.records import Audit, EdgeKey, Handle, Row
 from ...store.view import View
 
+LOCAL_TABLES = frozenset({POSITION.table, "Policy"})
+"""Neither exported nor imported. The policy travels as its file, and the operator applies it."""
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -21,7 +24,7 @@ class Snapshot:
         """The rows of these scopes, or of all, with the rows that belong to the project."""
         nodes: dict[Handle, Row] = {}
         for table in schema().values():
-            if not table.ends and table.name != POSITION.table:
+            if not table.ends and table.name not in LOCAL_TABLES:
                 for row in graph.rows(table.name):
                     if within(row, scopes):
                         nodes[Handle(table.name, row["id"])] = row

@@ -26,7 +26,7 @@ _KNOWLEDGE = frozenset(table.name for table in m001_knowledge.STEPS)
 # An export is only a file, and anyone can write one. These tables say what happened and permit
 # nothing. Any other, such as approvals or a model's address, is the operator's to import.
 _HISTORY = frozenset({
-    "Task", "Run", "Step", "Gate", "Artifact", "Receipt", "Lesson", "Ruling", "ModelCall",
+    "Task", "Run", "Step", "Artifact", "Receipt", "Lesson", "Ruling", "ModelCall",
     "Hypothesis", "Goal", "Gap", "Discovery", "Pressure",
 })  # fmt: skip
 
@@ -98,7 +98,7 @@ class _Merge:
             blocked = node.table == Claim.table and _slot(row) in diverged
             if blocked or not self._takes(node.id, old, row):
                 self._skip(old, row)
-            elif self._operator or node.table in _KNOWLEDGE or node.table in _HISTORY:
+            elif self._operator or self._permits_nothing(node.table, row):
                 draft.put_row(node, row)
                 if old is None:
                     self._added.add(node)
@@ -134,6 +134,11 @@ class _Merge:
             self._count("edges", old)
         else:
             self._skip(old, row)
+
+    def _permits_nothing(self, table: str, row: Row) -> bool:
+        if table == "Gate":  # A passed check counts toward completing its task, until that ends.
+            return "ended_at" in self._export.nodes.get(Handle("Task", row.get("task_id", "")), {})
+        return table in _KNOWLEDGE or table in _HISTORY
 
     def _local(self, node: Handle) -> Row | None:
         old = self._draft.old_row(node)

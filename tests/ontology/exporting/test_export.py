@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from knowledge_kernel.migrations import schema
-from knowledge_kernel.ontology.exporting.snapshot import Snapshot
+from knowledge_kernel.ontology.exporting.snapshot import LOCAL_TABLES, Snapshot
 from knowledge_kernel.ontology.records import Claim, Memory
 from knowledge_kernel.operations import Caller
 from knowledge_kernel.protocol.errors import KernelError
@@ -72,7 +72,7 @@ def test_every_column_of_every_table_survives_the_round_trip(host, operator, oth
         "TIMESTAMP": datetime(2024, 3, 31, 1, 2, 3, 456789, UTC),
         "STRING[]": ("", AWKWARD),
     }
-    tables = [table for table in schema().values() if table.name != "JournalPosition"]
+    tables = [table for table in schema().values() if table.name not in LOCAL_TABLES]
     with host.context("fill").write() as draft:
         for table in sorted(tables, key=lambda table: bool(table.ends)):
             row = {name: samples[type] for name, type in table.columns.items()}
