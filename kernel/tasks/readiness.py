@@ -72,7 +72,7 @@ def _forbidden_outputs(rules: WriteRules, task: Task) -> list[Obstacle]:
         Obstacle(
             "output_forbidden",
             f"It may not write its output {file.path}: {folder.why}.",
-            f"Give it another output or type: kk task edit {task.id} --drop-output PATH",
+            f"Give it another output or type: kk task edit {task.id} --drop PATH --output PATH",
         )
         for file, folder in pairs
         if folder.verdict == "denied" or file.verdict == folder.verdict == "outside_route"

@@ -10,7 +10,7 @@ from ..gates.records import HasWaiver, Waiver
 from ..policy.in_force import policy_in_force
 from ..policy.paths import as_patterns
 from ..policy.verdicts import WriteRules
-from ..runs.records import Run
+from ..runs.records import ReliedOn, Run
 from .records import Concerns, Task
 
 
@@ -46,22 +46,26 @@ def write_rules(graph: View, task: Task | None = None, agent: str | None = None)
     policy = policy_in_force(graph)
     if task is None:
         return WriteRules(policy)
-    if agent is None and task.run_id:
-        agent = graph.need(Run, task.run_id).agent
+    run = graph.get(Run, task.run_id) if task.run_id else None
+    binding = constraints_on(graph, task, agent or (run and run.agent))
+    # Recall also finds the rules of what the title names, of dependencies and of the project.
+    told = graph.targets(run, ReliedOn, Claim) if run and run.live else []
+    binding += [c for c in told if c.kind == "constraint" and c.status == "current" and c not in binding]
     approved = (
         waiver.gate.removeprefix("write:")
         for waiver in waivers_of(graph, task)
         if waiver.kind == "approval" and waiver.gate.startswith("write:")
     )
-    return WriteRules(policy, task.type, constraints_on(graph, task, agent), as_patterns(approved))
+    return WriteRules(policy, task.type, binding, as_patterns(approved))
 
 
 def checks_of(graph: View, task: Task) -> tuple[str, ...]:
     """Every command that the task must pass: its own, its profile's and its constraints'."""
-    rules = write_rules(graph, task)
-    begun = (
-        graph.need(Run, task.run_id).checks if task.status == "in_progress" and task.run_id else ()
-    )
+    run = graph.get(Run, task.run_id) if task.run_id else None
+    return due_checks(task, write_rules(graph, task), run if run and run.live else None)
+
+
+def due_checks(task: Task, rules: WriteRules, run: Run | None = None) -> tuple[str, ...]:
     profile = rules.policy.profile_for(task.type).checks
     bound = (claim.check for claim in rules.constraints if claim.check)
-    return tuple(dict.fromkeys([*begun, *task.checks, *profile, *bound]))
+    return tuple(dict.fromkeys([*(run.checks if run else ()), *task.checks, *profile, *bound]))

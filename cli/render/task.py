@@ -1,0 +1,121 @@
+"""Tasks, for people."""
+
+from typing import Any
+
+from ..output import records, say, show, style
+
+_COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
+
+
+def gates(results: list[Any]) -> None:
+    for gate in results:
+        say(style(gate.verdict, _COLOURS[gate.verdict]), f"[{gate.name}]", gate.detail, indent=2)
+
+
+def waivers(granted: list[Any]) -> None:
+    for waiver in granted:
+        label = style(waiver.kind, "yellow")
+        say(label, f"[{waiver.gate}] by {waiver.actor}:", waiver.reason, indent=2)
+
+
+def briefing(reply: Any) -> None:
+    say(reply.text if reply.id else "No task is ready. `kk task why ID` says what one waits for.")
+
+
+def _obstacles(found: list[Any]) -> None:
+    for obstacle in found:
+        say(obstacle.message, indent=2)
+        say(style(obstacle.hint, "dim"), indent=4)
+
+
+def _state(reply: Any) -> None:
+    say(style(reply.id, "bold"), reply.status)
+    _obstacles(reply.obstacles)
+    for notice in reply.get("notices", ()):
+        say(style(notice, "yellow"))
+    if reply.get("retry_at"):
+        say("After a failed run, `next` passes over it until", reply.retry_at, indent=2)
+
+
+def _list(reply: Any) -> None:
+    columns = ("id", "status", "verification", "priority", "type", "title")
+    records(reply.tasks, *columns, empty="No tasks. `kk task create TITLE` makes one.")
+    if more := reply.total - len(reply.tasks):
+        say(style(f"{more} more; raise --limit to see them.", "dim"))
+
+
+def _show(reply: Any) -> None:
+    say(style(reply.id, "bold"), reply.title)
+    fields = (
+        *("status", "verification", "reason", "type", "priority", "description", "about"),
+        *("inputs", "outputs", "expects", "acceptance", "labels", "after", "before", "expires_at"),
+    )
+    show({name: reply[name] for name in fields}, indent=2)
+    for check in reply.due_checks:
+        say(style("check:       ", "dim"), check, indent=2)
+    _obstacles(reply.obstacles)
+    if reply.steps:
+        taken = [s.name if s.status == "done" else f"{s.name} ({s.status})" for s in reply.steps]
+        say(style("steps:       ", "dim"), taken, indent=2)
+    gates(reply.gates)
+    waivers(reply.waivers)
+    if reply.runs:
+        records(reply.runs, "id", "status", "holder", "started_at", "reason")
+    if reply.receipt:
+        say(style("summary:", "dim"), reply.receipt.summary)
+
+
+def _headline(reply: Any) -> None:
+    colour = "green" if reply.verified else "yellow"
+    say(style(reply.id, "bold"), f"{reply.status},", style(reply.verification, colour))
+
+
+def _completed(reply: Any) -> None:
+    _headline(reply)
+    gates([gate for gate in reply.gates if gate.kind == "check" or gate.verdict != "pass"])
+    waivers(reply.waivers)
+    say(f"Files changed: {len(reply.receipt.changes)}.", f"Receipt: {reply.receipt.id}", indent=2)
+    if reply.ready:
+        say("Ready now:", reply.ready, indent=2)
+
+
+def _receipt(reply: Any) -> None:
+    _headline(reply)
+    receipt = reply.receipt
+    fields = {"title": reply.title, "summary": receipt.summary, "by": receipt.actor}
+    show(fields | {"at": receipt.at, "run": receipt.run_id, "relied_on": reply.relied_on}, indent=2)
+    gates(reply.gates)
+    waivers(reply.waivers)
+    for hash, _, path in (line.partition(" ") for line in receipt.changes):
+        say(style(hash[:12].ljust(12), "dim"), path, indent=2)
+
+
+def _waived(reply: Any) -> None:
+    waivers(reply.waivers)
+
+
+def _step(reply: Any) -> None:
+    say(style(reply.step, "bold"), reply.detail or "done")
+    gates(reply.gates)
+    if reply.then:
+        say(style("Next:", "dim"), reply.then)
+
+
+_STEPS = (
+    *("route", "dispatch", "guard", "run", "plan", "eval"),
+    *("verify-context", "verify-lifecycle", "verify-effects", "postflight"),
+)
+_MOVES = ("create", "edit", "defer", "release", "block", "cancel", "reopen", "why")
+
+RENDERERS = {
+    **{f"task {name}": _step for name in _STEPS},
+    **{f"task {name}": _state for name in _MOVES},
+    **{f"task {name}": briefing for name in ("start", "next", "context")},
+    "task list": _list,
+    "task ready": _list,
+    "task show": _show,
+    "task complete": _completed,
+    "task receipt": _receipt,
+    "task approve": _waived,
+    "task override": _waived,
+}

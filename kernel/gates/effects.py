@@ -1,0 +1,90 @@
+"""Verify effects: what really changed, against the task's promises and the policy."""
+
+import shlex
+
+from ..policy.in_force import POLICY_FILE
+from ..policy.paths import as_patterns, matches, spellings
+from ..policy.verdicts import WriteVerdict
+from .case import Case
+from .expectations import Expectation, is_blank
+from .records import Gate
+from .tree import DELETED, digest, listing
+
+
+def effect_gates(case: Case) -> list[Gate]:
+    outputs = [_output_gate(case, output) for output in case.task.outputs]
+    expected = [_expect_gate(case, n, text) for n, text in enumerate(case.task.expects, 1)]
+    return [*outputs, *expected, *_write_gates(case)]
+
+
+def _changed(case: Case, path: str) -> dict[str, str]:
+    """The changes to a file, a folder or a pattern, also where a link leads to them."""
+    patterns = as_patterns(spellings(case.root, path) or ())
+    return {name: hash for name, hash in case.changes.items() if matches(patterns, name)}
+
+
+def _output_gate(case: Case, output: str) -> Gate:
+    changed = _changed(case, output)
+    written = [path for path, hash in changed.items() if hash != DELETED]
+    file = case.root / output
+    if spellings(case.root, output) is None:
+        fault = "leads outside the project"
+    elif "*" not in output and not file.exists():
+        fault = "does not exist"
+    elif not changed:
+        fault = "is empty" if file.is_file() and is_blank(file) else "has not changed in this task"
+    elif all(is_blank(case.root / path) for path in written):
+        fault = "is empty" if file.is_file() else "gained no file with content"
+    else:
+        fault = None
+    name, hashes = f"output:{output}", listing(changed)
+    basis = digest(fault or "", *hashes)
+    if fault is None:
+        return case.gate(name, "pass", f"The output {output} was written.", basis, hashes=hashes)
+    remedy = f"Write the task's result to {output}."
+    return case.gate(name, "fail", f"The output {output} {fault}.", basis, remedy=remedy)
+
+
+def _expect_gate(case: Case, number: int, text: str) -> Gate:
+    expected = Expectation.parse(text)
+    fault = expected.fault(case.root, changed=bool(_changed(case, expected.path)))
+    name, hash = f"expect:{number}", case.tree.files.get(expected.path, DELETED)
+    basis, hashes = digest(text, hash), listing({expected.path: hash})
+    if fault is None:
+        return case.gate(name, "pass", f"`{text}` holds.", basis, hashes=hashes)
+    detail, remedy = f"`{text}` does not hold: {fault}.", f"Correct {expected.path}."
+    return case.gate(name, "fail", detail, basis, remedy=remedy, hashes=hashes)
+
+
+def _write_gates(case: Case) -> list[Gate]:
+    """One gate for all the permitted changes, then a failed one for each of the others."""
+    refused = [
+        verdict
+        for verdict in map(case.rules.judge, case.changes)
+        if not verdict.permitted
+        if verdict.verdict != "outside_route" or verdict.path not in case.run.by_products
+    ]
+    detail = f"Permitted changes to files: {len(case.changes) - len(refused)}."
+    if case.others:
+        authors = ", ".join(sorted(set(case.others.values())))
+        detail += f" Put down to {authors}, which ran in the same tree: {len(case.others)}."
+    return [case.gate("effects", "pass", detail), *(_refusal(case, each) for each in refused)]
+
+
+def _refusal(case: Case, verdict: WriteVerdict) -> Gate:
+    path, hash = verdict.path, case.changes[verdict.path]
+    added = path not in case.baseline.files
+    done = "deleted" if hash == DELETED else "added" if added else "changed"
+    detail = f"{path} was {done}, but {verdict.why}."
+    remedy = f"Remove {path}" if added else f"Restore {path} to what it was"
+    if path == POLICY_FILE:
+        remedy += ", or ask the operator to review it and run `kk policy apply`"
+    elif verdict.verdict == "human_gate":
+        approve = f"kk task approve {case.task.id} --path {shlex.quote(path)} --reason TEXT"
+        remedy += f", or ask the operator to run `{approve}`"
+    elif verdict.verdict == "outside_route":
+        remedy += ", and make that change in a task of its own"
+    if case.company:
+        detail += f" Also at work in this tree: {', '.join(case.company[:5])}."
+    hashes = listing({path: hash})
+    return case.gate(f"write:{path}", "fail", detail, hash, remedy=f"{remedy}.", hashes=hashes)

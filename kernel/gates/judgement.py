@@ -1,0 +1,98 @@
+"""Recording gate results, weighing the operator's waivers, and wording a refusal."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...operations import Context
+from ...protocol.errors import KernelError
+from ...store.draft import Draft
+from ..runs.records import Run
+from ..tasks.steps import record_step
+from ..tasks.subjects import waivers_of
+from .case import Case
+from .lessons import learn
+from .records import Gate, HasGate, Waiver
+from .staleness import Difference
+
+_SHOWN_GATES, _SHOWN_LINES = 10, 20
+
+
+@dataclass(frozen=True)
+class Judgement:
+    case: Case
+    gates: Sequence[Gate]
+    #: The failures that no waiver covers.
+    failed: Sequence[Gate]
+    #: The waivers that cover the others.
+    waivers: Sequence[Waiver]
+    differences: Sequence[Difference] = ()
+
+    def completion_refusal(self) -> KernelError:
+        id = self.case.task.id
+        return KernelError(
+            "completion_refused",
+            f"The task {id} is not done.\n{self._faults()}",
+            hint=f"{self._remedies()} Then run `kk task complete {id} --summary TEXT` again.",
+            **self._details(),
+        )
+
+    def step_refusal(self) -> KernelError:
+        return KernelError(
+            "gate_failed",
+            f"The task {self.case.task.id} did not pass.\n{self._faults()}",
+            hint=self._remedies(),
+            **self._details(),
+        )
+
+    def _faults(self) -> str:
+        lines: list[str] = []
+        for gate in self.failed[:_SHOWN_GATES]:
+            lines.append(f"- [{gate.name}] {gate.detail}")
+            more = map(str, self.differences) if gate.kind == "context" else ()
+            tail = (gate.output or "").splitlines()[-_SHOWN_LINES:]
+            lines += [f"    {line[:300]}" for line in [*more, *tail]]
+        if (unshown := len(self.failed) - _SHOWN_GATES) > 0:
+            lines.append(f"- and {unshown} more, which --json lists.")
+        return "\n".join(lines)
+
+    def _remedies(self) -> str:
+        return " ".join(dict.fromkeys(gate.remedy or "" for gate in self.failed[:_SHOWN_GATES]))
+
+    def _details(self) -> dict[str, Any]:
+        fields = ("name", "kind", "detail", "remedy", "command", "exit_code", "output")
+        return {
+            "id": self.case.task.id,
+            "status": self.case.task.status,
+            "gates": [{name: getattr(gate, name) for name in fields} for gate in self.failed],
+            "differences": [asdict(difference) for difference in self.differences],
+        }
+
+
+def judge(
+    ctx: Context,
+    draft: Draft,
+    case: Case,
+    steps: dict[str, list[Gate]],
+    differences: Sequence[Difference] = (),
+) -> Judgement:
+    """Record each step with its gates. A failure that nobody waived leaves a lesson."""
+    draft.put(draft.need(Run, case.run.id).but(by_products=case.run.by_products))
+    waivers = {(w.gate, w.basis): w for w in waivers_of(draft, case.task)}
+    gates, failed, used = list[Gate](), list[Gate](), list[Waiver]()
+    for step, results in steps.items():
+        faults: list[Gate] = []
+        for gate in results:
+            if gate.verdict == "fail" and (waiver := waivers.get((gate.name, gate.basis))):
+                used.append(waiver)
+                gate = gate.but(verdict="pass") if waiver.kind == "approval" else gate
+            elif gate.verdict == "fail":
+                faults.append(gate)
+            gates.append(draft.put(gate))
+            draft.put(HasGate.between(case.run, gate))
+        names = ", ".join(gate.name for gate in faults[:_SHOWN_GATES]) or None
+        record_step(ctx, draft, case.task, step, names, "failed" if faults else "done")
+        failed += faults
+    for gate in failed[:_SHOWN_GATES]:
+        learn(draft, gate)
+    return Judgement(case, gates, failed, used, differences)
