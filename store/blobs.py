@@ -37,6 +37,10 @@ class Blobs:
     def damaged(self) -> list[str]:
         return [hash for hash in self.hashes() if self._read(hash) is None]
 
+    def remove(self, hash: str) -> None:
+        if re.fullmatch("[0-9a-f]{64}", hash):
+            (self.folder / hash).unlink(missing_ok=True)
+
     def remove_where(self, unwanted: Callable[[bytes], bool]) -> None:
         for hash in self.hashes():
             if unwanted((self.folder / hash).read_bytes()):

@@ -165,6 +165,17 @@ def hygiene(reply: Record) -> None:
         say(style([f"{kind}: {count} in all" for kind, count in reply.counts.items()], "dim"))
 
 
+def impact(reply: Record) -> None:
+    if not reply.tasks:
+        say("No finished work rests on a fact that has changed.")
+    for task in [*reply.tasks, *reply.in_progress]:
+        say(style(task.id, "bold"), f"{task.title} ({task.status})")
+        for change in task.differences:
+            say(f"{change.subject}: {change.was} ->", change.now or "withdrawn", indent=2)
+        if task.artifacts:
+            say(style("artifacts:", "dim"), task.artifacts, indent=2)
+
+
 RENDERERS = {
     "knowledge assertions": assertions,
     "knowledge attributes": claims,
@@ -174,6 +185,7 @@ RENDERERS = {
     "knowledge entity": entity,
     "knowledge history": history,
     "knowledge hygiene": hygiene,
+    "knowledge impact": impact,
     "knowledge memories": memories,
     "knowledge sources": sources,
     "knowledge tree": tree,

@@ -24,13 +24,20 @@ def _show(run: Any) -> None:
         say(run.receipt.summary if run.receipt else run.reason, indent=2)
     waivers(run.waivers)
     failed = [] if run.receipt else [gate for gate in run.gates if gate.verdict == "fail"]
-    if failed or run.status == "failed":
+    if run.build != "UNKNOWN":
+        say("Build:", run.build, indent=2)
+    if failed or run.status == "failed" or run.build == "FAILING":
         say(style("Post-mortem", "red"))
         say("Steps:", [f"{step.name} ({step.status})" for step in run.steps], indent=2)
     for gate in failed:
         gates([gate])
         for line in [*(gate.output or "").splitlines()[-_OUTPUT_LINES:], gate.remedy]:
             say(style(line, "dim"), indent=7)
+    for slice in run.slices:
+        if slice.status == "failed":
+            say(style("fail", "red"), f"[slice {slice.name}] of {slice.owner}", indent=2)
+            for log in slice.error_logs:
+                say(style(f"{log.tier} {log.name}: {log.detail}", "dim"), indent=7)
 
 
 def _state(reply: Any) -> None:

@@ -105,7 +105,7 @@ def _gate(
         detail, remedy = f"`{command}`: {stopped.message}", stopped.hint
     elif not outcome.passed:
         detail = f"`{command}` failed with exit code {outcome.exit_code}."
-        remedy = "Fix what it reports."
+        remedy = "Fix what the check reports."
         if outcome.exit_code == _NOT_FOUND:
             remedy = f"Make sure that the {backend.name} back end has the command."
     elif unsteady:

@@ -1,4 +1,4 @@
-"""Verify lifecycle: no step was skipped, every check stands, and a person has looked if one must."""
+"""Verify lifecycle: no step was skipped, every check stands, and a due review was given."""
 
 from collections.abc import Iterator, Mapping
 
@@ -20,7 +20,9 @@ def lifecycle_gates(graph: View, case: Case, results: Mapping[str, Gate] | None)
         detail = "The task has no check, so nothing shows that the work is right."
         gates.append(case.gate("unchecked", verdict, detail, remedy=remedy))
     if profile.human_gate:
-        remedy = f"Ask the operator to review it and run `kk task approve {case.task.id} --reason TEXT`."
+        remedy = (
+            f"Ask the operator to review it and run `kk task approve {case.task.id} --reason TEXT`."
+        )
         detail = "The operator must review the work as it is now."
         gates.append(case.gate("review", "fail", detail, remedy=remedy))
     return gates

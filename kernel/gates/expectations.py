@@ -13,7 +13,8 @@ from ...protocol.errors import KernelError
 from ..policy.paths import spellings
 
 _FORM = re.compile(
-    r"(.+?) (?:(exists|not-empty|changed)|(contains) (.+)|(sha256) ([0-9a-fA-F]{64})|(json) (.+=.*))",
+    r"(.+?) (?:(exists|not-empty|changed)|(contains) (.+)"
+    r"|(sha256) ([0-9a-fA-F]{64})|(json) (.+=.*))",
     re.DOTALL,
 )
 _LARGEST_READ = 256 * 2**20

@@ -147,7 +147,10 @@ class Verdicts(Reply):
 
 
 class JudgePaths(Read[Verdicts]):
-    """Say whether paths may be written: human_gate, denied, outside_route, allowed or unclassified."""
+    """Say whether paths may be written, and why.
+
+    A verdict is human_gate, denied, outside_route, allowed or unclassified.
+    """
 
     op = "policy verdict"
     local_only = True
@@ -158,7 +161,9 @@ class JudgePaths(Read[Verdicts]):
     def read(self, ctx: Context, graph: View) -> Verdicts:
         task = None
         if self.task:
-            task = graph.get(Task, self.task) or graph.need(Task, find_run(graph, self.task).task_id)
+            task = graph.get(Task, self.task) or graph.need(
+                Task, find_run(graph, self.task).task_id
+            )
         rules = write_rules(graph, task)
         found = [rules.verdict(ctx.project.root, callers_path(ctx, path)) for path in self.paths]
         return Verdicts(permitted=all(verdict.permitted for verdict in found), verdicts=found)

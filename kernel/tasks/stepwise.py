@@ -141,7 +141,9 @@ class BeginRun(Job[Stepped]):
         with ctx.write() as draft:
             _opening(ctx, draft, self.id, "route", "dispatch", "guard")
             task, run = begin_run(ctx, draft, self.id, baseline, self.lease)
-            return _stepped(task, record_step(ctx, draft, task, "run", run.id), "context", run=run.id)
+            return _stepped(
+                task, record_step(ctx, draft, task, "run", run.id), "context", run=run.id
+            )
 
 
 class PackContext(Job[Briefing]):
@@ -207,7 +209,9 @@ class _Verify(Job[Stepped]):
         if judgement.failed:
             raise judgement.step_refusal()
         task, command = case.task, f"kk task {then} {case.task.id}"
-        return Stepped(id=task.id, status=task.status, step=name, then=command, gates=judgement.gates)
+        return Stepped(
+            id=task.id, status=task.status, step=name, then=command, gates=judgement.gates
+        )
 
 
 class Eval(_Verify):

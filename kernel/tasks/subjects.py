@@ -50,7 +50,9 @@ def write_rules(graph: View, task: Task | None = None, agent: str | None = None)
     binding = constraints_on(graph, task, agent or (run and run.agent))
     # Recall also finds the rules of what the title names, of dependencies and of the project.
     told = graph.targets(run, ReliedOn, Claim) if run and run.live else []
-    binding += [c for c in told if c.kind == "constraint" and c.status == "current" and c not in binding]
+    binding += [
+        c for c in told if c.kind == "constraint" and c.status == "current" and c not in binding
+    ]
     approved = (
         waiver.gate.removeprefix("write:")
         for waiver in waivers_of(graph, task)

@@ -74,8 +74,9 @@ def release_trees(ctx: Context, task_id: str) -> None:
         for run in ended:
             draft.put(run.but(baseline=None, closing=None))
     # A tree holds the time at which it was taken, so no other run has the same one.
-    for hash in {hash for run in ended for hash in (run.baseline, run.closing) if hash}:
-        ctx.store.blobs.remove(hash)
+    with ctx.store.still():
+        for hash in {hash for run in ended for hash in (run.baseline, run.closing) if hash}:
+            ctx.store.blobs.remove(hash)
 
 
 def _age(draft: Draft, task: Task) -> bool:

@@ -87,7 +87,7 @@ class _Reading:
         self._importer, self._chosen = importer, chosen
         self._project = importer.ctx.project
         self._formats = formats()
-        self._exclusions = exclusions(self._project)
+        self._exclusions = exclusions(importer.ctx)
         self.formats, self.ignored = Counter[str](), Counter[str]()
 
     def read(self, path: Path) -> None:

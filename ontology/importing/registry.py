@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
+from ...operations import Context
 from ...protocol.errors import KernelError
-from ...protocol.project import Project
 from .candidate import Candidate
 from .contents import Contents
 from .importer import Importer
@@ -55,8 +55,8 @@ class KnowledgeFormat(Format):
 class Exclusion(ABC):
     """Keeps paths out of every import. One is made for each import."""
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, ctx: Context) -> None:
+        self.project = ctx.project
 
     @abstractmethod
     def reason(self, path: Path) -> str | None:
@@ -78,8 +78,8 @@ def format_named(name: str) -> Format:
     return known[name]
 
 
-def exclusions(project: Project) -> list[Exclusion]:
-    return list(_instances(Exclusion, project))
+def exclusions(ctx: Context) -> list[Exclusion]:
+    return list(_instances(Exclusion, ctx))
 
 
 def _instances(base: type[T], *arguments: object) -> Iterator[T]:
