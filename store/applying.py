@@ -79,13 +79,25 @@ class Plan:
             text = f"MATCH {a}-[n:{key.table}]->{b}{which} DELETE n"
             connection.run(text, {**ids, "id": key.id} if key.id else ids)
         for node in self._changes.removed_nodes:
-            connection.run(f"MATCH (n:{node.table} {{id: $id}}) DETACH DELETE n", {"id": node.id})
+            _delete(connection, node)
         for node, old, new in self._updates:
             # One statement a column keeps the set of prepared statements small.
             for column in old.keys() | new.keys():
                 if old.get(column) != new.get(column):
                     text = f"MATCH (n:{node.table} {{id: $id}}) SET n.`{column}` = $value"
                     connection.run(text, {"id": node.id, "value": new.get(column)})
+
+
+def _delete(connection: Connection, node: Handle) -> None:
+    """Edge by edge: Kuzu's DETACH DELETE can leave one behind, which later counts include."""
+    match = f"MATCH (n:{node.table} {{id: $id}})"
+    for table in schema().values():
+        for start, end in table.ends:
+            if start == node.table:
+                connection.run(f"{match}-[e:{table.name}]->(:{end}) DELETE e", {"id": node.id})
+            if end == node.table:
+                connection.run(f"{match}<-[e:{table.name}]-(:{start}) DELETE e", {"id": node.id})
+    connection.run(f"{match} DELETE n", {"id": node.id})
 
 
 def _create(connection: Connection, rows: ChangeSet) -> None:

@@ -1,6 +1,7 @@
 from ...protocol import catalog
 from ...protocol.client import Record
 from ..output import notices, records, say, style, text
+from .extraction import extracted
 from .knowledge import evidence
 
 _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red")}
@@ -76,5 +77,6 @@ RENDERERS = {
     **{f"ontology proposal {verb}": proposals for verb in ("list", "apply", "reject")},
     "ontology apply": applied,
     "ontology consolidate": proposals,
+    "ontology extract": extracted,
     "ontology proposal show": proposal,
 }

@@ -11,6 +11,7 @@ from ...store.draft import Draft
 from ..diffs import Change, diff
 from ..readers.jsonlines import parse_json_lines, read_json_lines
 from ..readers.problems import Problem
+from ..readers.text import clean
 from ..secrets import screened
 from .base import DryRun, Edit, file_proposal, parse_edit, trying
 
@@ -86,7 +87,7 @@ class Apply(Write[Applied]):
         if self.edits is not None:
             return list(enumerate(self.edits, 1))
         read = (
-            read_json_lines(self.file) if self.file else parse_json_lines(self.lines or "", name="")
+            read_json_lines(self.file) if self.file else parse_json_lines(clean(self.lines or ""), name="")
         )
         payloads: list[tuple[int, dict[str, Any]]] = []
         for record in read:

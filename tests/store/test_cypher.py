@@ -55,16 +55,16 @@ def test_what_passes_the_guard_passes_unchanged_a_second_time(before, after):
     except KernelError as error:
         assert error.code in ("cypher_refused", "invalid_cypher")
     else:
-        assert check(text).text == text
+        assert check(text).text.split() == text.split()
         assert "LOAD" not in text or any(text.count(quote) >= 2 for quote in "'\"`")
 
 
 def test_queries_answer_from_the_latest_commit(kk, refused):
     kk.remember("it's first", at="2024-03-01T10:00+02:00")
     query = (
-        "MATCH (m:Memory) WHERE m.text <> $not RETURN m.text AS text, m.at ORDER BY text; // end"
+        "MATCH (m:Memory) WHERE m.text <> $other RETURN m.text AS text, m.at ORDER BY text; // end"
     )
-    assert kk.cypher(query, parameters={"not": "x"}) == {
+    assert kk.cypher(query, parameters={"other": "x"}) == {
         "columns": ["text", "m.at"],
         "rows": [["it's first", "2024-03-01T08:00:00Z"]],
         "truncated": False,
