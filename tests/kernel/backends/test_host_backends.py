@@ -128,3 +128,9 @@ def test_without_bubblewrap_nothing_runs(tmp_path, monkeypatch):
         SandboxBackend().run(Command.shell(": > ran"), Workspace(tmp_path))
     assert refusal.value.code == "missing_sandbox"
     assert not (tmp_path / "ran").exists()
+
+
+def test_too_much_memory_is_stopped(backend, tmp_path):
+    code = "import signal; held = b'x' * 80_000_000; signal.pause()"
+    command = Command(("python3", "-c", code), Limits(seconds=60, memory_bytes=50_000_000))
+    assert backend.run(command, Workspace(tmp_path)).refusal().code == "memory_limit"

@@ -1,0 +1,104 @@
+"""Bundles and readiness, on a stand-in image that is never booted."""
+
+import io
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from knowledge_kernel.kernel.vm.images import PARTS, Manifest, file_sha256, host_architecture
+from knowledge_kernel.kernel.vm.machine import image_cache
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("KK_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def bundle(kk, operator, tmp_path):
+    """An exported image, which is no longer in the cache."""
+    with image_cache().staging() as scratch:
+        (parts := scratch / "parts").mkdir()
+        for part in PARTS:
+            (parts / part).write_bytes(part.encode() * 1000)
+        hashes = {part: file_sha256(parts / part) for part in PARTS}
+        manifest = Manifest(
+            architecture=host_architecture(), packages=["git"], pip=[], canary="c", sha256=hashes
+        )
+        image_cache().adopt(parts, manifest)
+    exported = kk.vm.export(tmp_path / "image.kkvm")
+    assert operator.vm.remove(exported.image).images == []
+    return exported
+
+
+def rewritten(path, **replaced):
+    with tarfile.open(path) as archive:
+        members = {m.name: archive.extractfile(m).read() for m in archive} | replaced
+    with tarfile.open(path, "w:gz") as archive:
+        for name, content in members.items():
+            if content is not None:
+                member = tarfile.TarInfo(name)
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+
+
+def test_a_bundle_brings_the_same_image_back(kk, bundle):
+    image = kk.call("vm import", bundle=bundle.path, sha256=bundle.sha256)
+    assert (image.id, image.packages, image.in_use) == (bundle.image, ["git"], True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(path.read_bytes()[:200]),
+        lambda path: path.write_text("not an archive"),
+        lambda path: rewritten(path, kernel=b"another kernel"),
+        lambda path: rewritten(path, kernel=None),
+        lambda path: rewritten(path, **{"../escape": b"x"}),
+        lambda path: rewritten(path, **{"manifest.json": b'{"format": 2}'}),
+    ],
+)
+def test_a_damaged_bundle_leaves_nothing(kk, bundle, refused, damage):
+    damage(Path(bundle.path))
+    refused("bundle_damaged", kk.call, "vm import", bundle=bundle.path)
+    refused(
+        "bundle_digest_mismatch", kk.call, "vm import", bundle=bundle.path, sha256=bundle.sha256
+    )
+    assert [path for path in image_cache().folder.rglob("*") if path.is_file()] == []
+
+
+def test_a_download_needs_its_flag_and_a_digest(kk, bundle, refused, web_folder):
+    url = f"{web_folder(Path(bundle.path).parent)}/image.kkvm"
+    refused("download_not_allowed", kk.call, "vm import", bundle=url, sha256=bundle.sha256)
+    refused("digest_required", kk.call, "vm import", bundle=url, allow_download=True)
+    image = kk.call("vm import", bundle=url, sha256=bundle.sha256, allow_download=True)
+    assert image.id == bundle.image
+    refused("download_not_allowed", kk.vm.build)
+
+
+def test_a_vm_that_is_not_ready_never_falls_back(kk, operator, root, refused, monkeypatch):
+    operator.call("init", backend="vm")
+    monkeypatch.setenv("PATH", str(root / "bin"))
+    mirror, command = kk.mirror.init().id, ["/bin/sh", "-c", f": > {root}/ran"]
+    refused("missing_vm_runner", kk.mirror.exec, mirror, command)
+    assert "qemu" in kk.vm.setup().next
+    (root / "bin").mkdir()
+    for program in ("qemu-system-x86_64", "qemu-system-aarch64"):
+        (root / "bin" / program).touch(mode=0o755)
+    refused("missing_vm_image", kk.mirror.exec, mirror, command)
+    assert [stage.name for stage in kk.vm.setup().stages if stage.ready] == ["runner"]
+    assert not (root / "ran").exists()
+
+
+def test_a_runner_that_fails_and_a_damaged_image_are_named(kk, bundle, root, refused, monkeypatch):
+    monkeypatch.setenv("PATH", str(root))
+    for program in ("qemu-system-x86_64", "qemu-system-aarch64"):
+        (root / program).write_text("#!/bin/sh\necho cannot allocate memory; exit 1\n")
+        (root / program).chmod(0o755)
+    kk.call("vm import", bundle=bundle.path)
+    assert "cannot allocate memory" in refused("vm_start_blocked", kk.vm.start).message
+    assert kk.vm.status().status == "unhealthy"
+    kk.vm.use(bundle.image)
+    (image_cache().find(None).folder / "kernel").write_text("rot")
+    refused("vm_image_damaged", kk.vm.start)
