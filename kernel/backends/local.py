@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .host import supervise
 from ...operations.settings import BackendName
+from .host import supervise
 from .interface import Command, Outcome, Workspace
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from ...operations.settings import BackendName
 from ...protocol.errors import KernelError
 from .host import supervise
-from ...operations.settings import BackendName
 from .interface import Command, Outcome, Workspace
 from .local import search_path
 

@@ -8,6 +8,7 @@ from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id, new_id
 from ...store.view import View
+from ..modes.current import run_mode
 from ..modes.table import MODES
 from .holders import Holder, capabilities, extend_lease, settle_run
 from .limits import Layer, Rule, strictest
@@ -42,13 +43,15 @@ def rule_for(graph: View, layer: Layer, holder: Holder) -> tuple[Rule, str]:
     rules: dict[str, Rule] = {"the policy": capabilities(graph).rule(layer)}
     if holder.task_id and (limit := graph.get(CapabilityLimit, limit_id(holder.task_id, layer))):
         rules["the task's limit"] = limit.rule
-    if holder.mode:
-        rules[f"the mode {holder.mode}"] = MODES[holder.mode].rule(layer)
+    for mode in filter(None, (holder.mode, run_mode(graph, holder.run_id))):
+        rules[f"the mode {mode}"] = MODES[mode].rule(layer)
     rule = strictest(*rules.values())
     return rule, next(source for source in rules if rules[source] == rule)
 
 
-def authorize(ctx: Context, holder: Holder, *requests: Request, seconds: float = 0) -> list[Approval]:
+def authorize(
+    ctx: Context, holder: Holder, *requests: Request, seconds: float = 0
+) -> list[Approval]:
     """Return, with the approvals that it rests on, only if every request may go ahead.
 
     Each decision is committed first, also a refusal. Call it outside any view or draft.

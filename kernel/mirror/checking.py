@@ -1,5 +1,6 @@
 """Whether exactly these bytes have passed a check."""
 
+import math
 import shlex
 import shutil
 import tempfile
@@ -66,11 +67,11 @@ def declared_checks(graph: View, mirror: Mirror) -> list[str]:
     return list(dict.fromkeys([*inherited, *mirror.checks]))
 
 
-def _limits(graph: View, mirror: Mirror) -> Limits:
+def _timeout(graph: View, mirror: Mirror) -> float:
     if mirror.task_id is None:
-        return Limits()
+        return Limits().seconds
     profile = policy_in_force(graph).profile_for(graph.need(Task, mirror.task_id).type)
-    return Limits(seconds=profile.timeout_seconds)
+    return profile.timeout_seconds
 
 
 def evidence(ctx: Context, copy: WorkingCopy, tree: trees.Tree) -> Evidence:
@@ -101,11 +102,19 @@ def evidence(ctx: Context, copy: WorkingCopy, tree: trees.Tree) -> Evidence:
     return Evidence(executions, None if executions else "no check has passed on these bytes")
 
 
-def run_check(ctx: Context, copy: WorkingCopy, tree: trees.Tree, line: str) -> Execution:
+def run_check(
+    ctx: Context,
+    copy: WorkingCopy,
+    tree: trees.Tree,
+    line: str,
+    *,
+    seconds: float = math.inf,
+    memory_bytes: int | None = None,
+) -> Execution:
     """On a copy of the tree alone, so that nothing which a plan leaves out can make it pass."""
     shown = recordable(ctx, line)
     with ctx.read() as graph:
-        limits = _limits(graph, copy.mirror)
+        limits = Limits(min(seconds, _timeout(graph, copy.mirror)), memory_bytes=memory_bytes)
     request = Request("execute", f"run the check {shown}")
     authorize(ctx, copy.mirror.holder, request, seconds=limits.seconds)
     backend = project_backend(ctx)
@@ -117,6 +126,7 @@ def run_check(ctx: Context, copy: WorkingCopy, tree: trees.Tree, line: str) -> E
                 raise trees.unsafe_file(path)
             (clean / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(copy.work / path, clean / path, follow_symlinks=False)
+        # As a mirror, so that a file which was fetched although git ignores it goes along.
         outcome = backend.run(Command.shell(line, limits), Workspace(clean, keep_changes=True))
     hash = trees.tree_hash(tree)
     return record(ctx, copy.mirror, shown, backend.name, outcome, (hash, hash), is_check=True)
@@ -150,7 +160,7 @@ class CheckMirror(Job[Checked]):
         if failed := next((run for run in executions if not run.passed), None):
             raise KernelError(
                 "mirror_check_failed",
-                f"`{failed.command}` exited with {failed.exit_code}.\n{failed.output or ''}".strip(),
+                f"`{failed.command}` exited with {failed.exit_code}.\n{failed.output or ''}",
                 hint="Fix the files in the mirror, and fetch any that the check needs.",
             )
         return Checked(id=self.id, checks=executions)

@@ -115,7 +115,7 @@ def _check_fit(changes: Sequence[Change]) -> None:
         raise KernelError(
             "plan_too_large",
             f"The mirror changes {len(changes)} files, and a plan holds {_MOST_CHANGES} at most.",
-            hint="Remove generated files from the mirror, or list them in the project's .gitignore.",
+            hint="Remove generated files from the mirror, or add them to the project's .gitignore.",
         )
 
 

@@ -67,7 +67,7 @@ def _hashed(path: Path) -> FileState:
 def unsafe_file(path: str) -> KernelError:
     return KernelError(
         "unsafe_file",
-        f"{path!r} is not a regular file of at most {LARGEST_FILE >> 20} MiB with a printable name.",
+        f"{path!r} is not a regular file of up to {LARGEST_FILE >> 20} MiB with a printable name.",
         hint="Links, pipes and devices never pass between project and mirror. Remove it, or name "
         "the file that it stands for.",
     )

@@ -25,7 +25,7 @@ class Channel:
             try:
                 self._connection.sendall(data)
             except OSError as error:
-                raise GuestLostError("the guest takes no input") from error
+                raise GuestLostError("QEMU exited, or its guest takes no input") from error
 
     def request(self, op: str, **fields: object) -> str:
         """Send a request under a random id, which only a live agent can repeat."""

@@ -58,7 +58,11 @@ def _need_download(allowed: bool, what: str) -> None:
 
 
 def _build(
-    ctx: Context, allowed: bool, architecture: Architecture, packages: Sequence[str], pip: Sequence[str]
+    ctx: Context,
+    allowed: bool,
+    architecture: Architecture,
+    packages: Sequence[str],
+    pip: Sequence[str],
 ) -> Image:
     _need_download(allowed, "Building an image from Debian's signed packages")
     ctx.progress("Building the image", 0, None)

@@ -15,7 +15,14 @@ from ..backends.interface import Command, Outcome, Workspace
 from .dependants import degrade_runs, restore_runs
 from .guest import Guest
 from .images import Image, ImageCache, host_architecture
-from .qemu import GuestLostError, Hardware, end_leftover, find_runner, plausible_accelerators
+from .qemu import (
+    Accelerator,
+    GuestLostError,
+    Hardware,
+    end_leftover,
+    find_runner,
+    plausible_accelerators,
+)
 from .records import MACHINE_ID, MACHINES, Machine, VmSettings
 from .snapshots import clean_guest
 
@@ -83,11 +90,15 @@ class VirtualMachine(Service):
     def run(self, command: Command, workspace: Workspace) -> Outcome:
         with self.guest(workspace) as guest:
             try:
-                return guest.run(command, workspace)
+                outcome = guest.run(command, workspace)
             except (KernelError, OSError):
                 # The conversation broke off midway, so nothing more can be asked of this guest.
                 self._replace_guest()
                 raise
+            if command.secrets:
+                # A copy in its /tmp or its home would outlive the lease.
+                self._replace_guest()
+            return outcome
 
     @contextmanager
     def guest(self, workspace: Workspace | None = None) -> Generator[Guest]:
@@ -177,7 +188,7 @@ class VirtualMachine(Service):
         runner = find_runner(found.manifest.architecture if found else host_architecture())
         image = found or self.need_image()
         settings = VmSettings.of(self.host.project)
-        accelerators = (
+        accelerators: list[Accelerator] = (
             plausible_accelerators(image.manifest.architecture)
             if settings.accelerator == "auto"
             else [settings.accelerator]

@@ -63,12 +63,14 @@ class Hardware:
 
     def arguments(self, initrd: Path) -> list[str]:
         emulated = self.accelerator == "tcg"
+        # The boundary is the VM's wall. Hardening inside the guest would only slow it down.
         kernel_line = "quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
         if self.image.manifest.architecture == "amd64":
-            machine, cpu = "microvm", "Westmere" if emulated else "host"
+            machine, cpu = "microvm", "Westmere,-spec-ctrl" if emulated else "host"
             kernel_line += " console=ttyS0 reboot=t"
             if emulated:
-                # Calibrating the clock against an emulated timer hangs the boot.
+                # Calibrating the clock against an emulated timer hangs the boot. And QEMU keeps
+                # translated code by address, so random addresses double the cost of a process.
                 kernel_line += f" tsc_early_khz={_tsc_khz()} tsc=reliable no_timer_check norandmaps"
         else:
             machine, cpu = "virt", "cortex-a72" if emulated else "host"

@@ -118,6 +118,15 @@ def test_a_guest_has_nothing_of_the_host_or_of_another_mirror(kk, root, sh):
     assert sh("cat mine").stdout == "kept\n"
 
 
+def test_a_secret_does_not_stay_in_the_guest(operator, sh, refused):
+    operator.secret.lease("KEY", value="correct-horse-battery")
+    line = "echo $KEY | tee /tmp/stash"
+    waiting = refused("waiting_for_approval", sh, line, secrets=["KEY"])
+    operator.approvals.approve(waiting.details["approval"])
+    assert sh(line, secrets=["KEY"]).stdout == "[redacted:KEY]\n"
+    assert sh("test -e /tmp/stash").exit_code == 1
+
+
 def test_files_travel_both_ways_unchanged(kk, root, sh):
     content = os.urandom(300_000)
     (root / "données").mkdir()
