@@ -12,6 +12,7 @@ from .documents import Block, BlockKind, Document, Outline
 
 _TERM_LEVEL = 99
 _LONGEST_TITLE = 200
+_LONGEST_TERM = 120
 _LONGEST_LISTING = 400
 _RULE = re.compile(r"""([=\-~^+*#"'`._])\1{2,}""")
 _FENCE = re.compile(r"-{4,}|\.{4,}|```")
@@ -21,6 +22,7 @@ _NUMBERED_TITLE = re.compile(
 )
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)]|#\.)\s+(?=\S)")
 _TERM = re.compile(r"(?!\.\. )([^\s:](?:.*[^\s:])?)(?::{2,4}|;;)")
+_BARE_TERM = re.compile(r"""[`"]{0,2}\w[\w.`"-]{0,30}(?: [\w`"-]{1,20}){0,2}(?<!\.):?""")
 _WORDLESS = re.compile(
     r"\+|--|\[\[[^\]]*\]\]|\[[a-z#\"][^\[\]]*\]|(?:ifn?def|ifeval|endif|include)::.*\]|//(?: .*)?"
     r"|\.\. _[^:]+:|\.\. (?:toctree|contents|index|highlight|sectnum)::.*"
@@ -33,17 +35,21 @@ _REFERENCE = re.compile(
 )
 
 
-def parse_prose(text: str, *, definitions: bool = True) -> Document:
-    """The outline of a text. With ``definitions``, an AsciiDoc ``term::`` heads its description."""
-    return Document(_Reader(text, definitions).read().sections())
+def parse_prose(text: str, *, asciidoc: bool = True) -> Document:
+    """The outline of a text, in which a defined term heads its description.
+
+    A closing ``::`` marks a term in AsciiDoc, but announces a listing in reStructuredText.
+    """
+    return Document(_Reader(text, asciidoc).read().sections())
 
 
 class _Reader:
-    def __init__(self, text: str, definitions: bool) -> None:
+    def __init__(self, text: str, asciidoc: bool) -> None:
         self._lines = [
             line.rstrip().expandtabs(4) for line in text.replace("\xa0", " ").split("\n")
         ]
-        self._definitions = definitions
+        self._asciidoc = asciidoc
+        self._in_open_block = False
         self._outline = Outline()
         self._styles: list[str] = []
 
@@ -51,6 +57,7 @@ class _Reader:
         at = 0
         while at < len(self._lines):
             if not self._line(at) or _WORDLESS.fullmatch(self._line(at)):
+                self._in_open_block ^= self._line(at) == "--"
                 at += 1
             else:
                 at = self._title(at) or self._listing(at) or self._paragraph(at)
@@ -86,7 +93,9 @@ class _Reader:
         return at + 2
 
     def _heading(self, title: str, level: int, at: int) -> None:
-        self._outline.heading(" ".join(_words(title).replace("`", "").split()), level, at + 1)
+        self._outline.heading(
+            " ".join(_words(title).replace("`", "").split()).rstrip(":"), level, at + 1
+        )
 
     def _listing(self, at: int) -> int | None:
         fence = _FENCE.match(self._line(at))
@@ -112,7 +121,9 @@ class _Reader:
             terms = (self._term(n) for n in range(at, end))
             title = ", ".join(filter(None, terms))
             self._heading(
-                textwrap.shorten(title, 60, placeholder="") or title[:60], _TERM_LEVEL, at
+                textwrap.shorten(title, _LONGEST_TERM, placeholder="") or title[:_LONGEST_TERM],
+                _TERM_LEVEL,
+                at,
             )
         elif not first.startswith(" ") and not bullet and not self._continues(at):
             self._outline.close(_TERM_LEVEL, at + 1)
@@ -120,11 +131,16 @@ class _Reader:
         return end
 
     def _continues(self, at: int) -> bool:
-        return bool(self._line(at - 1))
+        """Whether an unindented paragraph still belongs to the description above it."""
+        return self._in_open_block or bool(self._line(at - 1))
 
     def _term(self, at: int) -> str | None:
-        found = self._definitions and _TERM.fullmatch(self._line(at))
-        return found[1] if found else None
+        line = self._line(at)
+        if self._asciidoc and (found := _TERM.fullmatch(line)):
+            return found[1]
+        # Elsewhere a term is a few words alone on a line, with its description indented below.
+        described = self._line(at + 1).startswith("  ") and not self._line(at - 1)
+        return line if described and _BARE_TERM.fullmatch(line) else None
 
     def _starts_term(self, at: int) -> bool:
         before = self._line(at - 1)

@@ -57,9 +57,8 @@ class Text(KnowledgeFormat):
 
     def read(self, file: Candidate) -> Contents:
         text = read_text(file.path, limit=limits.DOCUMENT_BYTES)
-        # In reStructuredText, a closing "::" announces a listing and not a definition.
         restructured = ".rst" in file.path.name.lower() or "\n.. " in text
-        document = parse_prose(text, definitions=not restructured)
+        document = parse_prose(text, asciidoc=not restructured)
         title = document.title or _stem(file.uri)
         memories = _memories(document, file.uri, title, _date_in_name(file.uri))
         return Contents(title=title, memories=list(memories))

@@ -83,3 +83,12 @@ def test_every_piece_of_a_long_table_has_the_header():
     tables = [markdown(piece.text).sections[0].blocks[0] for piece in pieces]
     assert len(tables) > 1
     assert [row.cells["port"] for table in tables for row in table.rows] == [*map(str, range(200))]
+
+
+def test_a_defined_term_heads_every_paragraph_of_its_description():
+    text = "Fields\n======\n\n``Depends``\n    Needed.\n\n    Always.\n\n``Suggests``\n    Nice.\n"
+    found = passages(parse_prose(text, asciidoc=False))
+    assert [(p.headings[-1], p.line, p.end_line) for p in found] == [
+        ("Depends", 4, 7),
+        ("Suggests", 9, 10),
+    ]
