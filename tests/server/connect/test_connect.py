@@ -1,0 +1,129 @@
+import json
+import tomllib
+
+import pytest
+
+from knowledge_kernel.server.connect.changes import planned_changes
+from knowledge_kernel.server.connect.harnesses import HARNESSES, Wiring
+
+THEIRS = {
+    ".mcp.json": '{\n  "mcpServers": {\n    "other": {"command": "x"}\n  }\n}\n',
+    ".claude/settings.json": json.dumps(
+        {
+            "permissions": {"allow": ["Bash(ls)"]},
+            "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "make lint"}]}]},
+        },
+        indent=4,
+    ),
+    ".codex/config.toml": '# mine\nmodel = "m"\n\n[mcp_servers.other]\ncommand = "x" # why\n\n'
+    "# about the profile\n[profiles.fast]\nmodel = 'n'\n",
+    ".gemini/settings.json": '{\n  // mine\n  "context": {"fileName": "RULES.md"}\n}\n',
+    ".cursor/mcp.json": '{\n  "mcpServers": {\n    "other": {"command": "x"}, // why\n  },\n}\n',
+    "AGENTS.md": "# Ours\n\nBe kind.\n",
+}
+
+
+def connect(root, harness, command="kk", **options):
+    changes = planned_changes(root, Wiring(harness, [command], **options))
+    for change in changes:
+        change.apply()
+    return {change.name: change.action for change in changes}
+
+
+def files(root):
+    found = (path for path in root.rglob("*") if path.is_file() and ".kk" not in path.parts)
+    return {str(path.relative_to(root)): path.read_bytes() for path in found}
+
+
+def put(root, texts, encode=str.encode):
+    for name, text in texts.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_bytes(encode(text))
+
+
+@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize(
+    "encode",
+    [
+        None,
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+    ],
+    ids=["no files", "plain", "windows", "utf-16"],
+)
+def test_connecting_is_harmless_twice_and_undo_restores_every_byte(root, harness, encode):
+    put(root, THEIRS if encode else {}, encode)
+    before = files(root)
+    assert "unchanged" not in connect(root, harness).values()
+    assert set(connect(root, harness).values()) == {"unchanged"}
+    connect(root, harness, undo=True)
+    assert files(root) == before
+    assert set(connect(root, harness, undo=True).values()) == {"unchanged"}
+
+
+def test_the_entries_stand_beside_what_was_there(root):
+    put(root, THEIRS)
+    connect(root, "claude-code", agent="docs")
+    connect(root, "codex")
+    servers = json.loads((root / ".mcp.json").read_text())["mcpServers"]
+    args = ["mcp", "--actor", "claude-code", "--agent", "docs"]
+    assert servers == {
+        "other": {"command": "x"},
+        "knowledge-kernel": {"command": "kk", "args": args},
+    }
+    hooks = json.loads((root / ".claude/settings.json").read_text())["hooks"]
+    commands = [hook["command"] for group in hooks["Stop"] for hook in group["hooks"]]
+    assert commands == ["make lint", "kk hook claude-code --agent docs"]
+    codex = tomllib.loads((root / ".codex/config.toml").read_text())
+    assert codex["mcp_servers"]["knowledge-kernel"]["args"] == ["mcp", "--actor", "codex"]
+    assert codex["profiles"] == {"fast": {"model": "n"}}
+
+
+def test_a_moved_install_replaces_the_command_and_keeps_the_users_additions(root):
+    connect(root, "claude-code", "/old place/kk")
+    entry = json.loads((root / ".mcp.json").read_text())
+    entry["mcpServers"]["knowledge-kernel"]["env"] = {"MINE": "1"}
+    put(root, {".mcp.json": json.dumps(entry)})
+    connect(root, "claude-code", "/new/kk")
+    assert b"old place" not in b"".join(files(root).values())
+    assert '"MINE"' in (root / ".mcp.json").read_text()
+    assert len(json.loads((root / ".claude/settings.json").read_text())["hooks"]["Stop"]) == 1
+
+
+def test_the_section_stays_while_another_harness_is_connected(root):
+    connect(root, "codex")
+    connect(root, "cursor")
+    connect(root, "codex", undo=True)
+    assert set(files(root)) == {"AGENTS.md", ".cursor/mcp.json"}
+
+
+def test_a_linked_file_stays_a_link(root):
+    put(root, {"CLAUDE.md": "# Ours\n"})
+    (root / "AGENTS.md").symlink_to("CLAUDE.md")
+    connect(root, "codex")
+    assert (root / "AGENTS.md").is_symlink()
+    assert "kk recall" in (root / "CLAUDE.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("harness", "name", "text"),
+    [
+        ("claude-code", ".claude/settings.json", '{"hooks": '),
+        ("claude-code", ".claude/settings.json", '{"hooks": {"Stop": "make"}}'),
+        ("claude-code", ".mcp.json", '{"mcpServers": []}'),
+        ("codex", ".codex/config.toml", "model = "),
+        ("codex", ".codex/config.toml", "mcp_servers = 3"),
+    ],
+)
+def test_an_unparsable_file_stops_every_change(root, refused, harness, name, text):
+    put(root, {name: text})
+    assert name in refused("invalid_harness_config", connect, root, harness).message
+    assert files(root) == {name: text.encode()}
+
+
+def test_a_dry_run_shows_the_diff_and_writes_nothing(cli, root):
+    before = files(root)
+    assert '+    "knowledge-kernel": {' in cli.run("connect", "cursor", "--dry-run").stdout
+    assert files(root) == before
+    assert [file["action"] for file in cli.json("connect", "cursor")["files"]] == ["created"] * 2
