@@ -1,0 +1,1 @@
+"""What the kernel tells a coding agent's harness at each of its events."""
