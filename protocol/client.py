@@ -55,6 +55,14 @@ class Client(Methods):
         """Run an operation by its name, such as one that only a newer server knows."""
         return as_records(self._transport.call(op, args))
 
+    def update_slice(
+        self, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 100
+    ) -> Any:
+        """Write ``change(value)`` to a slice of a run, again whenever a writer came between."""
+        from .slices import update_slice
+
+        return update_slice(self, run, name, change, attempts=attempts)
+
     def close(self) -> None:
         self._transport.close()
 
@@ -76,6 +84,15 @@ class AsyncClient(AsyncMethods):
         import asyncio
 
         return as_records(await asyncio.to_thread(self._transport.call, op, args))
+
+    async def update_slice(
+        self, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 100
+    ) -> Any:
+        """As ``Client.update_slice``. ``change`` is a plain function, and runs on a thread."""
+        import asyncio
+
+        update = Client(self._transport).update_slice
+        return await asyncio.to_thread(update, run, name, change, attempts=attempts)
 
     async def close(self) -> None:
         self._transport.close()

@@ -23,6 +23,16 @@ class ApprovalsMethods:
             id: The approval's id.
             reason: Why, for the agent and the audit.
         """
+    def grant(self, run: str, layer: Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"]) -> replies.Answered:
+        """Approve a layer for a run before it asks.
+
+        A denied layer stays denied. A private address, a gated file and an unchecked plan are
+        still asked about one by one.
+
+        Args:
+            run: The run, or its task.
+            layer: The layer.
+        """
     def list(self, *, all: bool = ...) -> replies.Inbox:
         """List what waits for the operator, oldest first.
 
@@ -34,6 +44,54 @@ class ApprovalsMethods:
 
         Args:
             id: The approval's id.
+        """
+
+class ArtifactMethods:
+    def add(self, path: str, *, sources: Sequence[str] = ..., description: str | None = ...) -> replies.Registered:
+        """Register a file as it is now.
+
+        Args:
+            path: The file.
+            sources: A file that it was made from.
+            description: What it is, or where it came from.
+        """
+    def list(self, *, task: str | None = ..., limit: int = ...) -> replies.Artifacts:
+        """List the current version of each registered file, the newest first.
+
+        Args:
+            task: Only what this task produced.
+            limit: The most rows to show.
+        """
+    def show(self, path: str) -> replies.Provenance:
+        """Show where a file came from, and whether it is still as it was registered.
+
+        Args:
+            path: The file, or an artifact's id.
+        """
+    def verify(self) -> replies.Intact:
+        """Check that every registered file still has its hash.
+        """
+
+class AuditMethods:
+    def list(self) -> replies.SavedAudits:
+        """List the saved Cypher queries.
+        """
+    def log(self, id: str | None = ..., *, limit: int = ...) -> replies.AuditLog:
+        """List commits, newest first: who did what, when and why.
+
+        Args:
+            id: Only the commits that touched this node or link.
+            limit: The most commits to show.
+        """
+    def run(self, name: str, *, limit: int = ...) -> replies.AuditRows:
+        """Run a saved query, and print its text with its rows.
+
+        Args:
+            name: The query's name, from `kk audit list`.
+            limit: The most rows to return.
+        """
+    def verify(self) -> replies.Verified:
+        """Check the journal's hash chain, and that graph and indexes agree with it.
         """
 
 class CapabilityMethods:
@@ -56,6 +114,428 @@ class CapabilityMethods:
 
         Args:
             task: With this task's own limits.
+        """
+
+class DaemonMethods:
+    def service(self, *, manager: Literal["systemd", "launchd"] | None = ..., write: bool = ..., remove: bool = ...) -> replies.ServiceReply:
+        """Show, write or remove a service file that keeps the daemon running.
+
+        It prints the command that enables the service, and does not run it.
+
+        Args:
+            manager: Another than this system's.
+            write: Put it where the service manager looks.
+            remove: Delete it from there.
+        """
+
+class HandoffMethods:
+    def cancel(self, id: str) -> replies.HandoffReply:
+        """Withdraw an open handoff. A run that was paused for it goes on with its old holder.
+
+        Args:
+            id: The handoff's id.
+        """
+    def create(self, summary: str, *, next_steps: Sequence[str], task: str | None = ..., blocker: str | None = ..., files: Sequence[str] = ..., risks: Sequence[str] = ..., to: str | None = ...) -> replies.HandoffReply:
+        """Leave unfinished work for another agent. A running task is paused until one takes it.
+
+        Args:
+            summary: Where the work stands; - reads standard input.
+            next_steps: An exact next step; repeat it, in order.
+            task: The task that it is about, or its run.
+            blocker: What stands in the way.
+            files: A file that matters.
+            risks: Something to be careful about.
+            to: The one actor that may take it. [default: anybody]
+        """
+    def list(self, *, all: bool = ..., limit: int = ...) -> replies.Handoffs:
+        """List the open handoffs, oldest first.
+
+        Args:
+            all: Taken and cancelled ones too.
+            limit: The most rows to show.
+        """
+    def show(self, id: str) -> replies.HandoffReply:
+        """Show a handoff without taking it.
+
+        Args:
+            id: The handoff's id.
+        """
+    def take(self, id: str | None = ...) -> replies.HandoffReply:
+        """Take a handoff, and with it the run that was paused for it. Only one agent ever gets it.
+
+        Args:
+            id: Which one. [default: the oldest that is open to you]
+        """
+
+class HypothesisMethods:
+    def contradict(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+        """Add evidence against a hypothesis.
+
+        Args:
+            id: The hypothesis's id.
+            evidence: A memory's or an assertion's id, or else words to remember.
+            strength: How telling it is, up to 1.
+            speaker: Who said the words; one speaker counts once.
+        """
+    def create(self, statement: str, *, about: str | None = ..., slot: str | None = ..., value: str | None = ..., question: str | None = ..., test: str | None = ...) -> replies.Standing:
+        """State a guess. Stating it again adds to the same hypothesis.
+
+        Once evidence confirms it, its claim is proposed for review.
+
+        Args:
+            statement: What may be true.
+            about: The entity of its claim. [default: the project]
+            slot: ASPECT/GROUP/KEY of its claim. [default: a new one]
+            value: The value of its claim. [default: the statement]
+            question: What it answers; other answers are its rivals. [default: its slot]
+            test: How one could find out.
+        """
+    def list(self, *, status: Literal["open", "supported", "weakened", "confirmed", "rejected"] | None = ..., limit: int = ...) -> replies.Hypotheses:
+        """List hypotheses, the latest last.
+
+        Args:
+            status: Only those of this status.
+            limit: The most rows to show.
+        """
+    def show(self, id: str) -> replies.Standing:
+        """Show a hypothesis with its evidence and its rivals.
+
+        Args:
+            id: The hypothesis's id.
+        """
+    def support(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+        """Add evidence for a hypothesis. The same words, file, session or speaker count once.
+
+        Args:
+            id: The hypothesis's id.
+            evidence: A memory's or an assertion's id, or else words to remember.
+            strength: How telling it is, up to 1.
+            speaker: Who said the words; one speaker counts once.
+        """
+
+class JobMethods:
+    def checkpoint(self, task: str, summary: str, *, next_steps: Sequence[str] = ..., data: Any = ...) -> replies.Saved:
+        """Record where a running task stands. Whoever takes it up next is shown this.
+
+        Args:
+            task: The task's id, or its run's.
+            summary: What is done so far; - reads standard input.
+            next_steps: An exact next step; repeat it, in order.
+            data: JSON for a program to resume from, or @FILE.
+        """
+    def list(self) -> replies.Jobs:
+        """List the unfinished tasks that have milestones or checkpoints.
+        """
+    def plan(self, task: str, milestones: Sequence[str]) -> replies.Progress:
+        """Add milestones to a task, after those that it has.
+
+        Args:
+            task: The task's id, or its run's.
+            milestones: Their titles, in order.
+        """
+    def reach(self, task: str, milestone: str | None = ...) -> replies.Progress:
+        """Mark a milestone of a running task as reached.
+
+        Args:
+            task: The task's id, or its run's.
+            milestone: Its number or title. [default: the first that is open]
+        """
+    def show(self, task: str) -> replies.JobShown:
+        """Show a task's milestones and checkpoints.
+
+        Args:
+            task: The task's id, or its run's.
+        """
+
+class KnowledgeMethods:
+    def aspects(self, entity: str) -> replies.Aspects:
+        """List an entity's aspects, the most used first.
+
+        Args:
+            entity: The entity's name, alias or id.
+        """
+    def assertions(self, entity: str | None = ..., *, limit: int = ...) -> replies.Assertions:
+        """List who said what, the latest last.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            limit: The most rows to show.
+        """
+    def attributes(self, entity: str | None = ..., path: str | None = ..., *, as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., limit: int = ...) -> replies.Claims:
+        """List current facts, without the rules.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            path: Only below ASPECT, ASPECT/GROUP or a whole slot.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+            limit: The most rows to show.
+        """
+    def claims(self, entity: str | None = ..., path: str | None = ..., *, kind: Literal["attribute", "constraint"] | None = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., limit: int = ...) -> replies.Claims:
+        """List current claims: facts and rules, with their ids.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            path: Only below ASPECT, ASPECT/GROUP or a whole slot.
+            kind: Only facts, or only rules.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+            limit: The most rows to show.
+        """
+    def conflicts(self, entity: str | None = ...) -> replies.Conflicts:
+        """List the slots where what somebody said disagrees with the current value.
+
+        What agreed with the value at the time, and has only been overtaken, is no conflict.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+        """
+    def entities(self, *, search: str | None = ..., type: str | None = ..., status: Literal["active", "archived", "merged"] = ..., limit: int = ..., offset: int = ...) -> replies.Entities:
+        """List entities: pinned ones first, then by name.
+
+        Args:
+            search: Only those with this in a name or an alias.
+            type: Only those of this type. Tasks show only so.
+            status: Which ones.
+            limit: The most rows to show.
+            offset: How many rows to skip.
+        """
+    def entity(self, entity: str, *, limit: int = ...) -> replies.EntityPage:
+        """Show all that is known of an entity.
+
+        Args:
+            entity: The entity's name, alias or id.
+            limit: The most memories to show.
+        """
+    def groups(self, entity: str, aspect: str | None = ...) -> replies.Groups:
+        """List the groups in which an entity has claims.
+
+        Args:
+            entity: The entity's name, alias or id.
+            aspect: Only this aspect's.
+        """
+    def history(self, entity: str, path: str | None = ...) -> replies.Versions:
+        """Show every version of an entity's claims, in the order in which they held.
+
+        Args:
+            entity: The entity's name, alias or id.
+            path: Only below ASPECT, ASPECT/GROUP or a whole slot.
+        """
+    def hygiene(self, *, kind: Literal["duplicate", "orphan", "no_evidence", "source_gone", "hub"] | None = ..., limit: int = ...) -> replies.Findings:
+        """List likely duplicates, orphans, claims with no evidence or a lost source, and hubs.
+
+        Args:
+            kind: Only findings of this kind.
+            limit: The most findings of each kind.
+        """
+    def impact(self, entity: str | None = ..., slot: str | None = ...) -> replies.Impacted:
+        """List the finished tasks and artifacts that rest on a fact which has changed since.
+
+        Args:
+            entity: Only facts of this entity, or this claim's id.
+            slot: Only this ASPECT/GROUP/KEY.
+        """
+    def memories(self, id: str | None = ..., *, limit: int = ..., offset: int = ...) -> replies.Memories:
+        """List memories, the latest first, or show one by its id.
+
+        Args:
+            id: A memory's id, or a source's to list its memories.
+            limit: The most rows to show.
+            offset: How many rows to skip.
+        """
+    def sources(self, *, limit: int = ...) -> replies.Sources:
+        """List the files that were imported.
+
+        Args:
+            limit: The most files to show.
+        """
+    def stats(self) -> replies.StatsReply:
+        """Count what is current in your scope and the shared one.
+        """
+    def tree(self, entity: str | None = ..., *, limit: int = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ...) -> replies.TreeReply:
+        """Show entities, aspects, groups and claims as a tree.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            limit: The most entities to show.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+        """
+    def why(self, entity: str, slot: str | None = ...) -> replies.Reasons:
+        """Show who stated a claim, and its evidence down to file and line.
+
+        Args:
+            entity: A claim's id, or an entity's name.
+            slot: With an entity: the claim's ASPECT/GROUP/KEY.
+        """
+
+class MessageContractMethods:
+    def list(self) -> replies.Contracts:
+        """List the contracts.
+        """
+    def remove(self, type: str, *, to: str = ...) -> replies.ContractShown:
+        """Remove a contract. For the operator.
+
+        Args:
+            type: The type of message, such as task:delegate.
+            to: The recipient that it is for; * is anyone without one of their own.
+        """
+    def set(self, type: str, body: Mapping[str, Any], *, to: str = ...) -> replies.ContractShown:
+        """Say what a type of message must look like.
+
+        Whatever could let more through is for the operator: replacing a contract, making an
+        exception to one, or adding one to a strict project.
+
+        Args:
+            type: The type of message, such as task:delegate.
+            body: A JSON Schema: JSON, @FILE, or - for standard input.
+            to: The recipient that it is for; * is anyone without one of their own.
+        """
+
+class MessageMethods:
+    contract: MessageContractMethods
+    def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+        """Show the latest messages, dropped ones too, without taking any.
+
+        Args:
+            type: Only those of this type.
+            to: Only those for this recipient.
+            status: Only these.
+            limit: The most rows to show.
+            run: Only those of this run, or of this task's last.
+        """
+    def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+        """Take the messages that wait for you (--actor), oldest first. Each is given out once.
+
+        Args:
+            type: Only those of this type.
+            limit: The most rows to show.
+            run: Only those of this run, or of this task's last.
+        """
+    def send(self, type: str, payload: Any = ..., *, to: str, run: str | None = ...) -> replies.Sent:
+        """Send a message to another agent, if it meets the contract for its type and recipient.
+
+        Args:
+            type: The type of message, such as task:delegate.
+            payload: JSON, @FILE, or - for standard input.
+            to: The recipient: the name that it passes as --actor.
+            run: The live run that it belongs to.
+        """
+
+class MirrorMethods:
+    def apply(self, id: str) -> replies.KernelMirrorApplyingApplied:
+        """Write a plan into the project, and keep a checkpoint to roll back to.
+
+        It needs the mirror and the project's files to be as planned, the write policy's leave, and a
+        passing check on exactly these bytes or else the operator's approval.
+
+        Args:
+            id: The mirror's id, for its latest plan, or a plan's own id.
+        """
+    def check(self, id: str) -> replies.Checked:
+        """Run the checks of a mirror and of its task, on a clean copy. Apply does so too.
+
+        Args:
+            id: The mirror's id.
+        """
+    def discard(self, id: str) -> replies.MirrorState:
+        """Delete a mirror's files. Its history stays, and what it applied can still be rolled back.
+
+        Args:
+            id: The mirror's id.
+        """
+    def exec(self, id: str, command: Sequence[str], *, timeout: float = ..., memory_mb: int | None = ..., secrets: Sequence[str] = ...) -> replies.Executed:
+        """Run a command in a mirror. Put -- before the command.
+
+        With --json, the command's failure is in exit_code, and kk itself succeeds.
+
+        Args:
+            id: The mirror's id.
+            command: The program and its arguments.
+            timeout: Kill it after this many seconds.
+            memory_mb: Kill it above this much memory. The VM has its own limit.
+            secrets: A leased secret that it may see.
+        """
+    def fetch(self, id: str, paths: Sequence[str] = ..., *, overwrite: bool = ..., url: str | None = ..., git: str | None = ..., ref: str | None = ..., to: str | None = ...) -> replies.Fetched:
+        """Copy files into a mirror, and note their hashes.
+
+        A folder brings the files that git would not ignore, less links and secrets. What comes from
+        the network is new to the project, so a plan shows it as added.
+
+        Args:
+            id: The mirror's id.
+            paths: Files or folders of the project.
+            overwrite: Drop the mirror's own changes to these files.
+            url: Download this file instead.
+            git: Take the files of the repository at this URL instead.
+            ref: With --git: a branch or tag.
+            to: With --url or --git: its path in the mirror.
+        """
+    def init(self, *, task: str | None = ..., checks: Sequence[str] = ..., network: bool = ..., mode: Literal["DEGRADED_RECOVERY", "WAITING_HUMAN", "ACTING", "CREATING", "ROUTINE_RUN", "DEEP_THINK", "DREAM", "IDLE", "SLEEP"] | None = ...) -> replies.MirrorState:
+        """Make an empty mirror.
+
+        Args:
+            task: A started task, whose run, route and checks then bind the mirror.
+            checks: A command that must pass before an apply.
+            network: Let it ask to fetch URLs and git repositories.
+            mode: Limit it to the layers of this mode.
+        """
+    def list(self, *, all: bool = ...) -> replies.MirrorList:
+        """List the open mirrors, oldest first.
+
+        Args:
+            all: Also the discarded ones.
+        """
+    def plan(self, id: str) -> replies.Planned:
+        """Show what the mirror would change in the project, and fix it as the plan to apply.
+
+        Args:
+            id: The mirror's id.
+        """
+    def read(self, id: str, path: str) -> replies.FileText:
+        """Print a text file of a mirror.
+
+        Args:
+            id: The mirror's id.
+            path: The file's path in the mirror.
+        """
+    def rollback(self, id: str) -> replies.KernelMirrorApplyingApplied:
+        """Take an applied plan back out of the project, unless its files were edited since.
+
+        Args:
+            id: The mirror's id, for its latest plan, or a plan's own id.
+        """
+    def show(self, id: str) -> replies.MirrorHistory:
+        """Show what was fetched, run, planned and approved in a mirror.
+
+        Args:
+            id: The mirror's id.
+        """
+    def write(self, id: str, path: str, text: str) -> replies.FileWritten:
+        """Create or replace a text file in a mirror.
+
+        Args:
+            id: The mirror's id.
+            path: The file's path in the mirror.
+            text: Its whole content.
+        """
+
+class NoteMethods:
+    def add(self, text: str, *, at: datetime | str | None = ..., keep_secrets: bool = ...) -> replies.NoteAdded:
+        """Add a line to today's notes: what happened, for whoever starts next.
+
+        Args:
+            text: The note; - reads standard input.
+            at: When it happened. [default: now]
+            keep_secrets: Store text that looks like a key or a token as it is.
+        """
+    def list(self, *, days: int = ..., day: datetime | str | None = ..., limit: int = ...) -> replies.Notes:
+        """Show the latest daily notes.
+
+        Args:
+            days: How many days; those without notes do not count.
+            day: Only this day's.
+            limit: The most rows to show.
         """
 
 class OntologyAspectMethods:
@@ -86,6 +566,35 @@ class OntologyAspectMethods:
             entity: The entity's name, alias or id.
             aspect: The aspect's name.
             name: The new name.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+        """
+
+class OntologyAssertionMethods:
+    def add(self, entity: str, text: str, *, slot: str | None = ..., predicate: Literal["claims", "believes", "observed", "decided", "prefers", "denies", "questions"] = ..., speaker: str | None = ..., at: datetime | str | None = ..., confidence: float = ..., source: str | None = ..., evidence: Sequence[str] = ..., keep_secrets: bool = ..., reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.Edited:
+        """Record that somebody said something. It is evidence, and changes no current value.
+
+        Args:
+            entity: The entity's name, alias or id.
+            text: What was said; with --slot, the value.
+            slot: The ASPECT/GROUP/KEY that it speaks of.
+            predicate: How it was said.
+            speaker: Who said it. [default: the actor]
+            at: When it was said. [default: now]
+            confidence: How sure the speaker was, from 0 to 1.
+            source: Where it was said: a URL, a file, a meeting.
+            evidence: The id of a memory or an assertion that supports it.
+            keep_secrets: Store text that looks like a key or a token as it is.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+        """
+    def archive(self, id: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.Edited:
+        """Take an assertion out of recall and out of the conflicts.
+
+        Args:
+            id: The assertion's id.
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
@@ -299,11 +808,210 @@ class OntologyLinkMethods:
             strength: How much it matters, 0 to 1. [default: 1]
         """
 
+class OntologyProposalMethods:
+    def apply(self, ids: Sequence[str] = ..., *, all: bool = ..., reason: str | None = ...) -> replies.Decided:
+        """Apply proposals, each on its own. One whose target has changed fails with the conflict.
+
+        Args:
+            ids: The proposals' ids.
+            all: Every pending proposal of your scope.
+            reason: Why, for the audit.
+        """
+    def list(self, *, status: Literal["pending", "applied", "rejected", "failed", "all"] = ..., limit: int = ...) -> replies.Proposals:
+        """List proposals, oldest first.
+
+        Args:
+            status: Which ones.
+            limit: The most rows to show.
+        """
+    def reject(self, ids: Sequence[str] = ..., *, all: bool = ..., reason: str | None = ...) -> replies.Decided:
+        """Reject proposals. Extraction and consolidation do not file them again.
+
+        Args:
+            ids: The proposals' ids.
+            all: Every pending proposal of your scope.
+            reason: Why, for the audit.
+        """
+    def show(self, id: str) -> replies.ProposalShown:
+        """Show a proposal with its evidence and the changes that it would make.
+
+        Args:
+            id: The proposal's id.
+        """
+
 class OntologyMethods:
+    def apply(self, file: str | PathLike[str] | None = ..., *, lines: str | None = ..., edits: Sequence[Mapping[str, Any]] | None = ..., reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.OntologyEditsStreamApplied:
+        """Apply a JSON Lines stream of edits, all or nothing.
+
+        Each line names an edit and its arguments: {"op": "claim set", "entity": "api", "slot":
+        "deploy/region", "value": "eu-west-1"}. Later lines see what earlier ones did.
+
+        Args:
+            file: The stream's file; - reads standard input.
+            lines: The stream itself, instead of a file.
+            edits: The edits as a JSON array instead.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File each edit as a proposal instead.
+        """
     aspect: OntologyAspectMethods
+    assertion: OntologyAssertionMethods
     claim: OntologyClaimMethods
+    def consolidate(self) -> replies.Consolidated:
+        """File a merge proposal for each pair of likely duplicates. It merges nothing itself.
+        """
     entity: OntologyEntityMethods
+    def extract(self, path: str | PathLike[str] | None = ..., *, apply: bool = ..., dry_run: bool = ..., model: str | None = ...) -> replies.Extracted:
+        """Propose claims, constraints and links from imported notes, each with its evidence.
+
+        Without a model it reads `key: value` lists, tables, rules under a heading such as Rules, and
+        accepted decision records.
+
+        Args:
+            path: Only what was imported from this file or folder.
+            apply: Apply what only adds. What would replace a value still waits for review.
+            dry_run: Show what would change, and change nothing.
+            model: Read free text with this language model, or `auto`.
+        """
     link: OntologyLinkMethods
+    proposal: OntologyProposalMethods
+
+class PolicyMethods:
+    def apply(self) -> replies.PolicyChange:
+        """Put .kk/policy.yaml in force. A broken file changes nothing.
+        """
+    def check(self) -> replies.PolicyChange:
+        """Validate .kk/policy.yaml, and show how it differs from the policy in force.
+        """
+    def show(self) -> replies.PolicyInForce:
+        """Print the policy that is in force, which the file may have moved on from.
+        """
+    def verdict(self, paths: Sequence[str], *, task: str | None = ...) -> replies.Verdicts:
+        """Say whether paths may be written, and why.
+
+        A verdict is human_gate, denied, outside_route, allowed or unclassified.
+
+        Args:
+            paths: The paths.
+            task: Also by this task's route, rules and approvals.
+        """
+
+class ProjectMethods:
+    def apply(self, id: str) -> replies.Outcome:
+        """Carry out a plan exactly as it was written, or not at all. It resumes one that was cut off.
+
+        Resets, and moves to or from a path that the policy guards, are for the operator.
+
+        Args:
+            id: The plan's id.
+        """
+    def archive(self, paths: Sequence[str | PathLike[str]] = ..., *, older_than: int | None = ..., dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
+        """Plan to move files into archive/, which is never imported or recalled.
+
+        Args:
+            paths: Files or folders. [default: those named as old copies]
+            older_than: Without paths, also outputs and drafts unchanged for N days.
+            dry_run: Show the plan without filing it.
+            apply: Carry the plan out at once, unreviewed.
+            excepted: Leave these where they are; a pattern as in .gitignore.
+        """
+    def discard(self, id: str) -> replies.Discarded:
+        """Delete a plan and what was kept to undo it. Once it is applied, that is for the operator.
+
+        Args:
+            id: The plan's id.
+        """
+    def migrate(self, *, dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
+        """Plan to sort an old project's loose files into the managed layout.
+
+        Source code stays, and so does whatever another file refers to by name.
+
+        Args:
+            dry_run: Show the plan without filing it.
+            apply: Carry the plan out at once, unreviewed.
+            excepted: Leave these where they are; a pattern as in .gitignore.
+        """
+    def plans(self) -> replies.Plans:
+        """List the plans of reset, migrate and archive.
+        """
+    def reset(self, *, hard: bool = ..., purge: bool = ..., dry_run: bool = ..., apply: bool = ...) -> replies.Outcome:
+        """Plan to drop the work in flight or, with --hard, all that the store holds.
+
+        Args:
+            hard: Empty the store, even one that cannot be opened.
+            purge: Keep no backup, so that it cannot be undone.
+            dry_run: Show the plan without filing it.
+            apply: Carry the plan out at once, unreviewed.
+        """
+    def review(self, id: str) -> replies.Outcome:
+        """Print a plan.
+
+        Args:
+            id: The plan's id.
+        """
+    def undo(self, id: str) -> replies.Outcome:
+        """Take back a plan that was applied, or begun.
+
+        Args:
+            id: The plan's id.
+        """
+
+class RunMethods:
+    def fail(self, id: str, *, reason: str) -> replies.RunState:
+        """Give up your run. The task returns after a back-off, until its retries are spent.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            reason: Why, for the record.
+        """
+    def heartbeat(self, id: str, *, lease: float | None = ...) -> replies.RunState:
+        """Renew the lease. Every other write to the run does so too.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.Runs:
+        """List the live runs, the newest first.
+
+        Args:
+            task: Every run of this task.
+            all: Ended runs too.
+            limit: The most rows to show.
+        """
+    def pause(self, id: str, *, reason: str | None = ...) -> replies.RunState:
+        """Hold a run: it can write nothing, and its lease does not run out.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            reason: Why, for its holder.
+        """
+    def resume(self, id: str) -> replies.RunState:
+        """Let a paused run go on, with a new lease.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def retry(self, id: str, *, lease: float | None = ...) -> replies.Briefing:
+        """Start a new run after one that failed or was stopped, without waiting for the back-off.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    def show(self, id: str) -> replies.RunReport:
+        """Show a whole run: with --json one document, else a short block or a post-mortem.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def stop(self, id: str, *, reason: str = ...) -> replies.RunState:
+        """End a run, and put its task back for anyone to take.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            reason: Why, for the record.
+        """
 
 class SecretMethods:
     def lease(self, name: str, *, value: str, minutes: float = ..., task: str | None = ...) -> replies.Leases:
@@ -323,6 +1031,309 @@ class SecretMethods:
 
         Args:
             name: The variable in which commands find it.
+        """
+
+class StateMethods:
+    def declare(self, run: str, name: str, *, owner: str | None = ..., contract: Mapping[str, Any] | None = ..., checks: Sequence[str] = ..., advisories: Sequence[str] = ..., replace: bool = ...) -> replies.SliceShown:
+        """Give a slice an owner and a gate, before or after its first value.
+
+        Its owner can add to a gate and pass the slice on. Only the operator takes from a gate.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            owner: The actor that alone may write it. [default: you]
+            contract: A JSON Schema for its values: JSON or @FILE.
+            checks: A command that must pass, given the value as input.
+            advisories: A command whose failure only warns.
+            replace: Drop the gate that it had. For the operator.
+        """
+    def get(self, run: str, name: str, *, version: int | None = ..., refs: bool = ..., missing_ok: bool = ...) -> replies.SliceShown:
+        """Print a slice's value and version. Large parts are read back and checked by their hashes.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            version: An earlier version.
+            refs: Leave references in the place of large parts.
+            missing_ok: Answer with version 0 if there is no such slice.
+        """
+    def history(self, run: str, name: str, *, limit: int = ...) -> replies.History:
+        """Show every value that was proposed for a slice, refused ones too, oldest first.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            limit: The most rows to show.
+        """
+    def list(self, run: str) -> replies.Build:
+        """Show a run's build status and its slices, with a post-mortem for each that failed.
+
+        Args:
+            run: The run's id, or its task's.
+        """
+    def set(self, run: str, name: str, value: Any, *, expect: int = ...) -> replies.Written:
+        """Propose a slice's next value. Whoever sets a new slice owns it.
+
+        It is taken only if the slice is still at the version that you expect and its gate passes.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            value: JSON, @FILE, or - for standard input.
+            expect: The version that you read; 0 for a first value.
+        """
+
+class StoreMethods:
+    def backup(self, file: str | PathLike[str], *, force: bool = ...) -> replies.BackedUp:
+        """Write the whole store to one file, while it stays in use.
+
+        Args:
+            file: The file to write, a .tar.gz; in a folder it is named for you.
+            force: Overwrite the file if it exists.
+        """
+    def convert(self, engine: Literal["kuzu", "ladybug"]) -> replies.Rebuilt:
+        """Move the store to the other graph engine, by way of its journal.
+
+        Args:
+            engine: The engine to use from now on.
+        """
+    def rebuild(self) -> replies.Rebuilt:
+        """Make the graph and the indexes anew from the journal.
+        """
+    def restore(self, file: str | PathLike[str]) -> replies.Rebuilt:
+        """Replace the store with a backup. What it held is kept as a backup of its own.
+
+        Args:
+            file: A file that `kk store backup` wrote.
+        """
+
+class TaskMethods:
+    def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str) -> replies.Waived:
+        """Approve a task's work as it is now, or with --path its writing to a human-gated path.
+
+        An approval of the work lapses when the files change again.
+
+        Args:
+            id: The task's id.
+            paths: A path that the task may write.
+            reason: Why, for the record.
+        """
+    def block(self, id: str, *, reason: str) -> replies.TaskState:
+        """Set a task aside until it is reopened. A run under way is stopped.
+
+        Args:
+            id: The task's id.
+            reason: Why, for the record.
+        """
+    def cancel(self, id: str, *, reason: str) -> replies.TaskState:
+        """Give a task up. A run under way is stopped; tasks that wait for it go on waiting.
+
+        Args:
+            id: The task's id.
+            reason: Why, for the record.
+        """
+    def complete(self, id: str, *, summary: str) -> replies.Completion:
+        """Have the kernel run the task's checks and gates, and complete it if they pass.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            summary: What was done.
+        """
+    def context(self, id: str, *, refresh: bool = ...) -> replies.Briefing:
+        """Step 5: print the run's context pack, which stays frozen until it is refreshed.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            refresh: Pack it anew, and show what has changed.
+        """
+    def create(self, title: str, *, type: str = ..., priority: int = ..., deferred: bool = ..., description: str | None = ..., about: Sequence[str] = ..., inputs: Sequence[str] = ..., outputs: Sequence[str] = ..., checks: Sequence[str] = ..., expects: Sequence[str] = ..., acceptance: Sequence[str] = ..., after: Sequence[str] = ..., labels: Sequence[str] = ..., expires_at: datetime | str | None = ...) -> replies.TaskState:
+        """Create a task. Give it a --check, or it can only end as unverified.
+
+        Args:
+            title: What is to be done.
+            type: code, docs, research, general, or a route of yours.
+            priority: From 0, the most urgent, to 9.
+            deferred: Keep it in the backlog until released.
+            description: The task at more length.
+            about: An entity whose facts and rules apply.
+            inputs: A file or folder that it reads.
+            outputs: A file, folder or * pattern that it must write.
+            checks: A command that must pass.
+            expects: An assertion, such as 'out.md contains Total'.
+            acceptance: A criterion in words.
+            after: A task that must be completed first.
+            labels: A label.
+            expires_at: When it is cancelled, unless it is under way.
+        """
+    def defer(self, id: str) -> replies.TaskState:
+        """Keep a waiting task in the backlog until it is released.
+
+        Args:
+            id: The task's id.
+        """
+    def dispatch(self, id: str) -> replies.Stepped:
+        """Step 2: list the tools, skills and subagents that suit the task, in dispatch order.
+
+        Args:
+            id: The task's id.
+        """
+    def edit(self, id: str, *, title: str | None = ..., type: str | None = ..., priority: int | None = ..., not_after: Sequence[str] = ..., drop: Sequence[str] = ..., description: str | None = ..., about: Sequence[str] = ..., inputs: Sequence[str] = ..., outputs: Sequence[str] = ..., checks: Sequence[str] = ..., expects: Sequence[str] = ..., acceptance: Sequence[str] = ..., after: Sequence[str] = ..., labels: Sequence[str] = ..., expires_at: datetime | str | None = ...) -> replies.TaskState:
+        """Change a task, or add to what it must meet.
+
+        Nothing can be dropped while it runs, and after a first attempt only by the operator.
+
+        Args:
+            id: The task's id.
+            title: A new title.
+            type: A new type. Triage is the operator's.
+            priority: From 0, the most urgent, to 9.
+            not_after: A task to wait for no longer.
+            drop: A check, output, input, assertion, entity or label, as `show` prints it.
+            description: The task at more length.
+            about: An entity whose facts and rules apply.
+            inputs: A file or folder that it reads.
+            outputs: A file, folder or * pattern that it must write.
+            checks: A command that must pass.
+            expects: An assertion, such as 'out.md contains Total'.
+            acceptance: A criterion in words.
+            after: A task that must be completed first.
+            labels: A label.
+            expires_at: When it is cancelled, unless it is under way.
+        """
+    def eval(self, id: str) -> replies.Stepped:
+        """Step 7: run the task's checks. Their results stand until the files change.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def guard(self, id: str, paths: Sequence[str] = ...) -> replies.Stepped:
+        """Step 3: judge the task's outputs, or ask at any time whether it may write other paths.
+
+        Asking also marks the paths as this task's, which tells its changes from another task's.
+
+        Args:
+            id: The task's id.
+            paths: Paths that you mean to write.
+        """
+    def list(self, *, status: Sequence[Literal["backlog", "ready", "in_progress", "blocked", "completed", "cancelled"]] = ..., all: bool = ..., type: str | None = ..., about: str | None = ..., label: str | None = ..., limit: int = ...) -> replies.Tasks:
+        """List the open tasks: those under way, then by urgency.
+
+        Args:
+            status: Only tasks in this state.
+            all: Finished tasks too.
+            type: Only this type.
+            about: Only tasks about this entity.
+            label: Only tasks with this label.
+            limit: The most rows to show.
+        """
+    def next(self, *, types: Sequence[str] = ..., lease: float | None = ...) -> replies.Briefing:
+        """Take the most urgent ready task and start it. No two callers get the same one.
+
+        Args:
+            types: Only this type.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    def override(self, id: str, gates: Sequence[str], *, reason: str) -> replies.Waived:
+        """Let a task complete although a gate failed. The receipt says so, with the reason.
+
+        It covers the failure that was recorded, and lapses when what the gate judged changes.
+
+        Args:
+            id: The task's id.
+            gates: Gates as the refusal names them, or a kind such as `write`.
+            reason: Why, for the record.
+        """
+    def plan(self, id: str, text: str, *, skip: bool = ...) -> replies.Stepped:
+        """Step 6: record how you mean to go about the task.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            text: The plan; - reads standard input.
+            skip: The text is the reason for having no plan.
+        """
+    def postflight(self, id: str) -> replies.Stepped:
+        """Step 13: confirm that a completed task's artifacts are still as its receipt has them.
+
+        Args:
+            id: The task's id.
+        """
+    def ready(self, *, types: Sequence[str] = ..., limit: int = ...) -> replies.Tasks:
+        """List the tasks that can be started, in the order in which `next` takes them.
+
+        Args:
+            types: Only this type.
+            limit: The most rows to show.
+        """
+    def receipt(self, id: str) -> replies.Completion:
+        """Step 12: print what the kernel saw when it completed the task.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def release(self, id: str) -> replies.TaskState:
+        """Let a deferred task become ready.
+
+        Args:
+            id: The task's id.
+        """
+    def reopen(self, id: str, *, reason: str) -> replies.TaskState:
+        """Put a blocked, cancelled or completed task back. Its receipts stay on record.
+
+        Args:
+            id: The task's id.
+            reason: Why, for the record.
+        """
+    def route(self, id: str) -> replies.Stepped:
+        """Step 1: choose the route and the eval profile for the task's type.
+
+        Args:
+            id: The task's id.
+        """
+    def run(self, id: str, *, lease: float | None = ...) -> replies.Stepped:
+        """Step 4: take the task under a lease, and note the files as they are.
+
+        Args:
+            id: The task's id.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    def show(self, id: str) -> replies.TaskReport:
+        """Show a task, with its steps, gates, runs and receipt.
+
+        Args:
+            id: The task's id.
+        """
+    def start(self, id: str, *, plan: str | None = ..., lease: float | None = ...) -> replies.Briefing:
+        """Start a task, and print the rules, facts and lessons that bear on it.
+
+        Args:
+            id: The task's id.
+            plan: How you mean to go about it.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    def verify_context(self, id: str) -> replies.Stepped:
+        """Step 8: see whether the facts and rules that the run relied on still hold.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def verify_effects(self, id: str) -> replies.Stepped:
+        """Step 10: compare what really changed with the task's outputs, its route and the policy.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def verify_lifecycle(self, id: str) -> replies.Stepped:
+        """Step 9: see that no step was left out, and that no check's result is missing or stale.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def why(self, id: str) -> replies.KernelTasksReadingReadiness:
+        """Say why a task is not ready, and what would change that.
+
+        Args:
+            id: The task's id.
         """
 
 class TokenMethods:
@@ -380,7 +1391,7 @@ class VmMethods:
             sha256: The bundle's SHA-256; a URL needs it.
             allow_download: Let it use the network.
         """
-    def recover(self) -> replies.Readiness:
+    def recover(self) -> replies.KernelVmReadinessReadiness:
         """Replace the guest with a clean one from the snapshot. Mirrors keep their files.
         """
     def remove(self, image: str) -> replies.Images:
@@ -392,7 +1403,7 @@ class VmMethods:
     def report(self) -> replies.VmReport:
         """Show the VM's readiness, its memory, its recent history and its console.
         """
-    def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.Readiness:
+    def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.KernelVmReadinessReadiness:
         """Show how ready the VM is and the next safe step, or take the steps.
 
         Args:
@@ -401,10 +1412,10 @@ class VmMethods:
             bundle: Import this file or URL instead of building.
             sha256: The bundle's SHA-256; a URL needs it.
         """
-    def start(self) -> replies.Readiness:
+    def start(self) -> replies.KernelVmReadinessReadiness:
         """Start the VM. A command that needs it does so too.
         """
-    def status(self) -> replies.Readiness:
+    def status(self) -> replies.KernelVmReadinessReadiness:
         """Say whether the VM runs and its agent answers.
         """
     def stop(self) -> replies.Stopped:
@@ -419,7 +1430,28 @@ class VmMethods:
 
 class Methods:
     approvals: ApprovalsMethods
+    artifact: ArtifactMethods
+    audit: AuditMethods
+    def boot(self, *, budget: int = ..., max_chars: int | None = ...) -> replies.Booted:
+        """Brief a fresh agent: rules, active work, handoffs, notes, truths and jobs to resume.
+
+        Rules have first call on the budget. Whatever does not fit is counted, never cut short.
+
+        Args:
+            budget: The most tokens to print.
+            max_chars: The most characters to print.
+        """
     capability: CapabilityMethods
+    def cypher(self, query: str, *, parameters: Mapping[str, Any] = ..., limit: int = ..., timeout: int = ...) -> replies.Rows:
+        """Ask the graph in Cypher. It can only read, and it sees every agent's scope.
+
+        Args:
+            query: The query; - reads standard input.
+            parameters: Values for its $names.
+            limit: The most rows to return.
+            timeout: Seconds after which it is stopped.
+        """
+    daemon: DaemonMethods
     def doctor(self, *, strict: bool = ...) -> replies.Report:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
@@ -437,7 +1469,19 @@ class Methods:
             all_scopes: Include every agent's scope. For the operator.
             force: Write over what is not an earlier export.
         """
-    def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., all_scopes: bool = ...) -> replies.Imported:
+    def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
+        """Take a memory, a claim, an assertion or a whole source out of recall.
+
+        It stays in the audit, unless the operator erases it.
+
+        Args:
+            id: Its id, as `kk recall` prints it.
+            erase: Also remove its text from every file of the store, for good.
+            reason: Why, for the audit.
+        """
+    handoff: HandoffMethods
+    hypothesis: HypothesisMethods
+    def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., everything: bool = ...) -> replies.Imported:
         """Import notes, memories, claims, links or another tool's export, from a file or a folder.
 
         Importing again changes only what changed: text that has left its file stops being recalled.
@@ -448,9 +1492,34 @@ class Methods:
             format: Read it as this format, without looking.
             keep_missing: Only add: retire nothing that has left its file.
             keep_secrets: Store text that looks like a key or a token as it is.
-            all_scopes: From an export, take every agent's scope. For the operator.
+            everything: From an export, also take other agents' scopes and what the operator granted.
         """
+    job: JobMethods
+    knowledge: KnowledgeMethods
+    message: MessageMethods
+    mirror: MirrorMethods
+    note: NoteMethods
     ontology: OntologyMethods
+    policy: PolicyMethods
+    project: ProjectMethods
+    def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "names"]] = ...) -> replies.Recalled:
+        """Get the rules that bind a piece of work, and the facts and evidence that bear on it.
+
+        The query is plain text: a question, a task, an error message or an identifier.
+
+        Args:
+            query: What you want to know or do; - reads standard input.
+            limit: The most results; constraints are extra.
+            budget: The most tokens of text to return.
+            about: An entity to focus on, beside those named.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+            deep: Have a cross-encoder read the best thirty: slower.
+            strict: Return close matches only, as a hook does.
+            prompt: Also give the reply as `text`, ready for a model.
+            explain: Show what found each result, and the bounds hit.
+            without: Leave a signal out, to see what it adds.
+        """
     def remember(self, text: str, *, ref: str | None = ..., speaker: str | None = ..., session: str | None = ..., at: datetime | str | None = ..., hints: Sequence[str] = ..., tags: Sequence[str] = ..., expires_at: datetime | str | None = ..., keep_secrets: bool = ...) -> replies.Remembered:
         """Store one piece of evidence. It can be recalled as soon as this returns.
 
@@ -467,10 +1536,27 @@ class Methods:
             expires_at: When it stops being recalled.
             keep_secrets: Store text that looks like a key or a token as it is.
         """
+    run: RunMethods
+    def schema(self) -> replies.SchemaReply:
+        """Print the graph's tables and columns, for writing Cypher.
+        """
     secret: SecretMethods
+    def setup(self, *, execute: bool = ..., step: Literal["sandbox", "runner", "image", "boot", "service"] | None = ..., allow_download: bool = ...) -> replies.SetupPlan:
+        """List what this host needs for the project's back end, or take one step.
+
+        It never installs a system package: for such a step it names the command.
+
+        Args:
+            execute: Take the next step that is due.
+            step: With --execute: take this step instead.
+            allow_download: Let it use the network.
+        """
+    state: StateMethods
     def status(self) -> replies.StatusReply:
         """Show the project, its store and its daemon.
         """
+    store: StoreMethods
+    task: TaskMethods
     token: TokenMethods
     vm: VmMethods
 
@@ -489,6 +1575,16 @@ class AsyncApprovalsMethods:
             id: The approval's id.
             reason: Why, for the agent and the audit.
         """
+    async def grant(self, run: str, layer: Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"]) -> replies.Answered:
+        """Approve a layer for a run before it asks.
+
+        A denied layer stays denied. A private address, a gated file and an unchecked plan are
+        still asked about one by one.
+
+        Args:
+            run: The run, or its task.
+            layer: The layer.
+        """
     async def list(self, *, all: bool = ...) -> replies.Inbox:
         """List what waits for the operator, oldest first.
 
@@ -500,6 +1596,54 @@ class AsyncApprovalsMethods:
 
         Args:
             id: The approval's id.
+        """
+
+class AsyncArtifactMethods:
+    async def add(self, path: str, *, sources: Sequence[str] = ..., description: str | None = ...) -> replies.Registered:
+        """Register a file as it is now.
+
+        Args:
+            path: The file.
+            sources: A file that it was made from.
+            description: What it is, or where it came from.
+        """
+    async def list(self, *, task: str | None = ..., limit: int = ...) -> replies.Artifacts:
+        """List the current version of each registered file, the newest first.
+
+        Args:
+            task: Only what this task produced.
+            limit: The most rows to show.
+        """
+    async def show(self, path: str) -> replies.Provenance:
+        """Show where a file came from, and whether it is still as it was registered.
+
+        Args:
+            path: The file, or an artifact's id.
+        """
+    async def verify(self) -> replies.Intact:
+        """Check that every registered file still has its hash.
+        """
+
+class AsyncAuditMethods:
+    async def list(self) -> replies.SavedAudits:
+        """List the saved Cypher queries.
+        """
+    async def log(self, id: str | None = ..., *, limit: int = ...) -> replies.AuditLog:
+        """List commits, newest first: who did what, when and why.
+
+        Args:
+            id: Only the commits that touched this node or link.
+            limit: The most commits to show.
+        """
+    async def run(self, name: str, *, limit: int = ...) -> replies.AuditRows:
+        """Run a saved query, and print its text with its rows.
+
+        Args:
+            name: The query's name, from `kk audit list`.
+            limit: The most rows to return.
+        """
+    async def verify(self) -> replies.Verified:
+        """Check the journal's hash chain, and that graph and indexes agree with it.
         """
 
 class AsyncCapabilityMethods:
@@ -522,6 +1666,428 @@ class AsyncCapabilityMethods:
 
         Args:
             task: With this task's own limits.
+        """
+
+class AsyncDaemonMethods:
+    async def service(self, *, manager: Literal["systemd", "launchd"] | None = ..., write: bool = ..., remove: bool = ...) -> replies.ServiceReply:
+        """Show, write or remove a service file that keeps the daemon running.
+
+        It prints the command that enables the service, and does not run it.
+
+        Args:
+            manager: Another than this system's.
+            write: Put it where the service manager looks.
+            remove: Delete it from there.
+        """
+
+class AsyncHandoffMethods:
+    async def cancel(self, id: str) -> replies.HandoffReply:
+        """Withdraw an open handoff. A run that was paused for it goes on with its old holder.
+
+        Args:
+            id: The handoff's id.
+        """
+    async def create(self, summary: str, *, next_steps: Sequence[str], task: str | None = ..., blocker: str | None = ..., files: Sequence[str] = ..., risks: Sequence[str] = ..., to: str | None = ...) -> replies.HandoffReply:
+        """Leave unfinished work for another agent. A running task is paused until one takes it.
+
+        Args:
+            summary: Where the work stands; - reads standard input.
+            next_steps: An exact next step; repeat it, in order.
+            task: The task that it is about, or its run.
+            blocker: What stands in the way.
+            files: A file that matters.
+            risks: Something to be careful about.
+            to: The one actor that may take it. [default: anybody]
+        """
+    async def list(self, *, all: bool = ..., limit: int = ...) -> replies.Handoffs:
+        """List the open handoffs, oldest first.
+
+        Args:
+            all: Taken and cancelled ones too.
+            limit: The most rows to show.
+        """
+    async def show(self, id: str) -> replies.HandoffReply:
+        """Show a handoff without taking it.
+
+        Args:
+            id: The handoff's id.
+        """
+    async def take(self, id: str | None = ...) -> replies.HandoffReply:
+        """Take a handoff, and with it the run that was paused for it. Only one agent ever gets it.
+
+        Args:
+            id: Which one. [default: the oldest that is open to you]
+        """
+
+class AsyncHypothesisMethods:
+    async def contradict(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+        """Add evidence against a hypothesis.
+
+        Args:
+            id: The hypothesis's id.
+            evidence: A memory's or an assertion's id, or else words to remember.
+            strength: How telling it is, up to 1.
+            speaker: Who said the words; one speaker counts once.
+        """
+    async def create(self, statement: str, *, about: str | None = ..., slot: str | None = ..., value: str | None = ..., question: str | None = ..., test: str | None = ...) -> replies.Standing:
+        """State a guess. Stating it again adds to the same hypothesis.
+
+        Once evidence confirms it, its claim is proposed for review.
+
+        Args:
+            statement: What may be true.
+            about: The entity of its claim. [default: the project]
+            slot: ASPECT/GROUP/KEY of its claim. [default: a new one]
+            value: The value of its claim. [default: the statement]
+            question: What it answers; other answers are its rivals. [default: its slot]
+            test: How one could find out.
+        """
+    async def list(self, *, status: Literal["open", "supported", "weakened", "confirmed", "rejected"] | None = ..., limit: int = ...) -> replies.Hypotheses:
+        """List hypotheses, the latest last.
+
+        Args:
+            status: Only those of this status.
+            limit: The most rows to show.
+        """
+    async def show(self, id: str) -> replies.Standing:
+        """Show a hypothesis with its evidence and its rivals.
+
+        Args:
+            id: The hypothesis's id.
+        """
+    async def support(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+        """Add evidence for a hypothesis. The same words, file, session or speaker count once.
+
+        Args:
+            id: The hypothesis's id.
+            evidence: A memory's or an assertion's id, or else words to remember.
+            strength: How telling it is, up to 1.
+            speaker: Who said the words; one speaker counts once.
+        """
+
+class AsyncJobMethods:
+    async def checkpoint(self, task: str, summary: str, *, next_steps: Sequence[str] = ..., data: Any = ...) -> replies.Saved:
+        """Record where a running task stands. Whoever takes it up next is shown this.
+
+        Args:
+            task: The task's id, or its run's.
+            summary: What is done so far; - reads standard input.
+            next_steps: An exact next step; repeat it, in order.
+            data: JSON for a program to resume from, or @FILE.
+        """
+    async def list(self) -> replies.Jobs:
+        """List the unfinished tasks that have milestones or checkpoints.
+        """
+    async def plan(self, task: str, milestones: Sequence[str]) -> replies.Progress:
+        """Add milestones to a task, after those that it has.
+
+        Args:
+            task: The task's id, or its run's.
+            milestones: Their titles, in order.
+        """
+    async def reach(self, task: str, milestone: str | None = ...) -> replies.Progress:
+        """Mark a milestone of a running task as reached.
+
+        Args:
+            task: The task's id, or its run's.
+            milestone: Its number or title. [default: the first that is open]
+        """
+    async def show(self, task: str) -> replies.JobShown:
+        """Show a task's milestones and checkpoints.
+
+        Args:
+            task: The task's id, or its run's.
+        """
+
+class AsyncKnowledgeMethods:
+    async def aspects(self, entity: str) -> replies.Aspects:
+        """List an entity's aspects, the most used first.
+
+        Args:
+            entity: The entity's name, alias or id.
+        """
+    async def assertions(self, entity: str | None = ..., *, limit: int = ...) -> replies.Assertions:
+        """List who said what, the latest last.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            limit: The most rows to show.
+        """
+    async def attributes(self, entity: str | None = ..., path: str | None = ..., *, as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., limit: int = ...) -> replies.Claims:
+        """List current facts, without the rules.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            path: Only below ASPECT, ASPECT/GROUP or a whole slot.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+            limit: The most rows to show.
+        """
+    async def claims(self, entity: str | None = ..., path: str | None = ..., *, kind: Literal["attribute", "constraint"] | None = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., limit: int = ...) -> replies.Claims:
+        """List current claims: facts and rules, with their ids.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            path: Only below ASPECT, ASPECT/GROUP or a whole slot.
+            kind: Only facts, or only rules.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+            limit: The most rows to show.
+        """
+    async def conflicts(self, entity: str | None = ...) -> replies.Conflicts:
+        """List the slots where what somebody said disagrees with the current value.
+
+        What agreed with the value at the time, and has only been overtaken, is no conflict.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+        """
+    async def entities(self, *, search: str | None = ..., type: str | None = ..., status: Literal["active", "archived", "merged"] = ..., limit: int = ..., offset: int = ...) -> replies.Entities:
+        """List entities: pinned ones first, then by name.
+
+        Args:
+            search: Only those with this in a name or an alias.
+            type: Only those of this type. Tasks show only so.
+            status: Which ones.
+            limit: The most rows to show.
+            offset: How many rows to skip.
+        """
+    async def entity(self, entity: str, *, limit: int = ...) -> replies.EntityPage:
+        """Show all that is known of an entity.
+
+        Args:
+            entity: The entity's name, alias or id.
+            limit: The most memories to show.
+        """
+    async def groups(self, entity: str, aspect: str | None = ...) -> replies.Groups:
+        """List the groups in which an entity has claims.
+
+        Args:
+            entity: The entity's name, alias or id.
+            aspect: Only this aspect's.
+        """
+    async def history(self, entity: str, path: str | None = ...) -> replies.Versions:
+        """Show every version of an entity's claims, in the order in which they held.
+
+        Args:
+            entity: The entity's name, alias or id.
+            path: Only below ASPECT, ASPECT/GROUP or a whole slot.
+        """
+    async def hygiene(self, *, kind: Literal["duplicate", "orphan", "no_evidence", "source_gone", "hub"] | None = ..., limit: int = ...) -> replies.Findings:
+        """List likely duplicates, orphans, claims with no evidence or a lost source, and hubs.
+
+        Args:
+            kind: Only findings of this kind.
+            limit: The most findings of each kind.
+        """
+    async def impact(self, entity: str | None = ..., slot: str | None = ...) -> replies.Impacted:
+        """List the finished tasks and artifacts that rest on a fact which has changed since.
+
+        Args:
+            entity: Only facts of this entity, or this claim's id.
+            slot: Only this ASPECT/GROUP/KEY.
+        """
+    async def memories(self, id: str | None = ..., *, limit: int = ..., offset: int = ...) -> replies.Memories:
+        """List memories, the latest first, or show one by its id.
+
+        Args:
+            id: A memory's id, or a source's to list its memories.
+            limit: The most rows to show.
+            offset: How many rows to skip.
+        """
+    async def sources(self, *, limit: int = ...) -> replies.Sources:
+        """List the files that were imported.
+
+        Args:
+            limit: The most files to show.
+        """
+    async def stats(self) -> replies.StatsReply:
+        """Count what is current in your scope and the shared one.
+        """
+    async def tree(self, entity: str | None = ..., *, limit: int = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ...) -> replies.TreeReply:
+        """Show entities, aspects, groups and claims as a tree.
+
+        Args:
+            entity: The entity's name, alias or id. [default: all]
+            limit: The most entities to show.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+        """
+    async def why(self, entity: str, slot: str | None = ...) -> replies.Reasons:
+        """Show who stated a claim, and its evidence down to file and line.
+
+        Args:
+            entity: A claim's id, or an entity's name.
+            slot: With an entity: the claim's ASPECT/GROUP/KEY.
+        """
+
+class AsyncMessageContractMethods:
+    async def list(self) -> replies.Contracts:
+        """List the contracts.
+        """
+    async def remove(self, type: str, *, to: str = ...) -> replies.ContractShown:
+        """Remove a contract. For the operator.
+
+        Args:
+            type: The type of message, such as task:delegate.
+            to: The recipient that it is for; * is anyone without one of their own.
+        """
+    async def set(self, type: str, body: Mapping[str, Any], *, to: str = ...) -> replies.ContractShown:
+        """Say what a type of message must look like.
+
+        Whatever could let more through is for the operator: replacing a contract, making an
+        exception to one, or adding one to a strict project.
+
+        Args:
+            type: The type of message, such as task:delegate.
+            body: A JSON Schema: JSON, @FILE, or - for standard input.
+            to: The recipient that it is for; * is anyone without one of their own.
+        """
+
+class AsyncMessageMethods:
+    contract: AsyncMessageContractMethods
+    async def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+        """Show the latest messages, dropped ones too, without taking any.
+
+        Args:
+            type: Only those of this type.
+            to: Only those for this recipient.
+            status: Only these.
+            limit: The most rows to show.
+            run: Only those of this run, or of this task's last.
+        """
+    async def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+        """Take the messages that wait for you (--actor), oldest first. Each is given out once.
+
+        Args:
+            type: Only those of this type.
+            limit: The most rows to show.
+            run: Only those of this run, or of this task's last.
+        """
+    async def send(self, type: str, payload: Any = ..., *, to: str, run: str | None = ...) -> replies.Sent:
+        """Send a message to another agent, if it meets the contract for its type and recipient.
+
+        Args:
+            type: The type of message, such as task:delegate.
+            payload: JSON, @FILE, or - for standard input.
+            to: The recipient: the name that it passes as --actor.
+            run: The live run that it belongs to.
+        """
+
+class AsyncMirrorMethods:
+    async def apply(self, id: str) -> replies.KernelMirrorApplyingApplied:
+        """Write a plan into the project, and keep a checkpoint to roll back to.
+
+        It needs the mirror and the project's files to be as planned, the write policy's leave, and a
+        passing check on exactly these bytes or else the operator's approval.
+
+        Args:
+            id: The mirror's id, for its latest plan, or a plan's own id.
+        """
+    async def check(self, id: str) -> replies.Checked:
+        """Run the checks of a mirror and of its task, on a clean copy. Apply does so too.
+
+        Args:
+            id: The mirror's id.
+        """
+    async def discard(self, id: str) -> replies.MirrorState:
+        """Delete a mirror's files. Its history stays, and what it applied can still be rolled back.
+
+        Args:
+            id: The mirror's id.
+        """
+    async def exec(self, id: str, command: Sequence[str], *, timeout: float = ..., memory_mb: int | None = ..., secrets: Sequence[str] = ...) -> replies.Executed:
+        """Run a command in a mirror. Put -- before the command.
+
+        With --json, the command's failure is in exit_code, and kk itself succeeds.
+
+        Args:
+            id: The mirror's id.
+            command: The program and its arguments.
+            timeout: Kill it after this many seconds.
+            memory_mb: Kill it above this much memory. The VM has its own limit.
+            secrets: A leased secret that it may see.
+        """
+    async def fetch(self, id: str, paths: Sequence[str] = ..., *, overwrite: bool = ..., url: str | None = ..., git: str | None = ..., ref: str | None = ..., to: str | None = ...) -> replies.Fetched:
+        """Copy files into a mirror, and note their hashes.
+
+        A folder brings the files that git would not ignore, less links and secrets. What comes from
+        the network is new to the project, so a plan shows it as added.
+
+        Args:
+            id: The mirror's id.
+            paths: Files or folders of the project.
+            overwrite: Drop the mirror's own changes to these files.
+            url: Download this file instead.
+            git: Take the files of the repository at this URL instead.
+            ref: With --git: a branch or tag.
+            to: With --url or --git: its path in the mirror.
+        """
+    async def init(self, *, task: str | None = ..., checks: Sequence[str] = ..., network: bool = ..., mode: Literal["DEGRADED_RECOVERY", "WAITING_HUMAN", "ACTING", "CREATING", "ROUTINE_RUN", "DEEP_THINK", "DREAM", "IDLE", "SLEEP"] | None = ...) -> replies.MirrorState:
+        """Make an empty mirror.
+
+        Args:
+            task: A started task, whose run, route and checks then bind the mirror.
+            checks: A command that must pass before an apply.
+            network: Let it ask to fetch URLs and git repositories.
+            mode: Limit it to the layers of this mode.
+        """
+    async def list(self, *, all: bool = ...) -> replies.MirrorList:
+        """List the open mirrors, oldest first.
+
+        Args:
+            all: Also the discarded ones.
+        """
+    async def plan(self, id: str) -> replies.Planned:
+        """Show what the mirror would change in the project, and fix it as the plan to apply.
+
+        Args:
+            id: The mirror's id.
+        """
+    async def read(self, id: str, path: str) -> replies.FileText:
+        """Print a text file of a mirror.
+
+        Args:
+            id: The mirror's id.
+            path: The file's path in the mirror.
+        """
+    async def rollback(self, id: str) -> replies.KernelMirrorApplyingApplied:
+        """Take an applied plan back out of the project, unless its files were edited since.
+
+        Args:
+            id: The mirror's id, for its latest plan, or a plan's own id.
+        """
+    async def show(self, id: str) -> replies.MirrorHistory:
+        """Show what was fetched, run, planned and approved in a mirror.
+
+        Args:
+            id: The mirror's id.
+        """
+    async def write(self, id: str, path: str, text: str) -> replies.FileWritten:
+        """Create or replace a text file in a mirror.
+
+        Args:
+            id: The mirror's id.
+            path: The file's path in the mirror.
+            text: Its whole content.
+        """
+
+class AsyncNoteMethods:
+    async def add(self, text: str, *, at: datetime | str | None = ..., keep_secrets: bool = ...) -> replies.NoteAdded:
+        """Add a line to today's notes: what happened, for whoever starts next.
+
+        Args:
+            text: The note; - reads standard input.
+            at: When it happened. [default: now]
+            keep_secrets: Store text that looks like a key or a token as it is.
+        """
+    async def list(self, *, days: int = ..., day: datetime | str | None = ..., limit: int = ...) -> replies.Notes:
+        """Show the latest daily notes.
+
+        Args:
+            days: How many days; those without notes do not count.
+            day: Only this day's.
+            limit: The most rows to show.
         """
 
 class AsyncOntologyAspectMethods:
@@ -552,6 +2118,35 @@ class AsyncOntologyAspectMethods:
             entity: The entity's name, alias or id.
             aspect: The aspect's name.
             name: The new name.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+        """
+
+class AsyncOntologyAssertionMethods:
+    async def add(self, entity: str, text: str, *, slot: str | None = ..., predicate: Literal["claims", "believes", "observed", "decided", "prefers", "denies", "questions"] = ..., speaker: str | None = ..., at: datetime | str | None = ..., confidence: float = ..., source: str | None = ..., evidence: Sequence[str] = ..., keep_secrets: bool = ..., reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.Edited:
+        """Record that somebody said something. It is evidence, and changes no current value.
+
+        Args:
+            entity: The entity's name, alias or id.
+            text: What was said; with --slot, the value.
+            slot: The ASPECT/GROUP/KEY that it speaks of.
+            predicate: How it was said.
+            speaker: Who said it. [default: the actor]
+            at: When it was said. [default: now]
+            confidence: How sure the speaker was, from 0 to 1.
+            source: Where it was said: a URL, a file, a meeting.
+            evidence: The id of a memory or an assertion that supports it.
+            keep_secrets: Store text that looks like a key or a token as it is.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+        """
+    async def archive(self, id: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.Edited:
+        """Take an assertion out of recall and out of the conflicts.
+
+        Args:
+            id: The assertion's id.
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
@@ -765,11 +2360,210 @@ class AsyncOntologyLinkMethods:
             strength: How much it matters, 0 to 1. [default: 1]
         """
 
+class AsyncOntologyProposalMethods:
+    async def apply(self, ids: Sequence[str] = ..., *, all: bool = ..., reason: str | None = ...) -> replies.Decided:
+        """Apply proposals, each on its own. One whose target has changed fails with the conflict.
+
+        Args:
+            ids: The proposals' ids.
+            all: Every pending proposal of your scope.
+            reason: Why, for the audit.
+        """
+    async def list(self, *, status: Literal["pending", "applied", "rejected", "failed", "all"] = ..., limit: int = ...) -> replies.Proposals:
+        """List proposals, oldest first.
+
+        Args:
+            status: Which ones.
+            limit: The most rows to show.
+        """
+    async def reject(self, ids: Sequence[str] = ..., *, all: bool = ..., reason: str | None = ...) -> replies.Decided:
+        """Reject proposals. Extraction and consolidation do not file them again.
+
+        Args:
+            ids: The proposals' ids.
+            all: Every pending proposal of your scope.
+            reason: Why, for the audit.
+        """
+    async def show(self, id: str) -> replies.ProposalShown:
+        """Show a proposal with its evidence and the changes that it would make.
+
+        Args:
+            id: The proposal's id.
+        """
+
 class AsyncOntologyMethods:
+    async def apply(self, file: str | PathLike[str] | None = ..., *, lines: str | None = ..., edits: Sequence[Mapping[str, Any]] | None = ..., reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.OntologyEditsStreamApplied:
+        """Apply a JSON Lines stream of edits, all or nothing.
+
+        Each line names an edit and its arguments: {"op": "claim set", "entity": "api", "slot":
+        "deploy/region", "value": "eu-west-1"}. Later lines see what earlier ones did.
+
+        Args:
+            file: The stream's file; - reads standard input.
+            lines: The stream itself, instead of a file.
+            edits: The edits as a JSON array instead.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File each edit as a proposal instead.
+        """
     aspect: AsyncOntologyAspectMethods
+    assertion: AsyncOntologyAssertionMethods
     claim: AsyncOntologyClaimMethods
+    async def consolidate(self) -> replies.Consolidated:
+        """File a merge proposal for each pair of likely duplicates. It merges nothing itself.
+        """
     entity: AsyncOntologyEntityMethods
+    async def extract(self, path: str | PathLike[str] | None = ..., *, apply: bool = ..., dry_run: bool = ..., model: str | None = ...) -> replies.Extracted:
+        """Propose claims, constraints and links from imported notes, each with its evidence.
+
+        Without a model it reads `key: value` lists, tables, rules under a heading such as Rules, and
+        accepted decision records.
+
+        Args:
+            path: Only what was imported from this file or folder.
+            apply: Apply what only adds. What would replace a value still waits for review.
+            dry_run: Show what would change, and change nothing.
+            model: Read free text with this language model, or `auto`.
+        """
     link: AsyncOntologyLinkMethods
+    proposal: AsyncOntologyProposalMethods
+
+class AsyncPolicyMethods:
+    async def apply(self) -> replies.PolicyChange:
+        """Put .kk/policy.yaml in force. A broken file changes nothing.
+        """
+    async def check(self) -> replies.PolicyChange:
+        """Validate .kk/policy.yaml, and show how it differs from the policy in force.
+        """
+    async def show(self) -> replies.PolicyInForce:
+        """Print the policy that is in force, which the file may have moved on from.
+        """
+    async def verdict(self, paths: Sequence[str], *, task: str | None = ...) -> replies.Verdicts:
+        """Say whether paths may be written, and why.
+
+        A verdict is human_gate, denied, outside_route, allowed or unclassified.
+
+        Args:
+            paths: The paths.
+            task: Also by this task's route, rules and approvals.
+        """
+
+class AsyncProjectMethods:
+    async def apply(self, id: str) -> replies.Outcome:
+        """Carry out a plan exactly as it was written, or not at all. It resumes one that was cut off.
+
+        Resets, and moves to or from a path that the policy guards, are for the operator.
+
+        Args:
+            id: The plan's id.
+        """
+    async def archive(self, paths: Sequence[str | PathLike[str]] = ..., *, older_than: int | None = ..., dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
+        """Plan to move files into archive/, which is never imported or recalled.
+
+        Args:
+            paths: Files or folders. [default: those named as old copies]
+            older_than: Without paths, also outputs and drafts unchanged for N days.
+            dry_run: Show the plan without filing it.
+            apply: Carry the plan out at once, unreviewed.
+            excepted: Leave these where they are; a pattern as in .gitignore.
+        """
+    async def discard(self, id: str) -> replies.Discarded:
+        """Delete a plan and what was kept to undo it. Once it is applied, that is for the operator.
+
+        Args:
+            id: The plan's id.
+        """
+    async def migrate(self, *, dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
+        """Plan to sort an old project's loose files into the managed layout.
+
+        Source code stays, and so does whatever another file refers to by name.
+
+        Args:
+            dry_run: Show the plan without filing it.
+            apply: Carry the plan out at once, unreviewed.
+            excepted: Leave these where they are; a pattern as in .gitignore.
+        """
+    async def plans(self) -> replies.Plans:
+        """List the plans of reset, migrate and archive.
+        """
+    async def reset(self, *, hard: bool = ..., purge: bool = ..., dry_run: bool = ..., apply: bool = ...) -> replies.Outcome:
+        """Plan to drop the work in flight or, with --hard, all that the store holds.
+
+        Args:
+            hard: Empty the store, even one that cannot be opened.
+            purge: Keep no backup, so that it cannot be undone.
+            dry_run: Show the plan without filing it.
+            apply: Carry the plan out at once, unreviewed.
+        """
+    async def review(self, id: str) -> replies.Outcome:
+        """Print a plan.
+
+        Args:
+            id: The plan's id.
+        """
+    async def undo(self, id: str) -> replies.Outcome:
+        """Take back a plan that was applied, or begun.
+
+        Args:
+            id: The plan's id.
+        """
+
+class AsyncRunMethods:
+    async def fail(self, id: str, *, reason: str) -> replies.RunState:
+        """Give up your run. The task returns after a back-off, until its retries are spent.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            reason: Why, for the record.
+        """
+    async def heartbeat(self, id: str, *, lease: float | None = ...) -> replies.RunState:
+        """Renew the lease. Every other write to the run does so too.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    async def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.Runs:
+        """List the live runs, the newest first.
+
+        Args:
+            task: Every run of this task.
+            all: Ended runs too.
+            limit: The most rows to show.
+        """
+    async def pause(self, id: str, *, reason: str | None = ...) -> replies.RunState:
+        """Hold a run: it can write nothing, and its lease does not run out.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            reason: Why, for its holder.
+        """
+    async def resume(self, id: str) -> replies.RunState:
+        """Let a paused run go on, with a new lease.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def retry(self, id: str, *, lease: float | None = ...) -> replies.Briefing:
+        """Start a new run after one that failed or was stopped, without waiting for the back-off.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    async def show(self, id: str) -> replies.RunReport:
+        """Show a whole run: with --json one document, else a short block or a post-mortem.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def stop(self, id: str, *, reason: str = ...) -> replies.RunState:
+        """End a run, and put its task back for anyone to take.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            reason: Why, for the record.
+        """
 
 class AsyncSecretMethods:
     async def lease(self, name: str, *, value: str, minutes: float = ..., task: str | None = ...) -> replies.Leases:
@@ -789,6 +2583,309 @@ class AsyncSecretMethods:
 
         Args:
             name: The variable in which commands find it.
+        """
+
+class AsyncStateMethods:
+    async def declare(self, run: str, name: str, *, owner: str | None = ..., contract: Mapping[str, Any] | None = ..., checks: Sequence[str] = ..., advisories: Sequence[str] = ..., replace: bool = ...) -> replies.SliceShown:
+        """Give a slice an owner and a gate, before or after its first value.
+
+        Its owner can add to a gate and pass the slice on. Only the operator takes from a gate.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            owner: The actor that alone may write it. [default: you]
+            contract: A JSON Schema for its values: JSON or @FILE.
+            checks: A command that must pass, given the value as input.
+            advisories: A command whose failure only warns.
+            replace: Drop the gate that it had. For the operator.
+        """
+    async def get(self, run: str, name: str, *, version: int | None = ..., refs: bool = ..., missing_ok: bool = ...) -> replies.SliceShown:
+        """Print a slice's value and version. Large parts are read back and checked by their hashes.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            version: An earlier version.
+            refs: Leave references in the place of large parts.
+            missing_ok: Answer with version 0 if there is no such slice.
+        """
+    async def history(self, run: str, name: str, *, limit: int = ...) -> replies.History:
+        """Show every value that was proposed for a slice, refused ones too, oldest first.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            limit: The most rows to show.
+        """
+    async def list(self, run: str) -> replies.Build:
+        """Show a run's build status and its slices, with a post-mortem for each that failed.
+
+        Args:
+            run: The run's id, or its task's.
+        """
+    async def set(self, run: str, name: str, value: Any, *, expect: int = ...) -> replies.Written:
+        """Propose a slice's next value. Whoever sets a new slice owns it.
+
+        It is taken only if the slice is still at the version that you expect and its gate passes.
+
+        Args:
+            run: The run's id, or its task's.
+            name: The slice's name.
+            value: JSON, @FILE, or - for standard input.
+            expect: The version that you read; 0 for a first value.
+        """
+
+class AsyncStoreMethods:
+    async def backup(self, file: str | PathLike[str], *, force: bool = ...) -> replies.BackedUp:
+        """Write the whole store to one file, while it stays in use.
+
+        Args:
+            file: The file to write, a .tar.gz; in a folder it is named for you.
+            force: Overwrite the file if it exists.
+        """
+    async def convert(self, engine: Literal["kuzu", "ladybug"]) -> replies.Rebuilt:
+        """Move the store to the other graph engine, by way of its journal.
+
+        Args:
+            engine: The engine to use from now on.
+        """
+    async def rebuild(self) -> replies.Rebuilt:
+        """Make the graph and the indexes anew from the journal.
+        """
+    async def restore(self, file: str | PathLike[str]) -> replies.Rebuilt:
+        """Replace the store with a backup. What it held is kept as a backup of its own.
+
+        Args:
+            file: A file that `kk store backup` wrote.
+        """
+
+class AsyncTaskMethods:
+    async def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str) -> replies.Waived:
+        """Approve a task's work as it is now, or with --path its writing to a human-gated path.
+
+        An approval of the work lapses when the files change again.
+
+        Args:
+            id: The task's id.
+            paths: A path that the task may write.
+            reason: Why, for the record.
+        """
+    async def block(self, id: str, *, reason: str) -> replies.TaskState:
+        """Set a task aside until it is reopened. A run under way is stopped.
+
+        Args:
+            id: The task's id.
+            reason: Why, for the record.
+        """
+    async def cancel(self, id: str, *, reason: str) -> replies.TaskState:
+        """Give a task up. A run under way is stopped; tasks that wait for it go on waiting.
+
+        Args:
+            id: The task's id.
+            reason: Why, for the record.
+        """
+    async def complete(self, id: str, *, summary: str) -> replies.Completion:
+        """Have the kernel run the task's checks and gates, and complete it if they pass.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            summary: What was done.
+        """
+    async def context(self, id: str, *, refresh: bool = ...) -> replies.Briefing:
+        """Step 5: print the run's context pack, which stays frozen until it is refreshed.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            refresh: Pack it anew, and show what has changed.
+        """
+    async def create(self, title: str, *, type: str = ..., priority: int = ..., deferred: bool = ..., description: str | None = ..., about: Sequence[str] = ..., inputs: Sequence[str] = ..., outputs: Sequence[str] = ..., checks: Sequence[str] = ..., expects: Sequence[str] = ..., acceptance: Sequence[str] = ..., after: Sequence[str] = ..., labels: Sequence[str] = ..., expires_at: datetime | str | None = ...) -> replies.TaskState:
+        """Create a task. Give it a --check, or it can only end as unverified.
+
+        Args:
+            title: What is to be done.
+            type: code, docs, research, general, or a route of yours.
+            priority: From 0, the most urgent, to 9.
+            deferred: Keep it in the backlog until released.
+            description: The task at more length.
+            about: An entity whose facts and rules apply.
+            inputs: A file or folder that it reads.
+            outputs: A file, folder or * pattern that it must write.
+            checks: A command that must pass.
+            expects: An assertion, such as 'out.md contains Total'.
+            acceptance: A criterion in words.
+            after: A task that must be completed first.
+            labels: A label.
+            expires_at: When it is cancelled, unless it is under way.
+        """
+    async def defer(self, id: str) -> replies.TaskState:
+        """Keep a waiting task in the backlog until it is released.
+
+        Args:
+            id: The task's id.
+        """
+    async def dispatch(self, id: str) -> replies.Stepped:
+        """Step 2: list the tools, skills and subagents that suit the task, in dispatch order.
+
+        Args:
+            id: The task's id.
+        """
+    async def edit(self, id: str, *, title: str | None = ..., type: str | None = ..., priority: int | None = ..., not_after: Sequence[str] = ..., drop: Sequence[str] = ..., description: str | None = ..., about: Sequence[str] = ..., inputs: Sequence[str] = ..., outputs: Sequence[str] = ..., checks: Sequence[str] = ..., expects: Sequence[str] = ..., acceptance: Sequence[str] = ..., after: Sequence[str] = ..., labels: Sequence[str] = ..., expires_at: datetime | str | None = ...) -> replies.TaskState:
+        """Change a task, or add to what it must meet.
+
+        Nothing can be dropped while it runs, and after a first attempt only by the operator.
+
+        Args:
+            id: The task's id.
+            title: A new title.
+            type: A new type. Triage is the operator's.
+            priority: From 0, the most urgent, to 9.
+            not_after: A task to wait for no longer.
+            drop: A check, output, input, assertion, entity or label, as `show` prints it.
+            description: The task at more length.
+            about: An entity whose facts and rules apply.
+            inputs: A file or folder that it reads.
+            outputs: A file, folder or * pattern that it must write.
+            checks: A command that must pass.
+            expects: An assertion, such as 'out.md contains Total'.
+            acceptance: A criterion in words.
+            after: A task that must be completed first.
+            labels: A label.
+            expires_at: When it is cancelled, unless it is under way.
+        """
+    async def eval(self, id: str) -> replies.Stepped:
+        """Step 7: run the task's checks. Their results stand until the files change.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def guard(self, id: str, paths: Sequence[str] = ...) -> replies.Stepped:
+        """Step 3: judge the task's outputs, or ask at any time whether it may write other paths.
+
+        Asking also marks the paths as this task's, which tells its changes from another task's.
+
+        Args:
+            id: The task's id.
+            paths: Paths that you mean to write.
+        """
+    async def list(self, *, status: Sequence[Literal["backlog", "ready", "in_progress", "blocked", "completed", "cancelled"]] = ..., all: bool = ..., type: str | None = ..., about: str | None = ..., label: str | None = ..., limit: int = ...) -> replies.Tasks:
+        """List the open tasks: those under way, then by urgency.
+
+        Args:
+            status: Only tasks in this state.
+            all: Finished tasks too.
+            type: Only this type.
+            about: Only tasks about this entity.
+            label: Only tasks with this label.
+            limit: The most rows to show.
+        """
+    async def next(self, *, types: Sequence[str] = ..., lease: float | None = ...) -> replies.Briefing:
+        """Take the most urgent ready task and start it. No two callers get the same one.
+
+        Args:
+            types: Only this type.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    async def override(self, id: str, gates: Sequence[str], *, reason: str) -> replies.Waived:
+        """Let a task complete although a gate failed. The receipt says so, with the reason.
+
+        It covers the failure that was recorded, and lapses when what the gate judged changes.
+
+        Args:
+            id: The task's id.
+            gates: Gates as the refusal names them, or a kind such as `write`.
+            reason: Why, for the record.
+        """
+    async def plan(self, id: str, text: str, *, skip: bool = ...) -> replies.Stepped:
+        """Step 6: record how you mean to go about the task.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            text: The plan; - reads standard input.
+            skip: The text is the reason for having no plan.
+        """
+    async def postflight(self, id: str) -> replies.Stepped:
+        """Step 13: confirm that a completed task's artifacts are still as its receipt has them.
+
+        Args:
+            id: The task's id.
+        """
+    async def ready(self, *, types: Sequence[str] = ..., limit: int = ...) -> replies.Tasks:
+        """List the tasks that can be started, in the order in which `next` takes them.
+
+        Args:
+            types: Only this type.
+            limit: The most rows to show.
+        """
+    async def receipt(self, id: str) -> replies.Completion:
+        """Step 12: print what the kernel saw when it completed the task.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def release(self, id: str) -> replies.TaskState:
+        """Let a deferred task become ready.
+
+        Args:
+            id: The task's id.
+        """
+    async def reopen(self, id: str, *, reason: str) -> replies.TaskState:
+        """Put a blocked, cancelled or completed task back. Its receipts stay on record.
+
+        Args:
+            id: The task's id.
+            reason: Why, for the record.
+        """
+    async def route(self, id: str) -> replies.Stepped:
+        """Step 1: choose the route and the eval profile for the task's type.
+
+        Args:
+            id: The task's id.
+        """
+    async def run(self, id: str, *, lease: float | None = ...) -> replies.Stepped:
+        """Step 4: take the task under a lease, and note the files as they are.
+
+        Args:
+            id: The task's id.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    async def show(self, id: str) -> replies.TaskReport:
+        """Show a task, with its steps, gates, runs and receipt.
+
+        Args:
+            id: The task's id.
+        """
+    async def start(self, id: str, *, plan: str | None = ..., lease: float | None = ...) -> replies.Briefing:
+        """Start a task, and print the rules, facts and lessons that bear on it.
+
+        Args:
+            id: The task's id.
+            plan: How you mean to go about it.
+            lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    async def verify_context(self, id: str) -> replies.Stepped:
+        """Step 8: see whether the facts and rules that the run relied on still hold.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def verify_effects(self, id: str) -> replies.Stepped:
+        """Step 10: compare what really changed with the task's outputs, its route and the policy.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def verify_lifecycle(self, id: str) -> replies.Stepped:
+        """Step 9: see that no step was left out, and that no check's result is missing or stale.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def why(self, id: str) -> replies.KernelTasksReadingReadiness:
+        """Say why a task is not ready, and what would change that.
+
+        Args:
+            id: The task's id.
         """
 
 class AsyncTokenMethods:
@@ -846,7 +2943,7 @@ class AsyncVmMethods:
             sha256: The bundle's SHA-256; a URL needs it.
             allow_download: Let it use the network.
         """
-    async def recover(self) -> replies.Readiness:
+    async def recover(self) -> replies.KernelVmReadinessReadiness:
         """Replace the guest with a clean one from the snapshot. Mirrors keep their files.
         """
     async def remove(self, image: str) -> replies.Images:
@@ -858,7 +2955,7 @@ class AsyncVmMethods:
     async def report(self) -> replies.VmReport:
         """Show the VM's readiness, its memory, its recent history and its console.
         """
-    async def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.Readiness:
+    async def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.KernelVmReadinessReadiness:
         """Show how ready the VM is and the next safe step, or take the steps.
 
         Args:
@@ -867,10 +2964,10 @@ class AsyncVmMethods:
             bundle: Import this file or URL instead of building.
             sha256: The bundle's SHA-256; a URL needs it.
         """
-    async def start(self) -> replies.Readiness:
+    async def start(self) -> replies.KernelVmReadinessReadiness:
         """Start the VM. A command that needs it does so too.
         """
-    async def status(self) -> replies.Readiness:
+    async def status(self) -> replies.KernelVmReadinessReadiness:
         """Say whether the VM runs and its agent answers.
         """
     async def stop(self) -> replies.Stopped:
@@ -885,7 +2982,28 @@ class AsyncVmMethods:
 
 class AsyncMethods:
     approvals: AsyncApprovalsMethods
+    artifact: AsyncArtifactMethods
+    audit: AsyncAuditMethods
+    async def boot(self, *, budget: int = ..., max_chars: int | None = ...) -> replies.Booted:
+        """Brief a fresh agent: rules, active work, handoffs, notes, truths and jobs to resume.
+
+        Rules have first call on the budget. Whatever does not fit is counted, never cut short.
+
+        Args:
+            budget: The most tokens to print.
+            max_chars: The most characters to print.
+        """
     capability: AsyncCapabilityMethods
+    async def cypher(self, query: str, *, parameters: Mapping[str, Any] = ..., limit: int = ..., timeout: int = ...) -> replies.Rows:
+        """Ask the graph in Cypher. It can only read, and it sees every agent's scope.
+
+        Args:
+            query: The query; - reads standard input.
+            parameters: Values for its $names.
+            limit: The most rows to return.
+            timeout: Seconds after which it is stopped.
+        """
+    daemon: AsyncDaemonMethods
     async def doctor(self, *, strict: bool = ...) -> replies.Report:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
@@ -903,7 +3021,19 @@ class AsyncMethods:
             all_scopes: Include every agent's scope. For the operator.
             force: Write over what is not an earlier export.
         """
-    async def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., all_scopes: bool = ...) -> replies.Imported:
+    async def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
+        """Take a memory, a claim, an assertion or a whole source out of recall.
+
+        It stays in the audit, unless the operator erases it.
+
+        Args:
+            id: Its id, as `kk recall` prints it.
+            erase: Also remove its text from every file of the store, for good.
+            reason: Why, for the audit.
+        """
+    handoff: AsyncHandoffMethods
+    hypothesis: AsyncHypothesisMethods
+    async def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., everything: bool = ...) -> replies.Imported:
         """Import notes, memories, claims, links or another tool's export, from a file or a folder.
 
         Importing again changes only what changed: text that has left its file stops being recalled.
@@ -914,9 +3044,34 @@ class AsyncMethods:
             format: Read it as this format, without looking.
             keep_missing: Only add: retire nothing that has left its file.
             keep_secrets: Store text that looks like a key or a token as it is.
-            all_scopes: From an export, take every agent's scope. For the operator.
+            everything: From an export, also take other agents' scopes and what the operator granted.
         """
+    job: AsyncJobMethods
+    knowledge: AsyncKnowledgeMethods
+    message: AsyncMessageMethods
+    mirror: AsyncMirrorMethods
+    note: AsyncNoteMethods
     ontology: AsyncOntologyMethods
+    policy: AsyncPolicyMethods
+    project: AsyncProjectMethods
+    async def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "names"]] = ...) -> replies.Recalled:
+        """Get the rules that bind a piece of work, and the facts and evidence that bear on it.
+
+        The query is plain text: a question, a task, an error message or an identifier.
+
+        Args:
+            query: What you want to know or do; - reads standard input.
+            limit: The most results; constraints are extra.
+            budget: The most tokens of text to return.
+            about: An entity to focus on, beside those named.
+            as_of: Show what held at this time.
+            known_at: Use only what had been recorded by this time.
+            deep: Have a cross-encoder read the best thirty: slower.
+            strict: Return close matches only, as a hook does.
+            prompt: Also give the reply as `text`, ready for a model.
+            explain: Show what found each result, and the bounds hit.
+            without: Leave a signal out, to see what it adds.
+        """
     async def remember(self, text: str, *, ref: str | None = ..., speaker: str | None = ..., session: str | None = ..., at: datetime | str | None = ..., hints: Sequence[str] = ..., tags: Sequence[str] = ..., expires_at: datetime | str | None = ..., keep_secrets: bool = ...) -> replies.Remembered:
         """Store one piece of evidence. It can be recalled as soon as this returns.
 
@@ -933,9 +3088,26 @@ class AsyncMethods:
             expires_at: When it stops being recalled.
             keep_secrets: Store text that looks like a key or a token as it is.
         """
+    run: AsyncRunMethods
+    async def schema(self) -> replies.SchemaReply:
+        """Print the graph's tables and columns, for writing Cypher.
+        """
     secret: AsyncSecretMethods
+    async def setup(self, *, execute: bool = ..., step: Literal["sandbox", "runner", "image", "boot", "service"] | None = ..., allow_download: bool = ...) -> replies.SetupPlan:
+        """List what this host needs for the project's back end, or take one step.
+
+        It never installs a system package: for such a step it names the command.
+
+        Args:
+            execute: Take the next step that is due.
+            step: With --execute: take this step instead.
+            allow_download: Let it use the network.
+        """
+    state: AsyncStateMethods
     async def status(self) -> replies.StatusReply:
         """Show the project, its store and its daemon.
         """
+    store: AsyncStoreMethods
+    task: AsyncTaskMethods
     token: AsyncTokenMethods
     vm: AsyncVmMethods

@@ -4,6 +4,13 @@
 # pyright: reportUnusedImport=false, reportMissingModuleSource=false
 from typing import Any, Literal
 
+class Affected(dict[str, Any]):
+    id: str
+    title: str
+    status: str
+    differences: list[Difference]
+    artifacts: list[str]
+
 class Answered(dict[str, Any]):
     id: str
     status: str
@@ -27,6 +34,121 @@ class Approval(dict[str, Any]):
     decided_at: str | None
     reason: str | None
 
+class Artifact(dict[str, Any]):
+    id: str
+    path: str
+    hash: str
+    bytes: int
+    description: str | None
+    status: str
+    task_id: str | None
+    run_id: str | None
+    actor: str
+    at: str
+
+class Artifacts(dict[str, Any]):
+    artifacts: list[Artifact]
+
+class AspectBranch(dict[str, Any]):
+    name: str
+    groups: list[GroupBranch]
+
+class AspectRow(dict[str, Any]):
+    id: str
+    name: str
+    weight: float
+    used_at: str | None
+    claims: int
+
+class Aspects(dict[str, Any]):
+    aspects: list[AspectRow]
+
+class Assertion(dict[str, Any]):
+    id: str
+    scope: str
+    entity_id: str
+    predicate: str
+    text: str
+    slot: str | None
+    speaker: str
+    confidence: float
+    source: str | None
+    at: str
+    recorded_at: str
+    status: str
+
+class Assertions(dict[str, Any]):
+    assertions: list[Assertion]
+
+class Audit(dict[str, Any]):
+    id: str
+    seq: int
+    name: str
+    actor: str
+    scope: str
+    operator: bool
+    reason: str | None
+    at: str
+    touched: list[str]
+    reply: str | None
+
+class AuditLog(dict[str, Any]):
+    operations: list[Audit]
+
+class AuditRows(dict[str, Any]):
+    columns: list[str]
+    rows: list[list[Any]]
+    truncated: bool
+    name: str
+    question: str
+    query: str
+
+class BackedUp(dict[str, Any]):
+    file: str
+    commits: int
+    bytes: int
+
+class Booted(dict[str, Any]):
+    text: str
+    tokens: int
+    sections: list[Section]
+    notices: list[str]
+
+class Briefing(dict[str, Any]):
+    id: str | None
+    status: str | None
+    title: str | None
+    run: str | None
+    attempt: int | None
+    lease_until: str | None
+    outputs: list[str]
+    checks: list[str]
+    constraints: list[Told]
+    facts: list[Told]
+    memories: list[Told]
+    lessons: list[Told]
+    tools: list[Tool]
+    notes: dict[str, str]
+    differences: list[Difference]
+    notices: list[str]
+    text: str
+
+class Build(dict[str, Any]):
+    run_id: str
+    build: Literal["UNKNOWN", "PASSING", "FAILING"]
+    slices: list[SliceShown]
+
+class Capabilities(dict[str, Any]):
+    read: Literal["allow", "ask", "deny"]
+    propose_patch: Literal["allow", "ask", "deny"]
+    execute: Literal["allow", "ask", "deny"]
+    network: Literal["allow", "ask", "deny"]
+    credential: Literal["allow", "ask", "deny"]
+    sync_back: Literal["allow", "ask", "deny"]
+    allowed_hosts: list[str]
+    blocked_hosts: list[str]
+    declared_checks_only: bool
+
 class Change(dict[str, Any]):
     action: Literal["create", "update", "remove"]
     table: str
@@ -34,6 +156,101 @@ class Change(dict[str, Any]):
     label: str
     before: dict[str, Any]
     after: dict[str, Any]
+
+class Charter(dict[str, Any]):
+    goal: str
+    decisions: list[str]
+
+class Checked(dict[str, Any]):
+    id: str
+    checks: list[Execution]
+
+class CheckpointShown(dict[str, Any]):
+    id: str
+    run_id: str | None
+    position: int
+    summary: str
+    next_steps: list[str]
+    data: Any
+    actor: str
+    at: str
+
+class Claim(dict[str, Any]):
+    id: str
+    scope: str
+    entity_id: str
+    aspect_id: str
+    entity: str
+    slot: str
+    group_name: str
+    key: str
+    value: str
+    kind: str
+    version: int
+    lineage: str
+    status: str
+    confidence: float
+    valid_from: str
+    valid_to: str | None
+    recorded_at: str
+    archived_at: str | None
+    actor: str | None
+    reason: str | None
+    paths: list[str]
+    check: str | None
+
+class Claims(dict[str, Any]):
+    claims: list[Claim]
+    total: int
+
+class Completion(dict[str, Any]):
+    id: str
+    status: str
+    title: str
+    verified: bool
+    verification: str
+    receipt: Receipt
+    gates: list[Gate]
+    waivers: list[Waiver]
+    artifacts: list[Artifact]
+    relied_on: list[str]
+    ready: list[str]
+
+class Conflict(dict[str, Any]):
+    entity: str
+    slot: str
+    claims: list[Claim]
+    assertions: list[Assertion]
+
+class Conflicts(dict[str, Any]):
+    conflicts: list[Conflict]
+
+class Consolidated(dict[str, Any]):
+    proposals: list[Proposal]
+
+class ContractShown(dict[str, Any]):
+    id: str
+    type: str
+    to: str
+    body: dict[str, Any]
+
+class Contracts(dict[str, Any]):
+    strict: bool
+    contracts: list[ContractShown]
+
+class Decided(dict[str, Any]):
+    proposals: list[Proposal]
+
+class Difference(dict[str, Any]):
+    kind: Literal["superseded", "withdrawn", "new_constraint"]
+    claim_id: str
+    successor_id: str | None
+    subject: str | None
+    was: str | None
+    now: str | None
+
+class Discarded(dict[str, Any]):
+    id: str
 
 class Drilled(dict[str, Any]):
     passed: int
@@ -49,17 +266,284 @@ class Edited(dict[str, Any]):
     changes: list[Change]
     notices: list[str]
 
+class Entities(dict[str, Any]):
+    entities: list[EntityRow]
+    total: int
+
+class Entity(dict[str, Any]):
+    id: str
+    scope: str
+    name: str
+    type: str
+    description: str | None
+    status: str
+    pinned: bool
+    merged_into: str | None
+    created_at: str
+    updated_at: str
+
+class EntityBranch(dict[str, Any]):
+    id: str
+    name: str
+    type: str
+    scope: str
+    aspects: list[AspectBranch]
+
+class EntityPage(dict[str, Any]):
+    entity: Entity
+    aliases: list[str]
+    constraints: list[Claim]
+    claims: list[Claim]
+    links: list[LinkInfo]
+    assertions: list[Assertion]
+    mentions: int
+    memories: list[EvidenceInfo]
+
+class EntityRow(dict[str, Any]):
+    id: str
+    name: str
+    type: str
+    scope: str
+    status: str
+    pinned: bool
+    description: str | None
+    claims: int
+    constraints: int
+
+class ErrorLog(dict[str, Any]):
+    tier: Literal["schema", "check", "advisory"]
+    name: str
+    detail: str
+
 class Event(dict[str, Any]):
     at: str
     event: str
     reason: str | None
 
-class Finding(dict[str, Any]):
-    status: Literal["ok", "warning", "not_set_up", "not_proven", "error"]
-    code: str
-    message: str
-    hint: str | None
-    area: str
+class EvidenceInfo(dict[str, Any]):
+    id: str
+    kind: str
+    text: str
+    status: str
+    speaker: str | None
+    at: str | None
+    file: str | None
+    line: int | None
+    end_line: int | None
+    ref: str | None
+
+class Executed(dict[str, Any]):
+    id: str
+    exit_code: int
+    stdout: str
+    stderr: str
+    truncated: bool
+    seconds: float
+    backend: str
+    changed: list[str]
+
+class Execution(dict[str, Any]):
+    id: str
+    mirror_id: str
+    command: str
+    is_check: bool
+    backend: str
+    exit_code: int
+    stopped: str | None
+    output: str | None
+    seconds: float
+    tree_before: str
+    tree: str
+    actor: str
+    at: str
+
+class Explanation(dict[str, Any]):
+    terms: list[str]
+    period: list[Any] | None
+    candidates: dict[str, int]
+    bounds_hit: list[str]
+
+class Extracted(dict[str, Any]):
+    proposed: int
+    applied: int
+    known: int
+    dropped: int
+    unread: int
+    findings: list[Extraction]
+    notices: list[str]
+
+class Extraction(dict[str, Any]):
+    id: str | None
+    status: Literal["proposed", "applied", "dry_run"]
+    kind: Literal["attribute", "constraint", "link", "entity"]
+    text: str
+    evidence: str
+
+class Fetch(dict[str, Any]):
+    id: str
+    mirror_id: str
+    kind: Literal["path", "url", "git"]
+    sources: list[str]
+    files: int
+    bytes: int
+    tree: str
+    at: str
+
+class Fetched(dict[str, Any]):
+    id: str
+    files: list[str]
+    bytes: int
+    skipped: list[Skipped]
+
+class FileChange(dict[str, Any]):
+    id: str
+    plan_id: str
+    path: str
+    kind: Literal["added", "modified", "deleted", "mode"]
+    binary: bool
+    hash_before: str | None
+    hash_after: str | None
+    mode_before: int | None
+    mode_after: int | None
+
+class FileText(dict[str, Any]):
+    path: str
+    text: str
+
+class FileWritten(dict[str, Any]):
+    path: str
+    sha256: str
+
+class Findings(dict[str, Any]):
+    counts: dict[str, int]
+    findings: list[OntologyHygieneFinding]
+
+class FocalEntity(dict[str, Any]):
+    id: str
+    name: str
+    reason: str
+
+class Forgotten(dict[str, Any]):
+    id: str
+    forgotten: list[str]
+    erased: bool
+    notices: list[str]
+
+class Gate(dict[str, Any]):
+    id: str
+    task_id: str
+    run_id: str
+    name: str
+    kind: str
+    verdict: str
+    detail: str
+    remedy: str | None
+    command: str | None
+    exit_code: int | None
+    output: str | None
+    seconds: float | None
+    backend: str | None
+    basis: str
+    hashes: list[str]
+    at: str
+    def __getattr__(self, name: str) -> Any: ...
+
+class Grounds(dict[str, Any]):
+    claim: Claim
+    evidence: list[EvidenceInfo]
+    supersedes: Claim | None
+    superseded_by: Claim | None
+    operations: list[Audit]
+
+class GroupBranch(dict[str, Any]):
+    name: str
+    claims: list[Claim]
+
+class GroupRow(dict[str, Any]):
+    aspect: str
+    name: str
+    claims: int
+
+class Groups(dict[str, Any]):
+    groups: list[GroupRow]
+
+class Handoff(dict[str, Any]):
+    id: str
+    task_id: str | None
+    run_id: str | None
+    status: str
+    summary: str
+    blocker: str | None
+    next_steps: list[str]
+    files: list[str]
+    risks: list[str]
+    author: str
+    recipient: str | None
+    created_at: str
+    taken_by: str | None
+    closed_at: str | None
+
+class HandoffReply(dict[str, Any]):
+    id: str | None
+    status: str | None
+    handoff: Handoff | None
+    text: str
+    notices: list[str]
+
+class Handoffs(dict[str, Any]):
+    handoffs: list[Handoff]
+
+class History(dict[str, Any]):
+    run_id: str
+    name: str
+    history: list[Proposed]
+
+class Hit(dict[str, Any]):
+    id: str
+    kind: Literal["memory", "claim", "constraint", "assertion"]
+    ref: str | None
+    text: str
+    score: float
+    speaker: str | None
+    session: str | None
+    at: str | None
+    source: str | None
+    line: int | None
+    end_line: int | None
+    heading: str | None
+    entity: str | None
+    entity_id: str | None
+    slot: str | None
+    value: str | None
+    version: int | None
+    status: str | None
+    valid_from: str | None
+    valid_to: str | None
+    predicate: str | None
+    confidence: float | None
+    via: str | None
+    outdated: bool | None
+    duplicates: list[str] | None
+    why: Why | None
+
+class Hypotheses(dict[str, Any]):
+    hypotheses: list[Hypothesis]
+
+class Hypothesis(dict[str, Any]):
+    id: str
+    scope: str
+    statement: str
+    question: str | None
+    test: str | None
+    entity: str
+    slot: str
+    value: str
+    belief: float
+    status: str
+    proposal_id: str | None
+    actor: str
+    created_at: str
+    updated_at: str
 
 class ImageInfo(dict[str, Any]):
     id: str
@@ -71,6 +555,11 @@ class ImageInfo(dict[str, Any]):
 
 class Images(dict[str, Any]):
     images: list[ImageInfo]
+
+class Impacted(dict[str, Any]):
+    tasks: list[Affected]
+    in_progress: list[Affected]
+    artifacts: list[Artifact]
 
 class Imported(dict[str, Any]):
     imported: int
@@ -86,6 +575,9 @@ class Imported(dict[str, Any]):
 class Inbox(dict[str, Any]):
     approvals: list[Approval]
 
+class Intact(dict[str, Any]):
+    intact: int
+
 class Issued(dict[str, Any]):
     name: str
     scope: str
@@ -95,6 +587,17 @@ class Issued(dict[str, Any]):
     revoked_at: str | None
     token: str
 
+class JobShown(dict[str, Any]):
+    id: str
+    title: str
+    status: str
+    milestones: list[Milestone]
+    checkpoint: CheckpointShown | None
+    earlier: list[CheckpointShown]
+
+class Jobs(dict[str, Any]):
+    jobs: list[Progress]
+
 class Layers(dict[str, Any]):
     task_id: str | None
     layers: dict[str, Literal["allow", "ask", "deny"]]
@@ -103,6 +606,29 @@ class Layers(dict[str, Any]):
 
 class Leases(dict[str, Any]):
     leases: list[SecretLease]
+
+class Left(dict[str, Any]):
+    path: str
+    why: str
+
+class LinkInfo(dict[str, Any]):
+    id: str
+    type: str
+    source: str
+    source_id: str
+    target: str
+    target_id: str
+    confidence: float
+    strength: float
+    reason: str | None
+    status: str
+
+class Listed(dict[str, Any]):
+    id: str
+    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
+    status: str
+    created_at: str
+    summary: str
 
 class Machine(dict[str, Any]):
     id: str
@@ -116,6 +642,149 @@ class Machine(dict[str, Any]):
     failures: int
     changed_at: str
 
+class Memories(dict[str, Any]):
+    memories: list[Memory]
+
+class Memory(dict[str, Any]):
+    id: str
+    scope: str
+    text: str
+    kind: str
+    ref: str | None
+    speaker: str | None
+    session: str | None
+    at: str | None
+    recorded_at: str
+    actor: str | None
+    source_id: str | None
+    line: int | None
+    end_line: int | None
+    heading: str | None
+    hints: list[str]
+    tags: list[str]
+    status: str
+    retired_at: str | None
+    expires_at: str | None
+
+class MessageShown(dict[str, Any]):
+    id: str
+    run_id: str | None
+    type: str
+    sender: str
+    recipient: str
+    status: str
+    payload: Any
+    violations: list[str]
+    sent_at: str
+    problem: str | None
+
+class Milestone(dict[str, Any]):
+    id: str
+    task_id: str
+    position: int
+    title: str
+    status: str
+    reached_by: str | None
+    reached_at: str | None
+
+class MirrorHistory(dict[str, Any]):
+    id: str
+    status: str
+    task_id: str | None
+    run_id: str | None
+    path: str
+    checks: list[str]
+    fetches: list[Fetch]
+    executions: list[Execution]
+    plans: list[KernelMirrorRecordsPlan]
+    approvals: list[Approval]
+
+class MirrorList(dict[str, Any]):
+    mirrors: list[MirrorState]
+
+class MirrorState(dict[str, Any]):
+    id: str
+    status: str
+    task_id: str | None
+    run_id: str | None
+    path: str
+
+class Move(dict[str, Any]):
+    source: str
+    target: str
+    sha256: str
+    why: str
+
+class Note(dict[str, Any]):
+    id: str
+    day: str
+    at: str
+    author: str | None
+    text: str
+
+class NoteAdded(dict[str, Any]):
+    id: str
+    day: str
+    notices: list[str]
+
+class Notes(dict[str, Any]):
+    notes: list[Note]
+
+class Obstacle(dict[str, Any]):
+    code: str
+    message: str
+    hint: str
+
+class Outcome(dict[str, Any]):
+    id: str | None
+    status: str
+    plan: KernelRecoveryPlansPlan
+    backup: str | None
+
+class Piece(dict[str, Any]):
+    id: str
+    text: str
+    supports: bool
+    strength: float
+    origin: str
+    counted: bool
+
+class Planned(dict[str, Any]):
+    id: str
+    mirror_id: str
+    hash: str
+    changes: list[FileChange]
+    diff: str
+    conflicts: list[str]
+    ignored: list[str]
+
+class Plans(dict[str, Any]):
+    plans: list[Listed]
+
+class Policy(dict[str, Any]):
+    project: Charter
+    routes: dict[str, Route]
+    profiles: dict[str, Profile]
+    write: WritePolicy
+    read: ReadPolicy
+    tools: list[Tool]
+    dispatch_order: list[Literal["branch_builder", "orchestrator", "subagent", "mcp", "skill", "script", "human_gate"]]
+    runs: Supervision
+    messages: KernelPolicyModelMessages
+    capabilities: Capabilities
+
+class PolicyChange(dict[str, Any]):
+    in_force: bool
+    version: int
+    diff: str
+
+class PolicyInForce(dict[str, Any]):
+    version: int
+    applied_by: str | None
+    applied_at: str | None
+    policy: Policy
+    text: str
+
 class Problem(dict[str, Any]):
     file: str
     line: int | None
@@ -123,18 +792,104 @@ class Problem(dict[str, Any]):
     message: str
     hint: str
 
+class Profile(dict[str, Any]):
+    checks: list[str]
+    check_required: bool
+    human_gate: bool
+    timeout_seconds: float
+
+class Progress(dict[str, Any]):
+    id: str
+    title: str
+    status: str
+    milestones: list[Milestone]
+    checkpoint: CheckpointShown | None
+
+class Proposal(dict[str, Any]):
+    id: str
+    scope: str
+    op: str
+    arguments: str
+    summary: str
+    basis: list[str]
+    status: str
+    reason: str | None
+    quote: str | None
+    actor: str
+    created_at: str
+    decided_by: str | None
+    decided_at: str | None
+    outcome: str | None
+
+class ProposalShown(dict[str, Any]):
+    proposal: Proposal
+    evidence: list[EvidenceInfo]
+    changes: list[Change]
+    conflict: str | None
+
+class Proposals(dict[str, Any]):
+    proposals: list[Proposal]
+    total: int
+
+class Proposed(dict[str, Any]):
+    version: int | None
+    value: Any
+    bytes: int
+    verdict: str | None
+    error_logs: list[ErrorLog]
+    actor: str
+    at: str
+
+class Provenance(dict[str, Any]):
+    artifact: Artifact
+    condition: Literal["intact", "modified", "missing"]
+    derived_from: list[Artifact]
+    earlier: list[Artifact]
+
 class Question(dict[str, Any]):
     approval: Approval
     diff: str | None
 
-class Readiness(dict[str, Any]):
-    ready: bool
-    status: str
-    stages: list[Stage]
-    next: str | None
-    image: str | None
-    accelerator: str | None
-    pid: int | None
+class ReadPolicy(dict[str, Any]):
+    context: list[str]
+    cold: list[str]
+
+class Reasons(dict[str, Any]):
+    claims: list[Grounds]
+
+class Rebuilt(dict[str, Any]):
+    engine: str
+    commits: int
+    kept: str | None
+
+class Recalled(dict[str, Any]):
+    constraints: list[Hit]
+    results: list[Hit]
+    nothing_relevant: bool
+    constraints_omitted: int
+    results_omitted: int
+    tokens: int
+    entities: list[FocalEntity]
+    notices: list[str]
+    text: str | None
+    explanation: Explanation | None
+
+class Receipt(dict[str, Any]):
+    id: str
+    task_id: str
+    run_id: str
+    summary: str
+    verification: str
+    changes: list[str]
+    policy_hash: str
+    actor: str
+    at: str
+    def __getattr__(self, name: str) -> Any: ...
+
+class Registered(dict[str, Any]):
+    id: str
+    path: str
+    hash: str
 
 class Remembered(dict[str, Any]):
     id: str
@@ -144,7 +899,7 @@ class Remembered(dict[str, Any]):
 class Report(dict[str, Any]):
     healthy: bool
     strict: bool
-    findings: list[Finding]
+    findings: list[KernelDoctorChecksFinding]
 
 class Revoked(dict[str, Any]):
     name: str
@@ -157,6 +912,16 @@ class Revoked(dict[str, Any]):
 class Round(dict[str, Any]):
     restore_seconds: float
     seconds: float
+
+class Route(dict[str, Any]):
+    outputs: list[str]
+    profile: str | None
+    plan_required: bool
+
+class Rows(dict[str, Any]):
+    columns: list[str]
+    rows: list[list[Any]]
+    truncated: bool
 
 class Ruling(dict[str, Any]):
     id: str
@@ -173,6 +938,69 @@ class Ruling(dict[str, Any]):
 class Rulings(dict[str, Any]):
     rulings: list[Ruling]
 
+class Run(dict[str, Any]):
+    id: str
+    task_id: str
+    attempt: int
+    status: str
+    code: str | None
+    reason: str | None
+    holder: str
+    agent: str
+    backend: str
+    checks: list[str]
+    claimed_paths: list[str]
+    by_products: list[str]
+    baseline: str | None
+    closing: str | None
+    context_hash: str | None
+    lease_seconds: float
+    lease_until: str
+    started_at: str
+    ended_at: str | None
+
+class RunReport(dict[str, Any]):
+    id: str
+    status: str
+    task: Task
+    steps: list[Step]
+    gates: list[Gate]
+    waivers: list[Waiver]
+    relied_on: list[str]
+    artifacts: list[Artifact]
+    receipt: Receipt | None
+    def __getattr__(self, name: str) -> Any: ...
+
+class RunState(dict[str, Any]):
+    id: str
+    status: str
+    lease_until: str | None
+    task_id: str
+    task_status: str
+    retry_at: str | None
+
+class Runs(dict[str, Any]):
+    runs: list[Run]
+
+class Saved(dict[str, Any]):
+    id: str
+    task_id: str
+    position: int
+    notices: list[str]
+
+class SavedAudit(dict[str, Any]):
+    name: str
+    question: str
+    query: str
+
+class SavedAudits(dict[str, Any]):
+    audits: list[SavedAudit]
+
+class SchemaReply(dict[str, Any]):
+    format: int
+    nodes: list[TableInfo]
+    edges: list[TableInfo]
+
 class SecretLease(dict[str, Any]):
     id: str
     name: str
@@ -180,6 +1008,69 @@ class SecretLease(dict[str, Any]):
     task_id: str | None
     granted_at: str
     expires_at: str
+
+class Section(dict[str, Any]):
+    name: str
+    entries: list[str]
+    omitted: int
+
+class Sent(dict[str, Any]):
+    id: str
+    status: str
+    contract_id: str | None
+    violations: list[str]
+
+class ServiceReply(dict[str, Any]):
+    path: str
+    text: str
+    installed: bool
+    next: str
+
+class SetupPlan(dict[str, Any]):
+    backend: str
+    ready: bool
+    steps: list[SetupStep]
+    took: Literal["sandbox", "runner", "image", "boot", "service"] | None
+    next: str | None
+
+class SetupStep(dict[str, Any]):
+    name: Literal["sandbox", "runner", "image", "boot", "service"]
+    status: Literal["done", "due", "optional"]
+    what: str
+
+class Skipped(dict[str, Any]):
+    path: str
+    why: str
+
+class SliceShown(dict[str, Any]):
+    run_id: str
+    name: str
+    owner: str | None
+    version: int
+    status: str
+    value: Any
+    contract: dict[str, Any] | None
+    checks: list[str]
+    advisories: list[str]
+    verdict: str | None
+    error_logs: list[ErrorLog]
+    updated_at: str | None
+
+class Source(dict[str, Any]):
+    id: str
+    scope: str
+    kind: str
+    uri: str
+    title: str | None
+    hash: str | None
+    records: int
+    folder: str | None
+    status: str
+    at: str
+
+class Sources(dict[str, Any]):
+    sources: list[Source]
+    total: int
 
 class Spread(dict[str, Any]):
     min: float
@@ -192,6 +1083,28 @@ class Stage(dict[str, Any]):
     ready: bool
     detail: str
 
+class Standing(dict[str, Any]):
+    id: str
+    status: str
+    belief: float
+    hypothesis: Hypothesis
+    evidence: list[Piece]
+    rivals: list[Hypothesis]
+    advice: str | None
+
+class StatsReply(dict[str, Any]):
+    scopes: list[str]
+    entities: int
+    aspects: int
+    claims: int
+    constraints: int
+    superseded: int
+    links: int
+    memories: int
+    sources: int
+    assertions: int
+    proposals: int
+
 class StatusReply(dict[str, Any]):
     project: str
     version: str
@@ -203,9 +1116,98 @@ class StatusReply(dict[str, Any]):
     journal_bytes: int
     def __getattr__(self, name: str) -> Any: ...
 
+class Step(dict[str, Any]):
+    id: str
+    task_id: str
+    attempt: int
+    name: str
+    status: str
+    detail: str | None
+    actor: str
+    at: str
+    def __getattr__(self, name: str) -> Any: ...
+
+class Stepped(dict[str, Any]):
+    id: str
+    status: str
+    step: str
+    detail: str | None
+    then: str | None
+    run: str | None
+    tools: list[Tool]
+    verdicts: list[WriteVerdict]
+    gates: list[Gate]
+
 class Stopped(dict[str, Any]):
     status: str
     stopped: bool
+
+class Supervision(dict[str, Any]):
+    lease_seconds: float
+    retries: int
+    backoff_seconds: float
+    retention_days: float
+
+class TableInfo(dict[str, Any]):
+    name: str
+    columns: dict[str, str]
+    ends: list[list[Any]]
+
+class Task(dict[str, Any]):
+    id: str
+    title: str
+    description: str | None
+    type: str
+    status: str
+    reason: str | None
+    priority: int
+    inputs: list[str]
+    outputs: list[str]
+    checks: list[str]
+    expects: list[str]
+    acceptance: list[str]
+    about: list[str]
+    about_scope: str
+    labels: list[str]
+    ref: str | None
+    deferred: bool
+    run_id: str | None
+    attempts: int
+    failures: int
+    verification: str | None
+    actor: str
+    created_at: str
+    updated_at: str
+    retry_at: str | None
+    expires_at: str | None
+    ended_at: str | None
+    fades_at: str | None
+    def __getattr__(self, name: str) -> Any: ...
+
+class TaskReport(dict[str, Any]):
+    id: str
+    status: str
+    verified: bool
+    due_checks: list[str]
+    after: list[str]
+    before: list[str]
+    obstacles: list[Obstacle]
+    steps: list[Step]
+    gates: list[Gate]
+    waivers: list[Waiver]
+    runs: list[Run]
+    receipt: Receipt | None
+    def __getattr__(self, name: str) -> Any: ...
+
+class TaskState(dict[str, Any]):
+    id: str
+    status: str
+    obstacles: list[Obstacle]
+    notices: list[str]
+
+class Tasks(dict[str, Any]):
+    tasks: list[Task]
+    total: int
 
 class Token(dict[str, Any]):
     name: str
@@ -217,6 +1219,35 @@ class Token(dict[str, Any]):
 
 class Tokens(dict[str, Any]):
     tokens: list[Token]
+
+class Told(dict[str, Any]):
+    id: str
+    text: str
+    source: str | None
+
+class Tool(dict[str, Any]):
+    id: str
+    kind: Literal["branch_builder", "orchestrator", "subagent", "mcp", "skill", "script", "human_gate"]
+    description: str
+    status: Literal["active", "disabled"]
+    task_fit: list[str]
+    human_gate: bool
+
+class TreeReply(dict[str, Any]):
+    entities: list[EntityBranch]
+    total: int
+
+class Verdicts(dict[str, Any]):
+    permitted: bool
+    verdicts: list[WriteVerdict]
+
+class Verified(dict[str, Any]):
+    ok: bool
+    commits: int
+    head: str
+
+class Versions(dict[str, Any]):
+    claims: list[Claim]
 
 class VmReport(dict[str, Any]):
     ready: bool
@@ -231,10 +1262,115 @@ class VmReport(dict[str, Any]):
     history: list[Event]
     console: list[str]
 
+class Waived(dict[str, Any]):
+    id: str
+    waivers: list[Waiver]
+
+class Waiver(dict[str, Any]):
+    id: str
+    task_id: str
+    kind: str
+    gate: str
+    basis: str | None
+    reason: str
+    actor: str
+    at: str
+    def __getattr__(self, name: str) -> Any: ...
+
+class Why(dict[str, Any]):
+    channels: list[str]
+    path: str | None
+    signals: dict[str, float]
+
+class WritePolicy(dict[str, Any]):
+    human_gate: list[str]
+    immutable: list[str]
+    allowed: list[str]
+
+class WriteVerdict(dict[str, Any]):
+    path: str
+    verdict: Literal["human_gate", "denied", "outside_route", "allowed", "unclassified"]
+    why: str
+
+class Written(dict[str, Any]):
+    run_id: str
+    name: str
+    version: int
+    verdict: str | None
+    error_logs: list[ErrorLog]
+    build: Literal["UNKNOWN", "PASSING", "FAILING"]
+
+class KernelDoctorChecksFinding(dict[str, Any]):
+    status: Literal["ok", "warning", "not_set_up", "not_proven", "error"]
+    code: str
+    message: str
+    hint: str | None
+    area: str
+
+class KernelMessagesDeliveryMessages(dict[str, Any]):
+    messages: list[MessageShown]
+
+class KernelMirrorApplyingApplied(dict[str, Any]):
+    id: str
+    mirror_id: str
+    status: str
+    files: list[str]
+    checked_by: list[str]
+    approved_by: str | None
+
+class KernelMirrorRecordsPlan(dict[str, Any]):
+    id: str
+    mirror_id: str
+    status: Literal["planned", "superseded", "applying", "applied", "rolling_back", "rolled_back"]
+    hash: str
+    base: str
+    tree: str
+    diff: str
+    created_folders: list[str]
+    created_at: str
+    applied_at: str | None
+
+class KernelPolicyModelMessages(dict[str, Any]):
+    strict: bool
+
+class KernelRecoveryPlansPlan(dict[str, Any]):
+    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
+    summary: str
+    created_at: str
+    purge: bool
+    moves: list[Move]
+    left: list[Left]
+    effects: dict[str, int]
+    basis: str
+    notes: list[str]
+
+class KernelTasksReadingReadiness(dict[str, Any]):
+    id: str
+    status: str
+    ready: bool
+    obstacles: list[Obstacle]
+    retry_at: str | None
+
 class KernelVmCommandsExported(dict[str, Any]):
     image: str
     path: str
     sha256: str
+
+class KernelVmReadinessReadiness(dict[str, Any]):
+    ready: bool
+    status: str
+    stages: list[Stage]
+    next: str | None
+    image: str | None
+    accelerator: str | None
+    pid: int | None
+
+class OntologyEditsStreamApplied(dict[str, Any]):
+    status: Literal["applied", "unchanged", "dry_run", "proposed"]
+    ids: list[str]
+    counts: dict[str, int]
+    changes: list[Change]
+    notices: list[str]
 
 class OntologyExportingExportExported(dict[str, Any]):
     path: str
@@ -242,3 +1378,8 @@ class OntologyExportingExportExported(dict[str, Any]):
     nodes: int
     edges: int
     files: int
+
+class OntologyHygieneFinding(dict[str, Any]):
+    kind: Literal["duplicate", "orphan", "no_evidence", "source_gone", "hub"]
+    ids: list[str]
+    text: str

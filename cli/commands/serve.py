@@ -30,13 +30,18 @@ def serve(
     project: ProjectOption = None,
 ) -> None:
     """Serve the project over HTTP and MCP, to the holders of tokens (see `kk token`)."""
+    from starlette.routing import Route
+
     from ...server.http.app import Api, create_app
     from ...server.http.guards import ANY_ADDRESS, LOOPBACK_NAMES, Limits
     from ...server.http.serving import listen, url_of, web_server
+    from ...server.mcp.http import McpEndpoint
 
     api = Api(Project.find(project), Limits(max_body << 10, rate))
     names = {*LOOPBACK_NAMES, *(allow_host or ()), ANY_ADDRESS if host == "::" else host}
-    server = web_server(create_app(api, names=names), tls_cert, tls_key)
+    mcp = McpEndpoint(api)
+    app = create_app(api, [Route("/mcp", mcp)], names=names, lifespan=mcp.lifespan)
+    server = web_server(app, tls_cert, tls_key)
     with listen(host, port) as listener:
         url = url_of(listener, tls=bool(tls_cert))
         emit("serve", {"url": url, "mcp": f"{url}/mcp", "openapi": f"{url}/api/openapi.json"}, json)

@@ -28,6 +28,7 @@ class Refusal(BaseModel):
     error: Problem
 
 
+_SHORT_TEXT = {"type": "string", "maxLength": 100}
 _HEADERS = {
     "Idempotency-Key": "A write that is sent again under the same key is applied once.",
     "KK-Actor": "Who acts, percent-encoded. The audit shows it after the token's name.",
@@ -38,7 +39,7 @@ _HEADERS = {
 def document(names: frozenset[str]) -> dict[str, Any]:
     """Describes the operations with these names."""
     import_operations()
-    kinds = {name: REGISTRY[name] for name in sorted(names & REGISTRY.keys())}
+    kinds = {n: kind for n, kind in sorted(REGISTRY.items()) if n in names and not kind.internal}
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Refusal, "serialization")]
     for kind in kinds.values():
         models.extend([(kind, "validation"), (kind.reply_model(), "serialization")])
@@ -78,6 +79,3 @@ def document(names: frozenset[str]) -> dict[str, Any]:
             },
         },
     }
-
-
-_SHORT_TEXT = {"type": "string", "maxLength": 100}

@@ -14,10 +14,7 @@ from ...protocol.operator import operator_token
 from ...protocol.project import Project
 from ...protocol.wire import Progress
 from .grants import Grant
-from .roles import OPERATIONS
-
-#: Arguments that hold a command, which the server would run later.
-COMMAND_ARGUMENTS = frozenset({"check", "checks", "command", "commands"})
+from .roles import LOCAL_ARGUMENTS, OPERATIONS
 
 
 class Relay:
@@ -63,8 +60,9 @@ class Relay:
 
     def _admit(self, op: str, args: dict[str, Any]) -> None:
         if op in self._grant.operations:
-            if not self._grant.local and any(args.get(name) for name in COMMAND_ARGUMENTS):
-                raise needs_local_files("A check, which runs a command,")
+            given = sorted(name for name in LOCAL_ARGUMENTS if args.get(name))
+            if given and not self._grant.local:
+                raise needs_local_files(f"The argument `{given[0]}`")
         elif op in OPERATIONS["writer"] or (self._grant.local and catalog.find(op)):
             raise KernelError(
                 "token_role",

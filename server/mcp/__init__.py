@@ -1,0 +1,1 @@
+"""The Model Context Protocol door, on stdio and under ``kk serve``."""
