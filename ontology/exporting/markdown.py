@@ -40,7 +40,7 @@ class _Site:
         for node, page in self._page_of.items():
             members[page].append(node)
         for page, nodes in members.items():
-            heading = [f"# {_text(self._titles[page])}"]
+            heading = [f"# {inline(self._titles[page])}"]
             if nodes[0].table == "Entity":
                 blocks = [self._front_matter(nodes[0]), *heading, *self._entity(nodes[0])]
             elif nodes[0].table == "Memory":
@@ -79,9 +79,9 @@ class _Site:
     def _link(self, node: Handle) -> str:
         page = self._page_of.get(node)
         if page is None:
-            return _text(node.id)
+            return inline(node.id)
         label = node.id if page.startswith("records/") else self._titles[page]
-        return f"[{_text(label)}](../{quote(page)})"
+        return f"[{inline(label)}](../{quote(page)})"
 
     def _active(self, keys: list[EdgeKey]) -> list[EdgeKey]:
         return [key for key in keys if self._edges[key].get("status") == "active"]
@@ -97,7 +97,7 @@ class _Site:
         return "\n".join(["---", *lines, "---"])
 
     def _entity(self, entity: Handle) -> Iterator[str]:
-        yield _text(self._nodes[entity].get("description", ""))
+        yield inline(self._nodes[entity].get("description", ""))
         rules: list[str] = []
         earlier: list[str] = []
         facts = defaultdict[str, list[str]](list)
@@ -105,22 +105,22 @@ class _Site:
             claims = [key.target for key in self._from[aspect, "HAS_CLAIM"]]
             for claim in sorted(claims, key=lambda c: _in_slot_order(self._nodes[c])):
                 row = self._nodes[claim]
-                said = _text(row["value"]) + self._evidence(claim)
+                said = inline(row["value"]) + self._evidence(claim)
                 if row.get("status") != "current":
                     state = (
-                        f"{row['status']} {_text(row.get('valid_to') or row.get('archived_at'))}"
+                        f"{row['status']} {inline(row.get('valid_to') or row.get('archived_at'))}"
                     )
-                    earlier.append(f"- {_text(row['slot'])} was {said} ({state.strip()})")
+                    earlier.append(f"- {inline(row['slot'])} was {said} ({state.strip()})")
                 elif row["kind"] == "constraint":
                     rules.append(f"- {said}")
                 else:
                     key = row["slot"].partition("/")[2].removeprefix("general/")
-                    facts[self._nodes[aspect]["name"]].append(f"- {_text(key)}: {said}")
+                    facts[self._nodes[aspect]["name"]].append(f"- {inline(key)}: {said}")
         links = [
-            f"- {_text(self._edges[key]['type'])} {self._link(key.target)}"
+            f"- {inline(self._edges[key]['type'])} {self._link(key.target)}"
             for key in self._active(self._from[entity, "LINK"])
         ] + [
-            f"- {self._link(key.source)} {_text(self._edges[key]['type'])} this"
+            f"- {self._link(key.source)} {inline(self._edges[key]['type'])} this"
             for key in self._active(self._to[entity, "LINK"])
         ]
         mentioning = (key.source for key in self._to[entity, "MENTIONS"])
@@ -128,7 +128,7 @@ class _Site:
         sections = [("Rules", rules), *sorted(facts.items()), ("Links", links)]
         for heading, lines in [*sections, ("History", earlier), ("Mentioned in", mentions)]:
             if lines:
-                yield f"## {_text(heading)}\n\n" + "\n".join(lines)
+                yield f"## {inline(heading)}\n\n" + "\n".join(lines)
 
     def _evidence(self, claim: Handle) -> str:
         supports = (key.target for key in self._from[claim, "SUPPORTED_BY"])
@@ -141,18 +141,18 @@ class _Site:
             row = self._nodes[node]
             if row.get("heading") not in (None, heading):
                 heading = row["heading"]
-                yield f"## {_text(heading)}"
-            yield _quoted(row.get("text", ""))
-            details = [_text(row[column]) for column in ("speaker", "at", "ref") if column in row]
+                yield f"## {inline(heading)}"
+            yield quoted(row.get("text", ""))
+            details = [inline(row[column]) for column in ("speaker", "at", "ref") if column in row]
             about = [self._link(key.target) for key in self._from[node, "MENTIONS"]]
-            yield " · ".join([_text(node.id), *details, *about])
+            yield " · ".join([inline(node.id), *details, *about])
 
     def _record(self, node: Handle) -> Iterator[str]:
-        yield f"## {_text(node.id)}"
+        yield f"## {inline(node.id)}"
         lines: list[str] = []
         for column, value in self._nodes[node].items():
             entity = Handle("Entity", value if isinstance(value, str) else "")
-            shown = self._link(entity) if entity in self._nodes else _text(value)
+            shown = self._link(entity) if entity in self._nodes else inline(value)
             if column != "id" or entity in self._nodes:
                 lines.append(f"- {column}: {shown}")
         yield "\n".join(lines)
@@ -161,7 +161,7 @@ class _Site:
         blocks = ["# Knowledge Kernel export"]
         for folder in ("entities", "memories", "records"):
             pages = sorted(page for page in self._titles if page.startswith(f"{folder}/"))
-            if links := [f"- [{_text(self._titles[page])}]({quote(page)})" for page in pages]:
+            if links := [f"- [{inline(self._titles[page])}]({quote(page)})" for page in pages]:
                 blocks += [f"## {folder.title()}", "\n".join(links)]
         return "\n\n".join(blocks) + "\n"
 
@@ -174,7 +174,7 @@ def _in_reading_order(memory: Row) -> tuple[int, str]:
     return memory.get("line", 0), str(memory.get("at") or memory.get("recorded_at"))
 
 
-def _text(value: object) -> str:
+def inline(value: object) -> str:
     """A value on one line, such that no part of it is read as Markdown or HTML."""
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M} UTC"
@@ -183,7 +183,7 @@ def _text(value: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(("" if value is None else str(value)).split()))
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """A memory keeps its own Markdown, unless that could load or run something when shown."""
     if "<" in text or "![" in text or "](" in text or "]:" in text:
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...protocol.errors import KernelError
+from ..readers import limits
 from ..readers.jsonlines import JsonLine, parse_json_lines
 from ..readers.text import decode, read_head
 
@@ -48,7 +49,7 @@ class Candidate:
     @cached_property
     def hash(self) -> str | None:
         """The SHA-256 of a file's bytes; None for a folder, or a file that cannot be read."""
-        if not self.path.is_file():
+        if not self.path.is_file() or self.path.stat().st_size > limits.FILE_BYTES:
             return None
         with suppress(OSError), self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

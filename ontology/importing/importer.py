@@ -40,10 +40,11 @@ class Importer:
 
     def is_unchanged(self, file: Candidate, kind: str) -> bool:
         """Whether the graph is in step with the file. If so, its records count as skipped."""
-        known = self.sources.get(file.uri)
+        # Hashed before it is read, so that an edit in between shows at the next import.
+        hash, known = file.hash, self.sources.get(file.uri)
         if not known or self.keep_secrets or (known.status, known.kind) != ("active", kind):
             return False
-        if known.hash is None or known.hash != file.hash:
+        if hash is None or hash != known.hash or (file.named and known.folder):
             return False
         self.tally.skipped += known.records
         return True

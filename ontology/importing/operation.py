@@ -133,7 +133,10 @@ class _Reading:
             seen.add(file.uri)
             self._read_found(file)
             importer.commit(leave_remainder=True)
-        self._retire_missing(folder, seen)
+        if not self._retire_missing(folder, seen) and not self.formats:
+            importer.tally.notices.append(
+                f"{folder.uri} holds no Markdown, text, or file of memories, claims or links."
+            )
 
     def _read_found(self, file: Candidate) -> None:
         try:
@@ -171,7 +174,9 @@ class _Reading:
                 continue
             if not seen.isdisjoint([source.uri, *map(str, Path(source.uri).parents)]):
                 continue
-            if source.folder == root.uri or not os.path.lexists(path) or self._excluded(path):
+            # Found by a walk that covered this folder, and passed over by this one: now ignored.
+            walked = source.folder and root.path.is_relative_to(self._project.root / source.folder)
+            if (walked and root.path.is_dir()) or not os.path.lexists(path) or self._excluded(path):
                 self._importer.retire(source)
                 count += 1
         return count

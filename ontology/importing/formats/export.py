@@ -27,7 +27,8 @@ _KNOWLEDGE = frozenset(table.name for table in m001_knowledge.STEPS)
 # nothing. Any other, such as approvals or a model's address, is the operator's to import.
 _HISTORY = frozenset({
     "Task", "Run", "Step", "Artifact", "Receipt", "Lesson", "Ruling", "ModelCall",
-    "Hypothesis", "Goal", "Gap", "Discovery", "Pressure",
+    "Hypothesis", "Goal", "Gap", "Discovery", "Pressure", "Handoff", "Milestone", "Checkpoint",
+    "Message", "SliceVersion", "Origin", "Recovery",
 })  # fmt: skip
 
 
