@@ -112,9 +112,12 @@ def report(scores):
     for measure, title in enumerate(("Recall@5", "Recall@10", "nDCG@10")):
         rows = [[name, *(s.mean(c, measure) for c in categories)] for name, s in scores.items()]
         print_table([title, *header], rows)
-    counted = [name for name in scores[DEFAULT].counts if any(s.counts[name] for s in scores.values())]
+    counted = [
+        name for name in scores[DEFAULT].counts if any(s.counts[name] for s in scores.values())
+    ]
     print_table(
-        ["Counts", *counted], [[name, *(s.counts[c] for c in counted)] for name, s in scores.items()]
+        ["Counts", *counted],
+        [[name, *(s.counts[c] for c in counted)] for name, s in scores.items()],
     )
 
 

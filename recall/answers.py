@@ -50,6 +50,8 @@ class Hit(Reply):
     outdated: bool | None = None
     #: The ids of memories that say the same, and are not listed.
     duplicates: list[str] | None = None
+    #: ``global`` for what comes from the user's own store.
+    origin: str | None = None
     why: Why | None = None
 
     @model_serializer(mode="wrap")

@@ -96,6 +96,7 @@ class Gatherer:
             length=catalog.length[rows],
             cues=catalog.cues[rows],
             asks_for_time=self.question.asks_for_time,
+            asks_for_several=self.question.asks_for_several,
         )
         channels: dict[str, Collection[int]] = {
             "keywords": by_keyword.keys() | literal.keys(),

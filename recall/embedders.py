@@ -106,9 +106,7 @@ class OnnxEmbedder:
             "token_type_ids": np.zeros_like(ids),
         }
         tokens: Vectors = self._session.run(None, {name: known[name] for name in self._inputs})[0]
-        return _embedding(
-            tokens[0].mean(axis=0), encoding.pieces, tokens[0]
-        )
+        return _embedding(tokens[0].mean(axis=0), encoding.pieces, tokens[0])
 
 
 class TransformersEmbedder:

@@ -53,5 +53,11 @@ TELLS_TIME = re.compile(
     rf"|{'|'.join(name for name in MONTHS + WEEKDAYS if name != 'may')})\b",
     re.IGNORECASE,
 )
+ASKS_FOR_SEVERAL = re.compile(
+    r"\bhow (?:many|often)\b|\b(?:both|all|every|list|total)\b|\bwhat are\b"
+    r"|^(?:what|where|who) ha(?:s|ve)\b"
+    r"|\b(?:what|which) (?:\w+ ){0,3}?\w{2,}[^\Wsui]s (?:has|have|had|do|does|did|are|were)\b",
+    re.IGNORECASE,
+)
 FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Mm]e|[Mm]ine|[Ww]e|[Oo]ur)\b")
 SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)

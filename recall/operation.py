@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from ..ontology.entities import resolve_all
 from ..ontology.fields import AsOf, KnownAt, Label
+from ..ontology.user_store import user_knowledge
 from ..operations import Arg, Context, Operation, Opt, Text
 from .answers import Recalled
 from .prompt import as_prompt
@@ -51,6 +52,8 @@ class Recall(Operation[Recalled]):
         if self.about:
             with ctx.read() as graph:
                 entity_ids = [e.id for name in self.about for e in resolve_all(ctx, graph, name)]
+        # Scores rank one store's candidates, so the other store must offer close matches only.
+        besides = user_knowledge(ctx, self.query, as_of=self.as_of, limit=self.limit, strict=True)
         recalled = recall(
             ctx,
             self.query,
@@ -63,6 +66,7 @@ class Recall(Operation[Recalled]):
             strict=self.strict,
             explain=self.explain,
             without=self.without,
+            besides=besides,
         )
         return (
             recalled.model_copy(update={"text": as_prompt(recalled)}) if self.prompt else recalled

@@ -29,6 +29,7 @@ def _statement(hit: Hit) -> str:
     is_other_rule = hit.kind == "constraint" and hit.score < 1
     notes = (
         hit.id,
+        hit.origin,
         "a rule" if is_other_rule else None,
         hit.via and f"through {hit.via}",
         hit.status != "current" and f"{hit.status} since",
@@ -39,6 +40,7 @@ def _statement(hit: Hit) -> str:
 def _quotation(hit: Hit) -> str:
     notes = (
         hit.id,
+        hit.origin,
         hit.source and f"{hit.source}:{hit.line}" if hit.line else hit.source,
         hit.heading,
         hit.speaker,

@@ -10,7 +10,7 @@ from ..ontology.names import Found, NameMatcher, name_key
 from .analysis import analyse, keywords
 from .catalog import Catalog
 from .columns import Mask, places_of
-from .english import ASKS_FOR_TIME, FIRST_PERSON, SECOND_PERSON, STOP_WORDS
+from .english import ASKS_FOR_SEVERAL, ASKS_FOR_TIME, FIRST_PERSON, SECOND_PERSON, STOP_WORDS
 from .periods import Period, named_period
 from .visibility import Viewpoint
 from .walk import Focus
@@ -35,6 +35,7 @@ class Question:
     speaker_terms: list[str]
     period: Period | None
     asks_for_time: bool
+    asks_for_several: bool
 
 
 def read_question(query: str, catalog: Catalog, visible: Mask, viewpoint: Viewpoint) -> Question:
@@ -59,6 +60,7 @@ def read_question(query: str, catalog: Catalog, visible: Mask, viewpoint: Viewpo
         speaker_terms=[term for name in named for term in analyse(name).running],
         period=named_period(query, viewpoint.moment),
         asks_for_time=bool(ASKS_FOR_TIME.search(query)),
+        asks_for_several=bool(ASKS_FOR_SEVERAL.search(query)),
     )
 
 

@@ -12,24 +12,25 @@ from .columns import Mask, Rows, Scores
 from .entries import Cue
 
 WEIGHTS = {
-    "keywords": 2.0,
+    "keywords": 1.0,
     "literal": 4.0,
     "meaning": 1.5,
-    "words": 9.0,
-    "context": 4.5,
-    "reply": 1.5,
-    "source": 1.8,
+    "words": 6.0,
+    "context": 3.5,
+    "reply": 1.7,
+    "source": 4.0,
     "speaker": 2.4,
-    "date": 4.3,
+    "date": 5.0,
     "time": 2.0,
-    "substance": 1.0,
-    "graph": 2.0,
-    "names": 1.0,
+    "substance": 0.9,
+    "graph": 1.0,
+    "names": 0.5,
     "outdated": -3.0,
 }
 # A turn of this many terms or fewer leans fully on its neighbours; a longer one stands more alone.
 _SHORT_TURN = 60
 _PASSAGE_LEANS = 0.25
+_LEAST_STAND_IN = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,7 @@ class Pool:
     length: Rows
     cues: Rows
     asks_for_time: bool
+    asks_for_several: bool
 
 
 def scaled(values: Scores, floor: float) -> Scores:
@@ -64,17 +66,22 @@ def scaled(values: Scores, floor: float) -> Scores:
 
 def signals(pool: Pool) -> dict[str, Scores]:
     match = (pool.keywords + pool.meaning) / 2
-    words = pool.word_weights @ pool.matches
+    # Where no text has a word of the query, the nearest word that any has stands in for it.
+    best_match = pool.matches.max(axis=1, keepdims=True, initial=_LEAST_STAND_IN)
+    words = pool.word_weights @ (pool.matches / best_match)
     leaning = np.where(pool.is_turn, _SHORT_TURN / pool.length.clip(_SHORT_TURN), _PASSAGE_LEANS)
     asked = match * _has(pool.cues, Cue.ASKS)
+    context = leaning * _lent_by_neighbours(pool)
+    source = _best_of_thread(0.75 * words + 0.4 * context + 0.25 * match, pool.thread)
     return {
         "keywords": pool.keywords,
         "literal": pool.literal,
         "meaning": pool.meaning,
         "words": words,
-        "context": leaning * _lent_by_neighbours(pool, words),
+        "context": context,
         "reply": leaning * pool.is_turn * _at(asked, pool.before),
-        "source": _best_of_thread(match, pool.thread),
+        # The parts of an answer in several parts were said at different times.
+        "source": source * (0.4 if pool.asks_for_several else 1),
         "speaker": pool.speaker,
         "date": pool.date,
         "time": _has(pool.cues, Cue.TELLS_TIME) * float(pool.asks_for_time),
@@ -89,13 +96,13 @@ def contributions(found: dict[str, Scores], without: Collection[str]) -> dict[st
     return {name: WEIGHTS[name] * values for name, values in found.items() if name not in without}
 
 
-def _lent_by_neighbours(pool: Pool, words: Scores) -> Scores:
+def _lent_by_neighbours(pool: Pool) -> Scores:
     """How much more of the query is covered with the two rows before, and then the two after."""
-    covered, lent = pool.matches, np.zeros_like(words)
+    covered, lent = pool.matches, np.zeros(len(pool.thread))
     for step in (pool.before, pool.after):
         near = _at(pool.matches, step)
         covered = np.maximum(covered, np.maximum(near, _at(near, step)))
-        lent += pool.word_weights @ covered - words
+        lent += pool.word_weights @ (covered - pool.matches)
     return lent
 
 
@@ -107,14 +114,14 @@ def _best_of_thread(match: Scores, thread: Rows) -> Scores:
 
 
 def _substance(pool: Pool) -> Scores:
-    """Turns that bring news outrank small talk. An ordinary turn gets about 0."""
+    """Turns that bring news outrank small talk. An ordinary turn ranks below a note of its own."""
     return (
         0.25 * np.log(pool.length.clip(1, 40) / 40)
         + 0.7 * _has(pool.cues, Cue.NAMES_SOMETHING)
         + 0.3 * _has(pool.cues, Cue.TELLS_TIME)
         - 0.6 * _has(pool.cues, Cue.ENDS_ASKING)
         + pool.opens_thread
-        - 0.4
+        - 1.3
     )
 
 

@@ -6,11 +6,11 @@ from .candidates import Candidates
 from .columns import Mask, Scores
 
 # The best candidate must come this close for anything to be returned.
-_ANY = 0.30
+_ANY = 0.26
 # With ``strict``, each result must.
-_STRICT = 0.42
+_STRICT = 0.38
 # A result this far below the best, in the units of the ranking, is filler.
-_TRAILING = 9.0
+_TRAILING = 10.0
 
 
 def closeness(candidates: Candidates) -> Scores:
@@ -24,7 +24,7 @@ def closeness(candidates: Candidates) -> Scores:
 def relevant(candidates: Candidates, scores: Scores, *, strict: bool, embedded: bool) -> Mask:
     """Without embeddings there is no telling a weak match from none, so any keyword will do."""
     close, reached = closeness(candidates), candidates.pool.graph > 0
-    keep = reached | (scores >= scores.max(initial=0) - _TRAILING)
+    keep = reached | (candidates.pool.names > 0) | (scores >= scores.max(initial=0) - _TRAILING)
     if strict:
         return keep & (reached | (close >= _STRICT))
     return keep & (not embedded or reached.any() or close.max(initial=0) >= _ANY)

@@ -11,6 +11,7 @@ import orjson
 
 from ..ontology.feedback import Feedback
 from ..ontology.names import Names
+from ..ontology.user_store import ORIGIN, UserKnowledge
 from ..operations import Context
 from ..protocol.errors import KernelError
 from ..store.records import now
@@ -19,7 +20,7 @@ from .answers import Explanation, FocalEntity, Hit, Recalled, Why
 from .budget import fit
 from .candidates import Candidates, Gatherer
 from .columns import Rows, Scores
-from .entries import Kind
+from .entries import Kind, claim_entry
 from .indexes import Indexes, Snapshot
 from .question import focal_entities, read_question
 from .relevance import relevant
@@ -48,10 +49,12 @@ def recall(
     strict: bool = False,
     explain: bool = False,
     without: Collection[str] = (),
+    besides: UserKnowledge | None = None,
 ) -> Recalled:
     """The rules that bind ``query``, and the claims and evidence that bear on it.
 
     ``entity_ids`` are in focus beside those that the query names; the query may then be empty.
+    ``besides`` is what the user's own store says, to be merged in.
     It opens no view and takes no writer's lock, so a rule may call it while it holds a draft.
     """
     query = query.encode(errors="replace").decode()
@@ -85,6 +88,11 @@ def recall(
             notices.append(f"The results were not reranked. {error.message} {error.hint}")
     results = ranked.hits(order, limit, explain)
     constraints = _constraints(snapshot, walked.constraints, explain)
+    if besides:
+        rules = [claim_entry(claim).fields for claim in besides.rules]
+        constraints += [Hit(**fields, score=1.0, origin=ORIGIN) for fields in rules]
+        results = _merged(results, besides)[:limit]
+        notices += besides.notices
     fitted = fit(constraints, results, budget)
     if left := len(constraints) - len(fitted.constraints):
         notices.append(
@@ -193,6 +201,12 @@ def _constraints(snapshot: Snapshot, binding: Mapping[int, Reach], explain: bool
         for row, reach in binding.items()
         if row in fields
     ]
+
+
+def _merged(results: list[Hit], besides: UserKnowledge) -> list[Hit]:
+    rules = {claim.id for claim in besides.rules}
+    theirs = [Hit(**hit | {"origin": ORIGIN}) for hit in besides.results if hit["id"] not in rules]
+    return sorted([*results, *theirs], key=lambda hit: -hit.score)
 
 
 def _fields(snapshot: Snapshot, rows: list[int]) -> dict[int, dict[str, Any]]:

@@ -153,7 +153,11 @@ class VectorFile:
         kept.seal()
         return kept
 
+    def decoded(self, slots: Rows) -> Vectors:
+        return self._codes.take(slots, axis=0) * self._scales[slots, None]
+
     def cosines(self, query: Vectors, slots: Rows) -> Vectors:
+        # Not a matrix product: BLAS would wake its threads, which then spin on every core.
         codes = self._codes.take(slots, axis=0).astype(np.float32)
         return np.einsum("ij,j->i", codes, query) * self._scales[slots]
 

@@ -10,7 +10,8 @@ def recall(reply: Record) -> None:
         say(style("Rules", "bold"))
         for rule in reply.constraints:
             via = rule.get("via") and style(f"(through {rule.via})", "dim")
-            say(style("!", "yellow"), _indented(rule.text, 2), via, indent=2)
+            origin = rule.get("origin") and style(f"({rule.origin})", "dim")
+            say(style("!", "yellow"), _indented(rule.text, 2), via or origin, indent=2)
         say()
     for rank, hit in enumerate(reply.results, 1):
         _result(rank, hit)
@@ -37,6 +38,7 @@ def _result(rank: int, hit: Record) -> None:
         hit.get("outdated") and "the value that it gave has since changed",
         hit.get("duplicates") and f"said {len(hit.duplicates) + 1} times",
         hit.ref if not (source and (hit.ref or "").startswith(source)) else None,
+        hit.get("origin"),
         hit.id,
     ]
     say(style(" · ".join(filter(None, notes)), "dim"), indent=4)

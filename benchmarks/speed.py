@@ -1,0 +1,235 @@
+"""How fast recall is, as ratios measured within one run.
+
+    python benchmarks/speed.py TEXT --cache DIR [--size N] [--engine E] [--only CASE ...]
+
+TEXT is a folder of prose in .txt, .rst or .md files, such as the sources in Debian's linux-doc and
+python3-doc packages. The cache keeps the corpus, its vectors and the filled stores between runs.
+The floor is embedding the query plus one exact NumPy scan of as many vectors as there are memories.
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import time
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import psutil
+import speed_tenfold
+from harness import KK, ask_mem0, fresh_project, hardware, print_table, run_kk, write_lines
+from speed_corpus import Corpus
+
+from knowledge_kernel import connect
+from knowledge_kernel.recall.embedders import DEFAULT_MODEL, load_embedder
+from knowledge_kernel.recall.vector_file import VectorFile
+
+
+def timed(function, arguments):
+    """The median and the 95th percentile of the calls, in milliseconds."""
+    times = []
+    for argument in arguments:
+        started = time.perf_counter()
+        function(argument)
+        times.append(1000 * (time.perf_counter() - started))
+    return np.percentile(times, [50, 95])
+
+
+def seconds(function, *args, **kwargs):
+    return timed(lambda _: function(*args, **kwargs), [None])[0] / 1000
+
+
+def ratio(case, ours, reference, unit, target):
+    return [case, f"{ours:.1f} against {reference:.1f} {unit}", f"{ours / reference:.2f}×", target]
+
+
+def write_until(root, texts, started, stop):
+    """Fifty durable writes a second, or as many as the store takes."""
+    with connect(root) as kk:
+        for text in itertools.cycle(texts):
+            due = time.monotonic() + 0.02
+            kk.remember(f"{text} ({time.time_ns()})")
+            started.set()
+            if stop.wait(max(due - time.monotonic(), 0)):
+                return
+
+
+class Cases:
+    """Each public method measures one case, and yields rows of the table."""
+
+    def __init__(self, args):
+        self.args = args
+        self.corpus = Corpus(args.text, args.cache / str(args.size), args.size)
+        self.queries = self.corpus.queries[: args.queries]
+        self.texts = [memory["text"] for memory in self.corpus.memories()[:10_000]]
+        self.embedder = load_embedder("onnx", DEFAULT_MODEL)
+        self.real = self.corpus.embed(args.real_vectors)
+
+    @cached_property
+    def root(self):
+        root = self.corpus.folder / self.args.engine
+        if not (root / "filled").exists():
+            shutil.rmtree(root, ignore_errors=True)
+            root.mkdir()
+            run_kk(root, "init", "--backend", "local", "--engine", self.args.engine)
+            run_kk(root, "daemon", "stop")
+            self.corpus.lend_vectors(root)
+            for file in self.corpus.files:
+                print(file.name, f"{seconds(run_kk, root, 'import', file):.0f} s", file=sys.stderr)
+            run_kk(root, "daemon", "stop")
+            (root / "filled").touch()
+        return root
+
+    def _recalls(self, root):
+        with connect(root) as kk:
+            timed(kk.recall, self.corpus.queries[-50:])
+            time.sleep(3)  # A new daemon loads the rest of the kernel in the background.
+            return timed(kk.recall, self.queries)
+
+    def warm(self):
+        run_kk(self.root, "daemon", "stop")
+        matrix = VectorFile.open(self.root / ".kk/store/recall/vectors")
+        matrix = matrix.decoded(np.arange(self.args.size))
+        floor, _ = timed(lambda q: matrix @ self.embedder.embed_query(q).vector, self.queries)
+        p50, p95 = self._recalls(self.root)
+        yield ratio("Warm recall p50, to the floor", p50, floor, "ms", "≤ 2×")
+        yield ratio("Warm recall p95, to the floor", p95, floor, "ms", "≤ 4×")
+
+    def writer(self):
+        _, alone = self._recalls(self.root)
+        spawn = multiprocessing.get_context("spawn")
+        started, stop = spawn.Event(), spawn.Event()
+        writer = spawn.Process(target=write_until, args=(self.root, self.texts, started, stop))
+        writer.start()
+        try:
+            if not started.wait(120):
+                sys.exit("The writer did not start.")
+            _, p95 = self._recalls(self.root)
+        finally:
+            stop.set()
+            writer.join()
+        yield ratio("p95 with a writer, to p95 without", p95, alone, "ms", "≤ 2×")
+
+    def process(self):
+        def run(*command):
+            subprocess.run(command, cwd=self.root, check=True, capture_output=True)
+
+        self._recalls(self.root)
+        typer, _ = timed(lambda _: run(sys.executable, "-c", "import typer"), range(20))
+        ours, _ = timed(lambda query: run(KK, "recall", query), self.queries[:20])
+        yield ratio("`kk recall`, to `import typer`", ours, typer, "ms", "≤ 2×")
+
+    def cold(self):
+        times = []
+        for query in self.queries[:5]:
+            run_kk(self.root, "daemon", "stop")
+            times.append(seconds(run_kk, self.root, "recall", query))
+        yield ["First recall from a stopped daemon", f"{np.median(times):.2f} s", "", "≤ 1.5 s"]
+
+    def remember(self):
+        def p50(kk):
+            kk.recall("warm")
+            time.sleep(3)
+            return timed(lambda text: kk.remember(f"{time.time_ns()} {text}"), self.texts[:300])[0]
+
+        with fresh_project(self.args.engine) as (_, kk):
+            empty = p50(kk)
+        with connect(self.root) as kk:
+            full = p50(kk)
+        yield ratio("`remember` p50, to an empty store's", full, empty, "ms", "≤ 10 ms, flat")
+
+    def bulk(self):
+        texts = self.texts[: self.args.imported]
+        own = len(texts) / seconds(self.embedder.embed, texts)
+        rate, _ = self._imported(texts, [])
+        yield ratio("Bulk import, to the embedder alone", rate, own, "texts/s", "≥ 0.8×")
+
+    def _imported(self, texts, queries):
+        with fresh_project(self.args.engine) as (root, kk):
+            file = write_lines(root / "memories.jsonl", ({"text": text} for text in texts))
+            rate = len(texts) / seconds(kk.call, "import", path=str(file))
+            return rate, queries and timed(kk.recall, queries)[0]
+
+    def mem0(self):
+        if not self.args.mem0:
+            return
+        rate, p50 = self._imported(self.texts, self.queries[:100])
+        theirs = ask_mem0(self.args.mem0, self.texts, self.queries[:100])
+        their_p50 = 1000 * np.median(theirs["seconds"])
+        their_rate, at = len(self.texts) / theirs["import_seconds"], f"at {len(self.texts)}"
+        yield ratio(f"mem0's recall p50, to ours, {at}", their_p50, p50, "ms", "≥ 10×")
+        yield ratio(f"Import, to mem0's, {at}", rate, their_rate, "texts/s", "≥ 3×")
+
+    def rebuild(self):
+        self._recalls(self.root)
+        took = seconds(run_kk, self.root, "store", "rebuild")
+        waiting = run_kk(self.root, "status")["embeddings"]["waiting"]
+        yield ["`kk store rebuild`", f"{took:.1f} s, {waiting} to embed", "", "≤ 30 s, none"]
+
+    def memory(self):
+        run_kk(self.root, "daemon", "stop")
+        self._recalls(self.root)
+        daemon = psutil.Process(run_kk(self.root, "daemon", "status")["pid"])
+        queries, sizes = itertools.cycle(self.corpus.queries), []
+        with connect(self.root) as kk:
+            for _ in range(4):
+                timed(kk.recall, itertools.islice(queries, self.args.soak // 4))
+                sizes.append(f"{daemon.memory_info().rss / 1e6:.0f}")
+        case = f"Daemon memory after each quarter of {self.args.soak} queries"
+        yield [case, f"{', '.join(sizes)} MB", "", "≤ 700 MB, flat"]
+
+    def tenfold(self):
+        base, _ = self._recalls(self.root)
+        run_kk(self.root, "daemon", "stop")
+        larger = speed_tenfold.enlarged(self.corpus, self.root, self.real)
+        try:
+            p50, _ = self._recalls(larger)
+        finally:
+            run_kk(larger, "daemon", "stop")
+        yield ratio("p50 at ten times the size (synthetic)", p50, base, "ms", "≤ 3×")
+        asked = np.stack([self.embedder.embed_query(q).vector for q in self.queries[:100]])
+        for name, folder in (
+            ("real", self.corpus.vectors),
+            ("synthetic", larger / ".kk/store/recall/vectors"),
+        ):
+            vectors = VectorFile.open(folder)
+            kept = [speed_tenfold.share_kept(vectors, asked, one_in) for one_in in (1, 10, 1000)]
+            case = f"Exact top 10 kept in all, 10% and 0.1% of {vectors.count} {name} vectors"
+            yield [case, ", ".join(f"{share:.1%}" for share in kept), "", "≥ 95%"]
+
+
+def main():
+    cases = ["warm", "process", "cold", "memory", "tenfold", "writer", "remember", "rebuild", "bulk", "mem0"]
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("text", type=Path)
+    parser.add_argument("--cache", type=lambda path: Path(path).resolve(), required=True)
+    parser.add_argument("--size", type=int, default=100_000, help="memories, and as many claims")
+    parser.add_argument("--engine", choices=("kuzu", "ladybug"), default="kuzu")
+    parser.add_argument("--only", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--real-vectors", type=int, help="embed only so many; synthesise the rest")
+    parser.add_argument("--queries", type=int, default=400, help="for each percentile")
+    parser.add_argument("--soak", type=int, default=50_000, help="queries in the memory case")
+    parser.add_argument("--imported", type=int, default=5000, help="texts in the bulk case")
+    parser.add_argument("--mem0", metavar="PYTHON", help="the Python of an environment with mem0")
+    args = parser.parse_args()
+    os.environ["KK_DATA_HOME"] = str(args.cache / "data")  # No global store joins in.
+    measured, rows = Cases(args), []
+    try:
+        for name in args.only:
+            for row in getattr(measured, name)():
+                print(*row, f"(load {os.getloadavg()[0]:.1f})", file=sys.stderr)
+                rows.append(row)
+    finally:
+        if "root" in vars(measured):
+            run_kk(measured.root, "daemon", "stop")
+    print(f"{hardware()}; {args.engine}; {args.size} memories, as many claims, ", end="")
+    print(f"{args.size // 5} entities; {measured.real} real vectors, the rest synthetic")
+    print_table(["Case", "Measured", "Ratio", "Target"], rows)
+
+
+if __name__ == "__main__":
+    main()

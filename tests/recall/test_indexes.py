@@ -1,0 +1,135 @@
+"""The indexes survive restarts and damage, forget what is erased, and follow the model."""
+
+import shutil
+
+import pytest
+
+from knowledge_kernel.recall.embedders import OnnxEmbedder
+from knowledge_kernel.recall.indexes import Indexes
+from knowledge_kernel.recall.model_files import model_file
+from knowledge_kernel.recall.settings import RecallSettings
+
+NOTE, PARAPHRASE = "Deploys go out on Tuesdays.", "when are releases shipped?"
+
+
+def found(kk, query=PARAPHRASE, **options):
+    return [hit.text for hit in kk.recall(query, **options).results]
+
+
+@pytest.fixture
+def folder(host):
+    return host.project.store / "recall"
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The stored texts that the model is given."""
+    texts, embed = [], OnnxEmbedder.embed
+    monkeypatch.setattr(OnnxEmbedder, "embed", lambda e, t: texts.extend(t) or embed(e, t))
+    return texts
+
+
+def test_neither_a_restart_nor_a_rebuild_embeds_again(kk, host, embedded):
+    kk.remember(NOTE)
+    kk.ontology.claim.set("shop", "rules/tax", "Round once", kind="constraint")
+    before = kk.recall("deploys of the shop")
+    with host.offline():
+        pass
+    assert kk.recall("deploys of the shop").constraints == before.constraints
+    kk.store.rebuild()
+    assert found(kk)[0] == NOTE
+    assert embedded.count(NOTE) == 1
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 3] ^= 0xFF
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("files", "damage"),
+    [
+        ("catalog.npz", flip_a_byte),
+        ("catalog.npz", lambda path: path.write_bytes(b"")),
+        ("text/*.store", flip_a_byte),
+        ("text/meta.json", flip_a_byte),
+        ("text", shutil.rmtree),
+        ("vectors/codes", flip_a_byte),
+        ("vectors/seal.json", lambda path: path.write_text("[]")),
+    ],
+)
+def test_damage_loses_nothing(kk, host, folder, files, damage):
+    kk.remember(NOTE)
+    assert found(kk) == [NOTE]
+    with host.offline():
+        damage(next(folder.glob(files)))
+    assert found(kk) == found(kk, "tuesday", without=["embeddings"]) == [NOTE]
+    kk.audit.verify()
+
+
+def test_a_catalog_that_is_behind_the_text_index_catches_up(kk, host, folder):
+    gone = kk.remember("Deploys used to go out on Mondays.")
+    with host.offline():
+        old = (folder / "catalog.npz").read_bytes()
+    kk.remember(NOTE)
+    kk.forget(gone.id)
+    with host.offline():
+        (folder / "catalog.npz").write_bytes(old)
+    for _ in ("before the next commit", "after it"):
+        assert found(kk, "deploys") == [NOTE]
+        host.store.settle(lambda *_: None)
+
+
+def test_verify_notices_an_entry_that_is_missing(kk, host):
+    id = kk.remember(NOTE).id
+    indexes = host.service(Indexes)
+    catalog = indexes.snapshot().catalog
+    catalog.audience[catalog.ids.find(id)] = -1
+    with host.store.read() as graph:
+        (fault,) = indexes.verify(graph)
+    assert id in fault
+
+
+def test_erasure_leaves_no_word_and_no_vector(kk, operator, host, folder, embedded):
+    secret = kk.remember("The passphrase is qzxwvjkq.", speaker="Zyxwvu", session="s")
+    kk.remember(NOTE)
+    host.store.settle(lambda *_: None)
+    vector = (folder / "vectors" / "codes").read_bytes()[:384]
+
+    def traces():
+        content = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+        return [trace for trace in (b"qzxwvjkq", b"Zyxwvu", vector) if trace in content]
+
+    with host.offline():
+        assert len(traces()) == 3
+    operator.forget(secret.id, erase=True)
+    assert traces() == []
+    assert found(kk, "qzxwvjkq") == []
+    assert (found(kk), embedded.count(NOTE)) == ([NOTE], 1)
+
+
+def test_without_a_model_keywords_and_the_graph_work_and_the_reply_says_so(kk, host, root):
+    (root / "empty").mkdir()
+    RecallSettings.update(host.project, model="empty", reranker="empty")
+    kk.remember(NOTE)
+    kk.ontology.claim.set("shop", "rules/tax", "Round once", kind="constraint")
+    reply = kk.recall("deploy the shop", deep=True)
+    assert ([hit.text for hit in reply.results], len(reply.constraints)) == ([NOTE], 1)
+    assert "Only keywords and the graph" in reply.notices[0]
+    assert "not reranked" in reply.notices[1]
+    RecallSettings.update(host.project, model=None)
+    assert (found(kk)[0], kk.recall("deploy").notices) == (NOTE, [])
+
+
+def test_a_change_of_model_is_named_and_embeds_again(kk, host, root, embedded):
+    kk.remember(NOTE)
+    assert found(kk) == [NOTE]
+    (root / "mine" / "onnx").mkdir(parents=True)
+    for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
+        (root / "mine" / name).symlink_to(model_file("Xenova/all-MiniLM-L6-v2", name))
+    RecallSettings.update(host.project, model="mine")
+    reply = kk.recall(PARAPHRASE)
+    assert "all-MiniLM-L6-v2 to mine" in reply.notices[0]
+    assert (reply.results[0].text, embedded.count(NOTE)) == (NOTE, 2)
+    assert kk.status().embeddings.model == "mine"

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from knowledge_kernel.recall.embedders import Embedding, sign_bits
+from knowledge_kernel.recall.vector_file import Model, VectorFile
+
+WIDTH = 100  # Not a multiple of 64, on purpose.
+
+
+def unit(vectors):
+    return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).astype(np.float32)
+
+
+def filled(folder, count):
+    chance = np.random.default_rng(0)
+    vectors = unit(chance.normal(size=(count, 16)) @ chance.normal(size=(16, WIDTH)))
+    file = VectorFile.create(folder, Model("test", vectors[0].tolist(), 2))
+    words = sign_bits(vectors)
+    file.add(range(count), [Embedding(v, [], words[n : n + n % 3]) for n, v in enumerate(vectors)])
+    return file, vectors
+
+
+@pytest.mark.parametrize("one_in", [1, 2, 100])
+def test_the_shortlist_keeps_the_exact_top_ten_in_a_scope_of_any_size(tmp_path, one_in):
+    file, vectors = filled(tmp_path, 12_000)
+    slots = np.arange(len(vectors))
+    wanted = slots % one_in == 0
+    kept = []
+    for query in vectors[1:40]:
+        exact = np.argsort(-np.where(wanted, vectors @ query, -2))[:10]
+        found = file.nearest(query, slots, wanted, 10)
+        assert wanted[found].all()
+        kept.append(np.isin(exact, found).mean())
+    assert np.mean(kept) >= 0.95
+
+
+def test_what_was_not_sealed_is_dropped_and_the_rest_kept(tmp_path):
+    file, vectors = filled(tmp_path, 5)
+    file.seal()
+    file.add([99], [Embedding(vectors[0], [], sign_bits(vectors[:1]))])
+    reopened = VectorFile.open(tmp_path)
+    assert reopened.slots(np.array([4, 99], np.uint64)).tolist() == [4, -1]
+
+
+def test_keeping_some_keys_keeps_their_vectors_and_words(tmp_path):
+    file, vectors = filled(tmp_path, 9)
+    file.keeping(np.array([3, 7], np.uint64))
+    kept = VectorFile.open(tmp_path)
+    slots = kept.slots(np.array([3, 7], np.uint64))
+    assert kept.count == 2
+    assert kept.cosines(vectors[7], slots) == pytest.approx(vectors[[3, 7]] @ vectors[7], abs=0.01)
+    assert kept.word_matches(sign_bits(vectors[7:8]), slots).tolist() == [[0, 1]]
+
+
+def test_another_model_under_the_same_name_does_not_match():
+    model = Model("mine", [1.0, 0.0], 1)
+    assert model.matches(Model("mine", [0.99, 0.14], 1))
+    assert not model.matches(Model("mine", [0.0, 1.0], 1))
+    assert not model.matches(Model("mine", [1.0, 0.0, 0.0], 1))
