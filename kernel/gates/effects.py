@@ -76,7 +76,7 @@ def _refusal(case: Case, verdict: WriteVerdict) -> Gate:
     added = path not in case.baseline.files
     done = "deleted" if hash == DELETED else "added" if added else "changed"
     detail = f"{path} was {done}, but {verdict.why}."
-    remedy = f"Remove {path}" if added else f"Restore {path} to what it was"
+    remedy = f"If you added {path}, remove it" if added else f"If you {done} {path}, restore it"
     if path == POLICY_FILE:
         remedy += ", or ask the operator to review it and run `kk policy apply`"
     elif verdict.verdict == "human_gate":

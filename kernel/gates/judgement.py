@@ -57,7 +57,13 @@ class Judgement:
         return "\n".join(lines)
 
     def _remedies(self) -> str:
-        return " ".join(dict.fromkeys(gate.remedy or "" for gate in self.failed[:_SHOWN_GATES]))
+        remedies = [gate.remedy or "" for gate in self.failed[:_SHOWN_GATES]]
+        if any(gate.kind == "write" for gate in self.failed):
+            remedies.append(
+                "Never undo somebody else's change: for that, ask the operator to run "
+                f"`kk task override {self.case.task.id} write --reason TEXT`."
+            )
+        return " ".join(dict.fromkeys(remedies))
 
     def _details(self) -> dict[str, Any]:
         fields = ("name", "kind", "detail", "remedy", "command", "exit_code", "output")

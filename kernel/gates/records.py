@@ -1,7 +1,6 @@
 """Gate results, the operator's waivers, and what a completed or refused task leaves behind."""
 
 from datetime import datetime
-from typing import ClassVar
 
 from ...store.records import Edge, Node
 
@@ -11,8 +10,6 @@ class Gate(Node):
 
     It holds no text of a claim or a memory, because every scope reads it.
     """
-
-    grants: ClassVar[bool] = True
 
     task_id: str
     run_id: str
@@ -36,8 +33,6 @@ class Gate(Node):
 
 class Waiver(Node):
     """The operator's ``approval`` of a human gate, or ``override`` of a failed one."""
-
-    grants: ClassVar[bool] = True
 
     task_id: str
     kind: str

@@ -19,7 +19,7 @@ from .creation import add_dependency, concern, create_task, need_task
 from .fields import Priority, Reason, ShellLine, TaskId
 from .readiness import Obstacle, obstacles, settle, settle_waiters
 from .records import FINISHED, TASKS, WAITING, Concerns, Task, WaitsFor
-from .upkeep import finish, retire_outcome
+from .upkeep import finish, retire_outcome, tend
 
 
 class TaskState(Reply):
@@ -218,42 +218,46 @@ class Release(Write[TaskState]):
         return TaskState.of(draft, self.id)
 
 
-class Block(Write[TaskState]):
+class _BreakOff(Write[TaskState]):
+    id: TaskId
+    reason: Reason
+
+    def perform(self, ctx: Context) -> TaskState:
+        state = super().perform(ctx)
+        tend(ctx)
+        return state
+
+    def stop_work(self, draft: Draft, code: str) -> str:
+        """Stop the task's run, if it has one, and give the reason as it may be stored."""
+        draft.reason = screened(draft, self.reason)
+        task = need_task(draft, self.id)
+        if task.status == "in_progress" and task.run_id:
+            stop_run(draft, task.run_id, draft.reason, code)
+        return draft.reason
+
+
+class Block(_BreakOff):
     """Set a task aside until it is reopened. A run under way is stopped."""
 
     op = "task block"
 
-    id: TaskId
-    reason: Reason
-
     def write(self, ctx: Context, draft: Draft) -> TaskState:
-        reason = _break_off(draft, self.id, self.reason, "blocked")
+        reason = self.stop_work(draft, "blocked")
         TASKS.move(draft, self.id, "block", reason=reason, updated_at=draft.now)
         return TaskState.of(draft, self.id)
 
 
-class Cancel(Write[TaskState]):
+class Cancel(_BreakOff):
     """Give a task up. A run under way is stopped; tasks that wait for it go on waiting."""
 
     op = "task cancel"
 
-    id: TaskId
-    reason: Reason
-
     def write(self, ctx: Context, draft: Draft) -> TaskState:
-        reason = _break_off(draft, self.id, self.reason, "cancelled")
+        reason = self.stop_work(draft, "cancelled")
         task = finish(draft, draft.need(Task, self.id), "cancel", reason=reason)
         if waiters := [t.id for t in draft.sources(task, WaitsFor, Task) if t.status in WAITING]:
             draft.notices.append(f"These tasks still wait for it: {', '.join(waiters)}.")
         return TaskState.of(draft, self.id)
-
-
-def _break_off(draft: Draft, id: str, reason: str, code: str) -> str:
-    draft.reason = screened(draft, reason)
-    task = need_task(draft, id)
-    if task.status == "in_progress" and task.run_id:
-        stop_run(draft, task.run_id, draft.reason, code)
-    return draft.reason
 
 
 class Reopen(Write[TaskState]):
