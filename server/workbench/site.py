@@ -19,7 +19,7 @@ from ..http.responses import json_response
 
 STATIC = Path(__file__).with_name("static")
 
-#: None of them runs a command or changes a file of the project.
+#: Reads, and the inbox's decisions. None takes a command to run or a file to write.
 OPERATIONS = frozenset(
     {
         "approvals approve",
@@ -42,12 +42,14 @@ OPERATIONS = frozenset(
         "ontology proposal reject",
         "ontology proposal show",
         "recall",
+        "run show",
         "schema",
         "status",
+        "task show",
         "workbench board",
         "workbench graph",
+        "workbench lookup",
         "workbench pulse",
-        "workbench task",
     }
 )
 

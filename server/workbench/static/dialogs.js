@@ -24,11 +24,11 @@ export function openFinder() {
       text && call("workbench board", { search: text, limit: 3 }),
     ]);
   const list = ([{ entities }, board], text) => {
-    const tasks = board ? board.columns.flatMap((column) => column.tasks).slice(0, 4) : [];
+    const tasks = board ? board.lanes.flatMap((lane) => lane.cards).slice(0, 4) : [];
     fill(
       results,
       entities.map(({ id, name, type }) => row(href("entities", id), dot(type), name, type)),
-      tasks.map(({ id, title }) => row(href("tasks", id), dot("task"), title, "task")),
+      tasks.map(({ task: { id, title } }) => row(href("tasks", id), dot("task"), title, "task")),
       text && row(href("recall", null, { q: text }), icon("recall"), text, "ask recall"),
     );
   };

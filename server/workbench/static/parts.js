@@ -5,10 +5,10 @@ import { colourOf, number, revealed, when, words } from "./format.js";
 import { href } from "./routes.js";
 
 const TONES = {
-  good: "ok pass done completed verified current applied approved reached taken",
+  good: "ok pass done completed verified current applied approved reached taken PASSING",
   busy: "ready in_progress running recovering",
   warn: "warn warning pending paused waiting_approval degraded unverified overridden not_proven outdated open",
-  bad: "error fail failed blocked denied rejected stopped",
+  bad: "error fail failed blocked denied rejected stopped FAILING",
 };
 
 export const toneOf = (status) =>

@@ -18,7 +18,7 @@ export function remember(view, id, query) {
 
 /** The page of an entity or a task, if the id is one's. */
 export function pageOf(id) {
-  const view = { ent: "entities", tsk: "tasks" }[/^([a-z]+)_\w+$/.exec(id)?.[1]];
+  const view = { ent: "entities", task: "tasks" }[/^([a-z]+)_\w+$/.exec(id)?.[1]];
   return view && href(view, id);
 }
 

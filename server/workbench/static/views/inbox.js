@@ -32,7 +32,7 @@ export default async function inbox(page) {
     remember(...address((items[at + 1] ?? items[at - 1])?.id));
     return page.refresh();
   };
-  const describe = id?.startsWith("apr_") ? approval : proposal;
+  const describe = id?.startsWith("approval_") ? approval : proposal;
 
   const tab = (text, on) => h("a", { href: href("inbox", null, { decided: on && 1 }), "aria-current": on === decided && "page" }, text);
   const row = (item) =>

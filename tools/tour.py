@@ -1,0 +1,176 @@
+"""Photograph every view of the workbench, light and dark: ``python tools/tour.py FOLDER``.
+
+It makes a project in FOLDER from the demo data, or with ``--large`` from generated data, and uses
+that again on later runs. The pictures go beside it.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from knowledge_kernel import connect
+from knowledge_kernel.protocol.errors import KernelError
+from knowledge_kernel.protocol.operator import operator_token
+
+KK = Path(sys.executable).with_name("kk")
+DEMO = Path(__file__).parents[1] / "datasets" / "demo"
+CHECK = "python3 -m unittest discover tests"
+
+
+def demo(root):
+    """The sample project, after a morning's work by two agents."""
+    kk, claude, codex = (connect(root, actor=name) for name in ("maria", "claude-code", "codex"))
+    kk.call("import", path=str(root))
+    kk.call("ontology extract", apply=True)
+    source = root / "src" / "invoice.py"
+
+    def task(title, about, **terms):
+        return kk.call("task create", title=title, about=[about], **terms).id
+
+    def coding(title, **terms):
+        terms |= {"type": "code", "checks": [CHECK], "outputs": ["src/invoice.py"]}
+        return task(title, "Billing", **terms)
+
+    done = coding("Add the net total of a credit note")
+    claude.call("task start", id=done)
+    source.write_text(f"{source.read_text()}\n\ndef credit(lines):\n    return -net(lines)\n")
+    claude.call("task complete", id=done, summary="credit() negates the net; the tests pass.")
+
+    term = {"entity": "Billing", "slot": "invoices/payment term"}
+    said = kk.remember("Finance agreed to give Billing customers 30 days to pay.", speaker="Maria")
+    kk.call("ontology claim set", **term, value="30 days", evidence=[said.id])
+
+    failing = coding("Round tax half to even", priority=1)
+    codex.call("task start", id=failing)
+    codex.call("job plan", task=failing, milestones=["Change the rounding", "Update the tests"])
+    codex.call("job reach", task=failing, milestone="1")
+    codex.call("state set", run=failing, name="plan", value={"mode": "half-even", "rates": [7, 19]})
+    before = source.read_text()
+    source.write_text(before.replace("+ 50) // 100", "+ 0) // 100"))
+    with suppress(KernelError):
+        codex.call("task complete", id=failing, summary="Changed the rounding.")
+    source.write_text(before)
+
+    asking = task("Raise the free shipping limit", "Checkout", outputs=["facts.csv"])
+    claude.call("task start", id=asking)
+    mirror = claude.call("mirror init", task=asking).id
+    claude.call("mirror fetch", id=mirror, paths=["facts.csv"])
+    text = (root / "facts.csv").read_text().replace("30 EUR", "35 EUR")
+    claude.call("mirror write", id=mirror, path="facts.csv", text=text)
+    with suppress(KernelError):
+        claude.call("mirror apply", id=mirror)
+
+    task("Describe the new rounding for finance", "Billing", type="docs", after=[failing])
+    task("Release reserved stock after 15 minutes", "Inventory", type="code", labels=["stock"])
+    stuck = task("Move the Ledger to the new cluster", "Ledger")
+    kk.call("task block", id=stuck, reason="The cluster has no backups yet.")
+    replicas = {"entity": "Billing", "slot": "runtime/replicas", "value": "4"}
+    codex.call("ontology claim set", **replicas, reason="Seen in the deployment.", propose=True)
+    link = {"source": "Checkout", "type": "uses", "target": "Card Provider"}
+    claude.call("ontology link create", **link, reason="It takes the payments.", propose=True)
+
+
+def large(root):
+    """5,000 entities with 15,000 claims and 10,000 links, 20,000 memories and 300 tasks."""
+    chance, kk = random.Random(1), connect(root, actor="maria")
+    nouns = "order stock price search mail audit queue cache report login tax refund".split()
+    kinds = ["system"] * 4 + ["project", "team", "person", "tool", "concept"]
+    names = [f"{' '.join(chance.sample(nouns, 2)).title()} {n}" for n in range(5000)]
+    edits, ends = [], names[:1]
+    for name in names:
+        edits.append({"op": "entity create", "name": name, "type": chance.choice(kinds)})
+        for key in chance.sample(nouns, 3):
+            slot, value = f"limits/{key}", f"{chance.randrange(900)} a minute"
+            edits.append({"op": "claim set", "entity": name, "slot": slot, "value": value})
+        # What is linked to often is linked to again, which makes hubs as in a real store.
+        for target in {chance.choice(ends), chance.choice(ends)} - {name}:
+            edits.append({"op": "link create", "source": name, "type": "uses", "target": target})
+            ends += [name, target]
+    for start in range(0, len(edits), 2000):
+        kk.call("ontology apply", edits=edits[start : start + 2000])
+    texts = (
+        f"{chance.choice(ends)} slowed the {chance.choice(nouns)} job in week {n}."
+        for n in range(20_000)
+    )
+    (root / "log.jsonl").write_text("".join(f"{json.dumps({'text': t})}\n" for t in texts))
+    kk.call("import", path=str(root / "log.jsonl"))
+    for name in names[:300]:
+        kk.call("task create", title=f"Review the limits of {name}", about=[name])
+        kk.call("ontology claim set", entity=name, slot="team/lead", value="Ada", propose=True)
+
+
+def photograph(root, url):
+    kk = connect(root)
+    hub = kk.call("workbench graph").entities[0]
+    tasks = kk.call("task list", all=True).tasks
+    proposal = kk.call("ontology proposal list").proposals[0]
+    views = {
+        "constellation": "constellation",
+        "neighbourhood": f"constellation?around={hub.id}",
+        "entities": "entities",
+        "entity": f"entities/{hub.id}",
+        "recall": f"recall?q=change how {hub.name} rounds tax",
+        "board": "tasks",
+        "task": f"tasks/{tasks[0].id}",
+        "receipt": f"tasks/{tasks[-1].id}",
+        "inbox": "inbox",
+        "proposal": f"inbox/{proposal.id}",
+        "cypher": "cypher",
+        "health": "health",
+    }
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1360, "height": 820})
+        page.set_default_timeout(120_000)
+        page.on("console", lambda message: print(message.text))
+        page.on("pageerror", print)
+        page.goto(url)
+        page.wait_for_selector("h1")
+        for name, route in views.items():
+            page.evaluate("route => { location.hash = `#/${route}` }", route)
+            page.reload()
+            page.wait_for_selector("h1, .failure")
+            if name == "cypher":
+                page.keyboard.press("Control+Enter")
+            if name == "entity":
+                page.locator("summary:has(.badge), summary:has(.pair)").first.click()
+                page.wait_for_selector(".body h3")
+            if name == "neighbourhood":
+                page.wait_for_selector(".panel h2")
+            page.wait_for_selector("[aria-busy=true]", state="detached")
+            for scheme in ("light", "dark"):
+                page.emulate_media(color_scheme=scheme)
+                path = root.parent / f"{root.name}-{name}-{scheme}.png"
+                page.screenshot(path=path, animations="disabled")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--large", action="store_true")
+    options = parser.parse_args()
+    root = options.folder.resolve() / ("large" if options.large else "tidewater")
+    if not root.exists():
+        shutil.copytree(DEMO, root)
+        subprocess.run([KK, "init", "--backend", "local"], cwd=root, check=True)
+        (large if options.large else demo)(root)
+    command = [KK, "ui", "--operator", "--json"]
+    env = os.environ | {"KK_OPERATOR_TOKEN": operator_token()}
+    with subprocess.Popen(command, cwd=root, env=env, stdout=subprocess.PIPE) as server:
+        try:
+            photograph(root, json.loads(server.stdout.readline())["url"])
+        finally:
+            server.terminate()
+            subprocess.run([KK, "daemon", "stop"], cwd=root, check=True)
+
+
+if __name__ == "__main__":
+    main()
