@@ -129,11 +129,11 @@ def photograph(root, url):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1360, "height": 820})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(40_000)
         page.on("console", lambda message: print(message.text))
-        page.on("pageerror", print)
+        page.on("pageerror", lambda error: print(error.stack))
         page.goto(url)
-        page.wait_for_selector("h1")
+        page.wait_for_selector("h1, .failure")
         for name, route in views.items():
             page.evaluate("route => { location.hash = `#/${route}` }", route)
             page.reload()
@@ -143,8 +143,8 @@ def photograph(root, url):
             if name == "entity":
                 page.locator("summary:has(.badge), summary:has(.pair)").first.click()
                 page.wait_for_selector(".body h3")
-            if name == "neighbourhood":
-                page.wait_for_selector(".panel h2")
+            if route.startswith("constellation"):
+                page.wait_for_selector(".panel > *")
             page.wait_for_selector("[aria-busy=true]", state="detached")
             for scheme in ("light", "dark"):
                 page.emulate_media(color_scheme=scheme)

@@ -9,7 +9,15 @@ from typing import Annotated
 import typer
 
 from ...protocol.errors import KernelError
-from ..session import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption, emit, project_of
+from ..session import (
+    ActorOption,
+    AgentOption,
+    GlobalFlag,
+    JsonFlag,
+    ProjectOption,
+    emit,
+    project_of,
+)
 
 
 def ui(

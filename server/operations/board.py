@@ -70,9 +70,7 @@ def _place(task: Task) -> tuple[int, float]:
     return task.priority, task.created_at.timestamp()
 
 
-_WAITS = (
-    "MATCH (a:Task)-[:WAITS_FOR]->(b:Task) WHERE b.status <> 'completed' RETURN a.id, count(*)"
-)
+_WAITS = "MATCH (a:Task)-[:WAITS_FOR]->(b:Task) WHERE b.status <> 'completed' RETURN a.id, count(*)"
 
 
 class Found(Reply):

@@ -50,7 +50,9 @@ class Constellation(Read[Sky]):
 
     def read(self, ctx: Context, graph: View) -> Sky:
         rows = {row[0]: row for row in graph.query(_ENTITIES, scopes=ctx.scopes)}
-        found = graph.query(_LINKS, scopes=ctx.scopes) + graph.query(_CONCERNS) + graph.query(_WAITS)
+        found = (
+            graph.query(_LINKS, scopes=ctx.scopes) + graph.query(_CONCERNS) + graph.query(_WAITS)
+        )
         ties = {(a, type, b) for a, type, b in found if a in rows and b in rows}
         near = defaultdict[str, set[str]](set)
         for a, _, b in ties:

@@ -35,7 +35,7 @@ export default async function constellation({ query, signal, onChange, refresh }
     },
     fail,
   );
-  const chart = new Chart(canvas, { onSelect: inspect, onExpand: expand });
+  let chart;
 
   function show() {
     chart.show(sky);
@@ -127,18 +127,18 @@ export default async function constellation({ query, signal, onChange, refresh }
     event.preventDefault();
   });
 
-  // The drawing can be fitted only once the page has given it a size.
+  // The drawing can start only once the page has given it a size.
   const sized = new ResizeObserver(() => {
     if (!canvas.clientWidth) return;
     sized.disconnect();
-    chart.fit();
+    chart = new Chart(canvas, { onSelect: inspect, onExpand: expand });
+    addEventListener("themechange", () => chart.paint(), { signal });
+    signal.addEventListener("abort", () => chart.destroy());
+    show();
     chart.select(sky.centre);
   });
   sized.observe(canvas);
-  addEventListener("themechange", () => chart.paint(), { signal });
-  signal.addEventListener("abort", () => chart.destroy());
   onChange(() => grow({ limit: sky.entities.length < sky.total ? 0 : Math.max(0, AT_FIRST - sky.total) }));
-  show();
 
   const tools = h(
     ".tools",
