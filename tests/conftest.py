@@ -14,8 +14,8 @@ from knowledge_kernel.protocol.client import Client
 from knowledge_kernel.protocol.control import stop_daemon
 from knowledge_kernel.protocol.errors import KernelError
 from knowledge_kernel.protocol.operator import operator_token
-from knowledge_kernel.protocol.places import data_folder
 from knowledge_kernel.protocol.project import Project
+from knowledge_kernel.protocol.user import user_store
 from knowledge_kernel.server.hosting import open_host
 
 
@@ -28,7 +28,7 @@ def _own_home(tmp_path_factory):
         for name in ("CONFIG", "DATA", "STATE"):
             patch.setenv(f"KK_{name}_HOME", str(tmp_path_factory.mktemp(name.lower())))
         yield
-        if (user := Project(data_folder())).folder.exists():
+        if (user := user_store()).folder.exists():
             stop_daemon(user)
 
 
