@@ -16,7 +16,7 @@ from ..protocol.project import Project
 from ..protocol.transports import open_transport
 
 _USAGE = """\
-Usage: kk hook claude-code [--project DIR] [--agent SCOPE] [--actor NAME]
+Usage: kk hook claude-code [--project DIR] [--agent SCOPE] [--actor NAME] [--timeout SECONDS]
 
 Answer the hook event on standard input. `kk connect claude-code` sets this up."""
 
@@ -54,7 +54,8 @@ def _options(words: list[str]) -> dict[str, str]:
     words = [part for word in words if word != "--json" for part in _split(word)]
     words = words[1:] if words[:1] == ["claude-code"] else words
     options = dict(zip(words[::2], words[1::2], strict=False))
-    if len(words) % 2 or options.keys() - {"--project", "--agent", "--actor"}:
+    known = options.keys() <= {"--project", "--agent", "--actor", "--timeout"}
+    if len(words) % 2 or not known or not options.get("--timeout", "1").isdecimal():
         raise KernelError(USAGE_CODE, "Those are not its arguments.", hint="See `kk hook --help`.")
     return options
 
@@ -97,7 +98,7 @@ def _answer(options: dict[str, str], event: dict[str, Any]) -> dict[str, str] | 
         reply["refusal"] = refusal_of(args["command"])
     if not reply.get("refusal"):
         signal.signal(signal.SIGALRM, _give_up)
-        signal.alarm(_SECONDS.get(name, _ENDING_SECONDS))
+        signal.alarm(int(options.get("--timeout", _SECONDS.get(name, _ENDING_SECONDS))))
         reply = _ask(options, event, op, {**args, "session": _text(event, "session_id", "")})
         signal.alarm(0)
     # A write that is in order gets no answer: "allow" would skip the person's own confirmation.

@@ -13,7 +13,7 @@ STATUSES = {
     401: "token_missing token_invalid token_revoked token_expired",
     403: "token_role token_scope not_served needs_local_files operator_required wrong_scope "
     "foreign_origin",
-    404: "not_found unknown_operation",
+    404: "not_found entity_not_found unknown_operation",
     405: "method_not_allowed",
     413: "too_large",
     421: "foreign_host",

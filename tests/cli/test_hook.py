@@ -35,6 +35,7 @@ def test_the_commands_that_connect_writes_answer_as_claude_code_expects(cli, roo
 
     def answer(name, **fields):
         command, text = hooks[name][0]["hooks"][0]["command"], event(name, root / "src", **fields)
+        command += " --timeout 300"
         output = subprocess.check_output(command, shell=True, input=text, text=True, cwd="/")
         return output and json.loads(output)["hookSpecificOutput"]
 
@@ -53,7 +54,7 @@ def test_the_commands_that_connect_writes_answer_as_claude_code_expects(cli, roo
 
     stop_daemon(Project(root))
     (root / ".kk/config.toml").write_text("engine = ")
-    broken = hook(prompt, root)
+    broken = hook(prompt, root, "--timeout", "300")
     assert (broken.returncode, broken.stdout) == (1, "")
     assert "invalid_config" in broken.stderr
 
@@ -92,7 +93,7 @@ def test_outside_a_project_it_is_silent_but_still_refuses_an_operators_act(root)
 def test_a_daemon_that_never_answers_lets_the_prompt_through(root):
     (root / ".kk").mkdir()
     with socket.create_server(str(Project(root).socket), family=socket.AF_UNIX):
-        done = hook(event("UserPromptSubmit", root, prompt="hello"), root)
+        done = hook(event("UserPromptSubmit", root, prompt="hello"), root, "--timeout=1")
     Project(root).socket.unlink()
     assert (done.returncode, done.stdout) == (0, "")
     assert "did not answer in time" in done.stderr

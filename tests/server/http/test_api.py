@@ -30,7 +30,7 @@ def test_a_token_reaches_its_own_scope_and_the_shared_one(served, refused):
         ]
         assert kk.knowledge.entity("walrus").claims[0].actor == f"{ann.name}:códex"
         refused("not_found", other.forget, id)
-        refused("not_found", other.knowledge.entity, "walrus")
+        refused("entity_not_found", other.knowledge.entity, "walrus")
     refused("token_scope", served.client(bob, agent=ann.scope).recall, "walrus")
 
 
@@ -163,7 +163,7 @@ def test_the_command_line_follows_kk_url_from_a_folder_with_no_project(served, t
     task = kk("task", "create", "Write the release notes", "--type", "general")["id"]
     run = kk("task", "start", task)["run"]
     assert kk("state", "set", run, "draft", '{"pages": 1}')["version"] == 1
-    handoff = kk("handoff", "create", "Half done.", "--task", task)["id"]
+    handoff = kk("handoff", "create", "Half done.", "--next", "Go on.", "--task", task)["id"]
     assert handoff in [each["id"] for each in served.local().handoff.list().handoffs]
     assert "without KK_URL" in kk("import", ".")["error"]["hint"]
     assert list(tmp_path.iterdir()) == []
