@@ -1,6 +1,6 @@
-"""Run state, messages, continuity and recovery."""
+"""Run state, messages, continuity, recovery, and where imported tasks came from."""
 
-from .steps import INTEGER, TEXT, TEXTS, TIME, edges, nodes
+from .steps import FLAG, INTEGER, TEXT, TEXTS, TIME, edges, nodes
 
 STEPS = [
     nodes(
@@ -83,10 +83,20 @@ STEPS = [
         at=TIME,
     ),
     nodes("Recovery", kind=TEXT, status=TEXT, summary=TEXT, actor=TEXT, at=TIME),
+    nodes(
+        "Origin",
+        tool=TEXT,
+        record=TEXT,
+        imprint=TEXT,
+        waits_for=TEXTS,
+        related=FLAG,
+        changed_at=TIME,
+    ),
     edges("HAS_SLICE", ("Run", "Slice")),
     edges("HAS_VERSION", ("Slice", "SliceVersion")),
     edges("SENT_IN", ("Message", "Run")),
     edges("HANDS_OFF", ("Handoff", "Task")),
     edges("HAS_MILESTONE", ("Task", "Milestone")),
     edges("HAS_CHECKPOINT", ("Task", "Checkpoint")),
+    edges("CAME_FROM", ("Task", "Origin")),
 ]
