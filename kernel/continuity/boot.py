@@ -14,6 +14,7 @@ from ..policy.in_force import policy_in_force
 from ..runs.leases import live_run
 from ..tasks.records import Task
 from ..tasks.subjects import current_claims, entities_of
+from ..tasks.upkeep import tend
 from .handoffs import open_handoffs
 from .jobs import progress_of, unfinished_jobs
 from .notes import daily_notes
@@ -75,6 +76,7 @@ class Boot(Job[Booted]):
     max_chars: Annotated[int | None, Opt("The most characters to print.", ge=600)] = None
 
     def run(self, ctx: Context) -> Booted:
+        tend(ctx)
         user = user_knowledge(ctx)
         with ctx.read() as graph:
             parts = _parts(ctx, graph, user)
@@ -155,8 +157,6 @@ def _claims(own: Sequence[Claim], users: Sequence[Claim]) -> list[str]:
 def _task(graph: View, task: Task) -> str:
     run = live_run(graph, task)
     state = f"{run.status}, held by {run.holder}" if run else task.status
-    if task.status == "in_progress" and not run:
-        state = "its lease ran out"
     return "\n  ".join(
         [f"{task.id} ({state}): {one_line(task.title)}", *progress_of(graph, task.id)]
     )

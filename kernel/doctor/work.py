@@ -54,7 +54,14 @@ def stuck_work(ctx: Context, strict: bool) -> Iterator[Finding]:
             run = graph.need(Run, task.run_id or "")
             if run.overdue(now()):
                 message = f"The lease of {run.holder} on {task.id} has run out."
-                found.append(Finding("warning", "lease_expired", message, "Run `kk task next`."))
+                found.append(
+                    Finding(
+                        "warning",
+                        "lease_expired",
+                        message,
+                        f"`kk task start {task.id}` resumes it.",
+                    )
+                )
             if build_status(slices_of(graph, run)) == "FAILING":
                 message, hint = (
                     f"The build of {task.id} is FAILING.",

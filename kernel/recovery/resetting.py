@@ -12,7 +12,7 @@ from ...protocol.files import sync_folder, write_atomically
 from ...store.backup import BACKUPS, restore_backup, write_backup
 from ...store.changes import ChangeSet
 from ...store.draft import Draft
-from ...store.records import Edge, Handle, Node, derive_id, now
+from ...store.records import Edge, Handle, Node, Row, derive_id, now
 from ...store.store import JOURNAL
 from ..continuity.jobs import checkpoints_of, milestones_of, unfinished_jobs
 from ..continuity.records import HANDOFFS, Handoff, HasCheckpoint
@@ -20,6 +20,7 @@ from ..messages.delivery import Message, SentIn
 from ..policy.in_force import applied_policy, put_in_force
 from ..runs.endings import stop_run
 from ..tasks.records import Task
+from ..tasks.upkeep import tend
 from .plans import Filed, Plan, cannot_undo, stale
 
 _UNDO = "undo.json"
@@ -29,6 +30,7 @@ _DERIVED = ("graph", "recall")
 
 
 def plan_soft(ctx: Context, purge: bool) -> Plan:
+    tend(ctx)
     with ctx.write() as draft:
         touched = _drop_work_in_flight(draft)
         draft.discard()
@@ -56,7 +58,7 @@ def undo_soft(filed: Filed, draft: Draft) -> None:
     sets = json.loads((filed.folder / _UNDO).read_bytes())
     made, back = ChangeSet.from_json(sets["made"]), ChangeSet.from_json(sets["back"])
     expected = {**dict.fromkeys(made.removed_nodes), **made.nodes}
-    if moved := sorted(node.id for node, row in expected.items() if draft.row(node) != row):
+    if moved := sorted(node.id for node, row in expected.items() if _differ(draft.row(node), row)):
         raise cannot_undo(
             f"work has gone on since the reset, on {', '.join(moved[:5])}",
             f"Start the other tasks again. What the reset dropped is in {filed.folder / _UNDO}.",
@@ -161,6 +163,11 @@ def _inverse(draft: Draft) -> ChangeSet:
         else:
             back.edges[key] = row
     return back
+
+
+def _differ(one: Row | None, other: Row | None) -> bool:
+    """Upkeep notes a stopped run's files under ``closing`` of its own accord, which is no work."""
+    return (one and one | {"closing": None}) != (other and other | {"closing": None})
 
 
 def _digest(nodes: list[Handle]) -> str:

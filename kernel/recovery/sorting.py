@@ -86,10 +86,13 @@ def into_layout(root: Path) -> tuple[list[Wish], list[Left]]:
                 wishes.append(Wish(path, f"{home}/{below}", f"it is in {top}/"))
         elif not below and not _STAYS.fullmatch(path) and (home := kinds.get(_suffix(path))):
             wishes.append(Wish(path, f"{home}/{path}", f"it is a loose {_suffix(path)} file"))
-    users = _users(root, files, {wish.source.partition("/")[0] for wish in wishes})
-    left |= {top: f"{user} refers to it" for top, user in users.items()}
-    wishes = [wish for wish in wishes if wish.source.partition("/")[0] not in users]
-    return wishes, [Left(path=path, why=why) for path, why in sorted(left.items())]
+    loose = {wish.source.partition("/")[0] for wish in wishes}
+    uses = sorted(_uses(root, files, loose), reverse=True)
+    # A script that moved away from the files that it names would no longer find them.
+    left |= {user: f"it refers to {top}" for user, top in uses if user in loose}
+    left |= {top: f"{user} refers to it" for user, top in uses}
+    wishes = [wish for wish in wishes if wish.source.partition("/")[0] not in left]
+    return wishes, [Left(path=_shown(path), why=_shown(why)) for path, why in sorted(left.items())]
 
 
 def into_cold(root: Path, named: Sequence[Path], days: int | None, now: datetime) -> list[Wish]:
@@ -125,7 +128,7 @@ def as_moves(
     left: list[Left] = []
     claimed: set[str] = set()
     for source, target, why in sorted(wishes):
-        shown = os.fsencode(source).decode(errors="replace")
+        shown = _shown(source)
         if spared.match_file(source):
             left.append(Left(path=shown, why="it was excepted"))
         elif shown != source:
@@ -165,16 +168,13 @@ def _files_at(root: Path, named: Path) -> Iterator[str]:
             yield f"{relative}/{below}"
 
 
-def _users(root: Path, files: Sequence[str], tops: set[str]) -> dict[str, str]:
-    """For each top-level name that some file spells out or imports, the first such file."""
+def _uses(root: Path, files: Sequence[str], tops: set[str]) -> Iterator[tuple[str, str]]:
+    """Each file with each of these top-level names that it spells out or imports."""
     spellings = {f"{top}/" if (root / top).is_dir() else top: top for top in tops}
     modules = {top.removesuffix(".py"): top for top in tops if top.endswith(".py")}
-    if not tops:
-        return {}
     named = re.compile(rf"(?<![\w-])(?<!\w/)({'|'.join(map(re.escape, spellings))})")
-    imported = re.compile(r"(?:\bimport|\bfrom) +(\w+)")
-    users: dict[str, str] = {}
-    for path in files:
+    imported = re.compile(r"\b(?:import|from) +(\w+)")
+    for path in files if tops else ():
         status = (root / path).lstat()
         readable = stat.S_ISREG(status.st_mode) and os.access(root / path, os.R_OK)
         if readable and status.st_size <= _SEARCHED_BYTES:
@@ -182,9 +182,11 @@ def _users(root: Path, files: Sequence[str], tops: set[str]) -> dict[str, str]:
             found = {spellings[name] for name in named.findall(text)}
             if _suffix(path) in (".py", ".ipynb"):
                 found |= {modules[name] for name in imported.findall(text) if name in modules}
-            shown = os.fsencode(path).decode(errors="replace")
-            users = dict.fromkeys(found - {path.partition("/")[0]}, shown) | users
-    return users
+            yield from ((path, top) for top in found - {path.partition("/")[0]})
+
+
+def _shown(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _suffix(path: str) -> str:
