@@ -49,7 +49,6 @@ STEPS = [
         run_id=TEXT,
         task_id=TEXT,
         task_type=TEXT,
-        request_id=TEXT,
         stage=TEXT,
         outcome=TEXT,
         model=TEXT,

@@ -16,8 +16,6 @@ class AgentRun(Node):
     run_id: str
     task_id: str
     task_type: str
-    #: Lets a retried request find the run that it began.
-    request_id: str
     stage: Stage = "opening"
     #: Once ended: the receipt's verification, ``failed`` or ``stopped``.
     outcome: str | None = None

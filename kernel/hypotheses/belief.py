@@ -34,7 +34,7 @@ def count_once(pieces: Iterable[Piece]) -> list[Piece]:
 
 
 def judge(pieces: Iterable[Piece]) -> tuple[float, str]:
-    """From even odds, each piece that counts multiplies or divides them by 1 + 4 × strength."""
+    """From even odds, each piece that counts multiplies or divides them by 1 + 4 * strength."""
     counted = [piece for piece in pieces if piece.counted]
     log_odds = sum(math.log1p(4 * p.strength) * (1 if p.supports else -1) for p in counted)
     belief = round((1 + math.tanh(log_odds / 2)) / 2, 4)

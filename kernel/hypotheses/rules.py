@@ -4,6 +4,7 @@ import re
 
 from ...ontology.edits.base import file_proposal
 from ...ontology.edits.claims import SetClaim
+from ...ontology.proposals import PROPOSAL
 from ...ontology.records import Assertion, Memory, Proposal
 from ...ontology.scopes import in_scopes
 from ...ontology.secrets import screened
@@ -92,10 +93,8 @@ def settle(ctx: Context, draft: Draft, hypothesis: Hypothesis) -> Hypothesis:
         settled = settled.but(proposal_id=_propose(ctx, draft, settled).id)
     elif settled.status != "confirmed" and proposal and proposal.status == "pending":
         outcome = f"Hypothesis {settled.id} is no longer confirmed."
-        draft.put(
-            proposal.but(
-                status="rejected", decided_by="kernel", decided_at=draft.now, outcome=outcome
-            )
+        PROPOSAL.move(
+            draft, proposal.id, "reject", decided_by="kernel", decided_at=draft.now, outcome=outcome
         )
         settled = settled.but(proposal_id=None)
     return hypothesis if settled == hypothesis else draft.put(settled.but(updated_at=draft.now))
