@@ -256,7 +256,9 @@ class ShowJob(Read[JobShown]):
             data = unpack(ctx.store.blobs, last.data, last.spilled)
             shown = shown.model_copy(update={"data": data})
         before = [CheckpointShown.of(checkpoint) for checkpoint in earlier if checkpoint]
-        return JobShown(**dict(Progress.of(graph, task)) | {"checkpoint": shown}, earlier=before)
+        return JobShown.model_validate(
+            dict(Progress.of(graph, task), checkpoint=shown, earlier=before)
+        )
 
 
 class Jobs(Reply):

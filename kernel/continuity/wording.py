@@ -37,8 +37,8 @@ def progress_lines(milestones: Sequence[Milestone], last: Checkpoint | None) -> 
     if last:
         when = f"{last.at:%Y-%m-%d %H:%M} UTC"
         lines.append(f"last checkpoint, by {last.actor} at {when}: {quoted(last.summary)}")
-        lines += _steps(last.next_steps)
-        lines += [f"its data: kk job show {last.task_id} --json"] if last.data else []
+        lines += [f"  {step}" for step in _steps(last.next_steps)]
+        lines += [f"  its data: kk job show {last.task_id} --json"] if last.data else []
     return lines
 
 

@@ -17,7 +17,7 @@ def journal_chain(ctx: Context, strict: bool) -> Iterator[Finding]:
     if (journal := ctx.project.store / JOURNAL).exists():
         with ctx.store.still() if ctx.host.is_open else nullcontext():
             end = verify(journal)
-        yield Finding("ok", "journal_intact", f"The journal's chain holds over {end.seq} commits.")
+        yield Finding("ok", "journal_intact", f"The journal's chain holds, up to commit {end.seq}.")
     for torn in sorted(ctx.project.store.glob("journal.torn-*")):
         yield Finding(
             "warning",

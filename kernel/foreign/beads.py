@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 
 from ...ontology.importing.candidate import Candidate
@@ -37,6 +38,7 @@ class Beads(Format):
     def load(self, file: Candidate, importer: Importer) -> None:
         sync, contents = TaskSync(importer, self.name), Contents(title="beads")
         found: list[FoundTask] = []
+        deleted: set[str] = set()
         with importer.ctx.read() as graph:
             routes = policy_in_force(graph).routes
             for item in read_json_lines(file.path, name=file.uri):
@@ -48,14 +50,17 @@ class Beads(Format):
                         contents.memories.append(_memory(item))
                         continue
                     task = _task(item, file.uri, routes)
-                    if task.status != "cancelled":
+                    if task.status == "cancelled":
+                        deleted.add(task.ref)
+                    else:
                         contents.memories += list(_comments(item, task))
                     # A deleted issue matters only if it was imported while it lived.
-                    if task.status != "cancelled" or graph.get(Task, sync.id_of(task.ref)):
+                    if task.ref not in deleted or graph.get(Task, sync.id_of(task.ref)):
                         found.append(task)
                 except KernelError as error:
                     contents.problems.append(Problem.of(error, file.uri, item.line))
-        sync.sync(found)
+        # Nothing waits for an issue that was deleted.
+        sync.sync([replace(t, after=tuple(r for r in t.after if r not in deleted)) for t in found])
         importer.sync(file, self.name, contents, keep=True)
 
 

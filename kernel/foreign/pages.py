@@ -51,7 +51,7 @@ def entries(page: Document, *headings: str) -> list[tuple[int, str]]:
 def labelled(page: Document, label: str) -> str | None:
     """The value in a line such as ``**Status:** Accepted``, or else under that heading."""
     for section in page.sections:
-        for line in "\n".join(block.text for block in section.blocks).splitlines():
+        for line in "\n".join(block.source for block in section.blocks).splitlines():
             name, colon, value = plain(line).partition(":")
             if colon and field_name(name) == field_name(label):
                 return value.strip() or None

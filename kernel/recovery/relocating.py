@@ -30,8 +30,8 @@ def relocate(ctx: Context, filed: Filed, routes: Sequence[Route], *, back: bool)
         ctx.require_operator(f"Moving files to or from a guarded path, such as {guarded[0]},")
     filed.mark("undoing" if back else "applying")
     move_files(ctx.project.root, routes)
-    pairs = ((move.source, move.target) for move in filed.plan.moves)
-    _follow(ctx, dict(pair[::-1] if back else pair for pair in pairs))
+    out = {move.source: move.target for move in filed.plan.moves}
+    _follow(ctx, {target: source for source, target in out.items()} if back else out)
 
 
 def _follow(ctx: Context, moved: dict[str, str]) -> None:

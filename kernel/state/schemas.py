@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from ...protocol.errors import KernelError
 
@@ -34,16 +34,14 @@ SHARED_TYPES: dict[str, dict[str, Any]] = {
 def check_schema(schema: dict[str, Any]) -> None:
     """Refuse a schema that is malformed or that refers to anything outside itself."""
     from jsonschema.exceptions import SchemaError
-    from referencing import Resource
     from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
+    from referencing.jsonschema import DRAFT202012, specification_with
 
     try:
         _dialect(schema).check_schema(schema)
     except SchemaError as error:
         raise _invalid(f"{error.json_path}: {error.message[:_MAX_EXPLANATION]}") from None
-    root = Resource[Any].from_contents(schema, DRAFT202012) if _is_known(schema) else None
-    root = root or DRAFT202012.create_resource(schema)
+    root = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(schema)
     for reference, resolver in _references(root, _registry().resolver_with_root(root)):
         try:
             resolver.lookup(reference)
@@ -63,7 +61,7 @@ def violations(schema: dict[str, Any], value: Any) -> list[str]:
     kind = _dialect(schema)
     validator = _guarded(kind)(schema, registry=_registry(), format_checker=kind.FORMAT_CHECKER)
     try:
-        errors = list(islice(validator.iter_errors(value), _MAX_VIOLATIONS))
+        errors = list(islice(cast(Iterator[Any], validator.iter_errors(value)), _MAX_VIOLATIONS))
     except (RecursionError, Unresolvable):
         raise _invalid("its references lead in a circle, or nowhere") from None
     return sorted(f"{error.json_path}: {_shortened(error.message)}" for error in errors)
@@ -83,20 +81,16 @@ def _invalid(why: str) -> KernelError:
     )
 
 
-def _is_known(schema: dict[str, Any]) -> bool:
-    return _dialect(schema, known_only=True) is not None
-
-
-def _dialect(schema: dict[str, Any], *, known_only: bool = False) -> Any:
+def _dialect(schema: dict[str, Any]) -> Any:
     from jsonschema import Draft202012Validator, validators
 
-    default: Any = None if known_only else Draft202012Validator
+    default: Any = Draft202012Validator
     named = isinstance(schema.get("$schema"), str)
     return validators.validator_for(schema, default) if named else default
 
 
 def _references(resource: Any, resolver: Any) -> Iterator[tuple[str, Any]]:
-    if type(resource.contents) is dict:
+    if not isinstance(resource.contents, bool):
         for keyword in ("$ref", "$dynamicRef"):
             if keyword in resource.contents:
                 yield resource.contents[keyword], resolver

@@ -57,11 +57,10 @@ def unpack(blobs: Blobs, text: str, spilled: Sequence[str]) -> Any:
     """The whole value, with each spilled part checked against its hash."""
     top = [json.loads(text)]
     for pointer in spilled:
-        holder: Any = top
-        key: str | int = 0
+        holder, key = cast(Any, top), cast(Any, 0)
         for token in pointer.split("/")[1:]:
             holder = holder[key]
-            key = int(token) if type(holder) is list else _unescaped(token)
+            key = int(token) if _is_list(holder) else _unescaped(token)
         holder[key] = json.loads(blobs.get(holder[key]["hash"]))
     return top[0]
 
@@ -88,6 +87,10 @@ def _members(part: Any) -> list[Any]:
     if isinstance(part, dict):
         return list(cast(dict[str, Any], part).values())
     return cast(list[Any], part) if isinstance(part, list) else []
+
+
+def _is_list(part: object) -> bool:
+    return isinstance(part, list)
 
 
 def _escaped(key: str) -> str:

@@ -32,7 +32,7 @@ def test_issues_become_tasks_with_their_order_and_comments(kk, host, load):
         issue("bd-2", "Ship", dependencies=[needs("bd-1"), needs("bd-9", "parent-child")]),
         issue("bd-1", "Fix login", "in_progress", issue_type="bug", priority=0, comments=[comment]),
         issue("bd-3", "Old", "closed", closed_at="2026-06-16T17:56:02.040388562Z"),
-        issue("bd-4", "After the old", dependencies=[needs("bd-3")]),
+        issue("bd-4", "After the old", dependencies=[needs("bd-3"), needs("bd-7")]),
         issue("bd-5", "Some day", "deferred"),
         issue("bd-6", "Stuck", "blocked"),
         issue("bd-7", "Deleted", "tombstone"),
