@@ -1,0 +1,61 @@
+"""What a release stored opens, whole, in this one."""
+
+import gzip
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from knowledge_kernel.migrations import current_format, schema
+from knowledge_kernel.operations.settings import ProjectSettings
+from knowledge_kernel.protocol import wire
+from knowledge_kernel.store.records import Edge, Node
+
+STORES = Path(__file__).with_name("stores")
+
+
+def recorded_rows(sample):
+    return json.loads(gzip.decompress((sample / "rows.json.gz").read_bytes()))
+
+
+@pytest.mark.parametrize("sample", sorted(STORES.iterdir()), ids=lambda folder: folder.name)
+def test_a_released_store_opens_whole(sample, host, kk, client, engine):
+    project = host.project
+    with host.offline(), tarfile.open(sample / "store.tar.gz") as archive:
+        for derived in [entry for entry in project.store.iterdir() if entry.is_dir()]:
+            shutil.rmtree(derived)
+        archive.extractall(project.store, filter="data")
+        for name in ("config.toml", "policy.yaml"):
+            shutil.copy(sample / name, project.folder)
+        ProjectSettings.update(project, engine=engine)
+
+    with host.store.read() as graph:
+        for name, rows in recorded_rows(sample).items():
+            edges = [{"ends": key[1:3], **row} for key, row in graph.edge_rows(name).items()]
+            held = json.loads(wire.encode(edges if schema()[name].ends else graph.rows(name)))
+            assert len(held) == len(rows), name
+            assert [row for row in rows if row not in held] == [], name
+
+    assert kk.audit.verify().ok
+    assert kk.recall("when does the warehouse close?").results[0].ref == "note-1"
+    assert client(agent="other").recall("attic").results
+    history = kk.knowledge.history("Billing", "invoices/payment term").claims
+    assert [claim.value for claim in history] == ["14 days", "30 days"]
+    assert kk.knowledge.entity("Books").entity.name == "Ledger"
+    assert kk.ontology.proposal.apply(all=True).proposals[0].status == "applied"
+    [done] = kk.task.list(status="completed").tasks
+    assert kk.task.show(done.id).status == "completed"
+    assert kk.state.get(done.id, "notes").value == {"long": "x" * 9000}
+
+
+def test_the_current_format_has_a_store_with_every_table():
+    rows = recorded_rows(STORES / f"format-{current_format()}")
+    assert [name for name in schema() if not rows.get(name)] == []
+
+
+def test_records_have_their_tables_columns(host):
+    for kind in [*Node.__subclasses__(), *Edge.__subclasses__()]:
+        ends = {"source", "target"} if issubclass(kind, Edge) else set()
+        assert set(kind.__dataclass_fields__) - ends - {"table"} == set(schema()[kind.table].columns)
