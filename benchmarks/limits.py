@@ -45,7 +45,9 @@ def nested(depth):
 
 def past_the_limits(kk, root):
     """For each limit, a call that is just past it."""
-    laughs = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+    laughs = "a0: &a0 [x, x]\n" + "".join(
+        f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40)
+    )
     front = "---\n{}\n---\nText.\n".format
     deep = f'{{"text": "x", "tags": {nested(limits.NESTING + 1)}}}'
     long_line = json.dumps({"text": "x" * limits.LINE_CHARS})
@@ -53,12 +55,16 @@ def past_the_limits(kk, root):
         "a memory's text": lambda: kk.remember("x" * 1_000_001),
         "a name": lambda: kk.ontology.entity.create("x" * 301),
         "a request's size": lambda: kk.remember("x" * (257 << 20)),
-        "a request's nesting": lambda: kk.cypher("RETURN 1", parameters={"a": json.loads(nested(300))}),
+        "a request's nesting": lambda: kk.cypher(
+            "RETURN 1", parameters={"a": json.loads(nested(300))}
+        ),
         "a file of records": lambda: kk.import_(sparse(root, "a.jsonl", limits.FILE_BYTES)),
         "a document": lambda: kk.import_(sparse(root, "a.md", limits.DOCUMENT_BYTES)),
         "a line of JSON": lambda: kk.import_(file(root, "b.jsonl", long_line)),
         "nesting in JSON": lambda: kk.import_(file(root, "c.jsonl", deep)),
-        "front matter's size": lambda: kk.import_(file(root, "b.md", front("a: " + "x" * limits.YAML_CHARS))),
+        "front matter's size": lambda: kk.import_(
+            file(root, "b.md", front("a: " + "x" * limits.YAML_CHARS))
+        ),
         "aliases in YAML": lambda: kk.import_(file(root, "c.md", front(laughs))),
         "nesting in YAML": lambda: kk.import_(file(root, "d.md", front("a: " + nested(5000)))),
         "a query's length": lambda: kk.cypher("RETURN " + "1+" * 50_000 + "1"),
@@ -97,8 +103,14 @@ def workloads(kk, root):
         return ({"text": sentence(), "session": "s"} for _ in range(n))
 
     return {
-        "JSON Lines, by lines": (500, lambda n: kk.import_(write_lines(root / f"{n}.jsonl", lines(n)))),
-        "one document, by sections": (200, lambda n: kk.import_(file(root, f"{n}.md", document(n)))),
+        "JSON Lines, by lines": (
+            500,
+            lambda n: kk.import_(write_lines(root / f"{n}.jsonl", lines(n))),
+        ),
+        "one document, by sections": (
+            200,
+            lambda n: kk.import_(file(root, f"{n}.md", document(n))),
+        ),
         "a folder, by files": (200, lambda n: kk.import_(folder(n))),
         "a stream, by edits": (500, lambda n: kk.ontology.apply(edits=claims(n))),
         "one memory, by words": (10_000, lambda n: (kk.remember(sentence(n)), kk.recall("word"))),
@@ -116,7 +128,11 @@ def main():
             started = time.monotonic()
             rows.append([limit, refusal(call), time.monotonic() - started])
         print_table(["Just past the limit on", "Refused as", "Seconds"], rows)
-        failed = [limit for limit, code, took in rows if code in (None, "internal_error") or took > SECONDS_TO_REFUSE]
+        failed = [
+            limit
+            for limit, code, took in rows
+            if code in (None, "internal_error") or took > SECONDS_TO_REFUSE
+        ]
 
         empty = file(root, "empty.txt", "Nothing.")
 

@@ -22,7 +22,9 @@ _OPTIONS = {"project": ProjectOption, "agent": AgentOption, "actor": ActorOption
 def command_for(name: str, command: Command) -> Callable[..., None]:
     parameters = command["parameters"]
 
-    def run(*, json: bool, global_: bool, project: str, agent: str, actor: str, **given: Any) -> None:
+    def run(
+        *, json: bool, global_: bool, project: str, agent: str, actor: str, **given: Any
+    ) -> None:
         # What was not given is not sent, so the defaults live in the operation alone.
         chosen = [p for p in parameters if given[p["name"]] not in (None, [])]
         args = dict(_argument(p, given[p["name"]]) for p in chosen)

@@ -71,6 +71,9 @@ class Host:
         self._loading = threading.Lock()
         self._users = Gate()
         import_all(first)
+        # Noted after each import, so that no request meets a module that is half loaded.
+        self._eager = _eager_services()
+        self._at_hand = {name for name, kind in REGISTRY.items() if not issubclass(kind, Job)}
 
     @property
     def store(self) -> Store:
@@ -102,11 +105,12 @@ class Host:
 
     def load_everything(self) -> None:
         with self._loading:
-            import_all(self._later)
-            self._later = []
+            if self._later:
+                import_all(self._later)
+                self._eager, self._later = _eager_services(), []
 
     def operation(self, name: str) -> type[Operation[Any]]:
-        if name not in REGISTRY or issubclass(REGISTRY[name], Job):
+        if name not in self._at_hand:
             # Higher layers extend jobs, as with the formats that an import knows.
             self.load_everything()
         if name not in REGISTRY:
@@ -132,9 +136,8 @@ class Host:
         """Open the store, and start the eager services that have been imported."""
         with self._users.shared():
             _ = self.store
-            for kind in Service.__subclasses__():
-                if kind.eager:
-                    self.service(kind)
+            for kind in self._eager:
+                self.service(kind)
 
     @contextmanager
     def offline(self) -> Generator[None]:
@@ -191,6 +194,10 @@ class Host:
                 with self.offline():
                     _log.info("The store will be opened afresh.")
             raise _explain(error) from error
+
+
+def _eager_services() -> list[type[Service]]:
+    return [kind for kind in Service.__subclasses__() if kind.eager]
 
 
 def _explain(error: Exception) -> KernelError:

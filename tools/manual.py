@@ -14,7 +14,7 @@ from knowledge_kernel.operations.settings import Settings
 from knowledge_kernel.protocol import errors, wire
 
 ROOT = Path(__file__).parents[1]
-SOURCE = "cli server kernel recall ontology operations store llm protocol".split()
+SOURCE = ["cli", "server", "kernel", "recall", "ontology", "operations", "store", "llm", "protocol"]
 MARK = "<!-- What follows is written by `make generate`. -->"
 
 _EVERYWHERE = {"--json", "--project", "--agent", "--actor", "--global"}
@@ -72,7 +72,11 @@ def _usage(parameter: Any) -> str:
     choices = "|".join(map(str, getattr(parameter.type, "choices", ())))
     value = "" if parameter.is_flag else f" {choices or parameter.metavar or 'VALUE'}"
     flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
-    notes = [note for note, holds in (("required", parameter.required), ("repeatable", parameter.multiple)) if holds]
+    notes = [
+        note
+        for note, holds in (("required", parameter.required), ("repeatable", parameter.multiple))
+        if holds
+    ]
     return " ".join([f"`{flags}{value}`", *(f"({note})" for note in notes)])
 
 
@@ -81,7 +85,11 @@ def error_codes() -> dict[str, list[tuple[str, str]]]:
     found = defaultdict[str, list[tuple[str, str]]](list)
     for file in sorted(file for folder in SOURCE for file in (ROOT / folder).rglob("*.py")):
         for call in ast.walk(ast.parse(file.read_text())):
-            if isinstance(call, ast.Call) and ast.unparse(call.func) == "KernelError" and call.args[1:]:
+            if (
+                isinstance(call, ast.Call)
+                and ast.unparse(call.func) == "KernelError"
+                and call.args[1:]
+            ):
                 code = _NAMED_CODES.get(ast.unparse(call.args[0]).rpartition(".")[2])
                 hint = next((k.value for k in call.keywords if k.arg == "hint"), None)
                 if re.fullmatch(r"[a-z_]+", code := code or _template(call.args[0])):
@@ -116,7 +124,11 @@ def _settings() -> Iterator[str]:
         yield f"\n### `[{kind.section}]`" if kind.section else "\n### Top level"
         defaults = kind().model_dump(mode="json")
         rows = [
-            [f"`{name}`", "" if defaults[name] in (None, [], {}) else f"`{defaults[name]}`", field.description]
+            [
+                f"`{name}`",
+                "" if defaults[name] in (None, [], {}) else f"`{defaults[name]}`",
+                field.description,
+            ]
             for name, field in kind.model_fields.items()
         ]
         yield from _table(["Setting", "Default", "Meaning"], rows)
@@ -127,6 +139,10 @@ def _tables() -> Iterator[str]:
         return ", ".join(n if t == "STRING" else f"{n} `{t}`" for n, t in table.columns.items())
 
     tables = schema().values()
-    yield from _table(["Node", "Columns"], [[f"`{t.name}`", columns(t)] for t in tables if not t.ends])
-    edges = [[f"`{t.name}`", ", ".join(map(" → ".join, t.ends)), columns(t)] for t in tables if t.ends]
+    yield from _table(
+        ["Node", "Columns"], [[f"`{t.name}`", columns(t)] for t in tables if not t.ends]
+    )
+    edges = [
+        [f"`{t.name}`", ", ".join(map(" → ".join, t.ends)), columns(t)] for t in tables if t.ends
+    ]
     yield from _table(["Edge", "From → to", "Columns"], edges)

@@ -52,7 +52,12 @@ def use(host: Host) -> None:
     kk("ontology entity merge", source="Books", target="Ledger")
 
     check = "grep -q PAYMENT_DAYS src/invoice.py"
-    fields = {"type": "code", "about": ["Billing"], "outputs": ["src/invoice.py"], "checks": [check]}
+    fields = {
+        "type": "code",
+        "about": ["Billing"],
+        "outputs": ["src/invoice.py"],
+        "checks": [check],
+    }
     task = kk("task create", title="Add the payment term", **fields)["id"]
     later = kk("task create", title="Print it on invoices", after=[task])["id"]
     run = kk("task start", id=task)["run"]

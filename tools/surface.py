@@ -52,7 +52,10 @@ def _operations() -> Iterator[tuple[str, list[str]]]:
     for name, kind in REGISTRY.items():
         if not kind.internal:
             yield f"takes {name}", _fields(kind.model_json_schema())
-            yield f"gives {name}", _fields(kind.reply_model().model_json_schema(mode="serialization"))
+            yield (
+                f"gives {name}",
+                _fields(kind.reply_model().model_json_schema(mode="serialization")),
+            )
 
 
 def _fields(model: dict[str, Any]) -> list[str]:
@@ -67,7 +70,11 @@ def _fields(model: dict[str, Any]) -> list[str]:
             yield from walk(field, f"{path}.{name}".lstrip("."), within)
         if isinstance(node.get("items"), dict):
             yield from walk(node["items"], f"{path}[]", within)
-        elif path and not {"properties", "anyOf", "$ref"} & node.keys() and node.get("type") != "null":
+        elif (
+            path
+            and not {"properties", "anyOf", "$ref"} & node.keys()
+            and node.get("type") != "null"
+        ):
             for value in node.get("enum") or [node.get("type", "any")]:
                 yield f"{path}={value}".replace(" ", "_")
 

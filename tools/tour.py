@@ -81,7 +81,7 @@ def demo(root):
 def large(root):
     """5,000 entities with 15,000 claims and 10,000 links, 20,000 memories and 300 tasks."""
     chance, kk = random.Random(1), connect(root, actor="maria")
-    nouns = "order stock price search mail audit queue cache report login tax refund".split()
+    nouns = ["order", "stock", "price", "search", "mail", "audit", "queue", "cache", "report", "login", "tax", "refund"]
     kinds = ["system"] * 4 + ["project", "team", "person", "tool", "concept"]
     names = [f"{' '.join(chance.sample(nouns, 2)).title()} {n}" for n in range(5000)]
     edits, ends = [], names[:1]

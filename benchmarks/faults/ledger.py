@@ -68,7 +68,9 @@ class Ledger:
             kk.audit.verify()
             rows = kk.cypher("MATCH (m:Memory) RETURN m.text", limit=1_000_000).rows
             stored = Counter(text for (text,) in rows)
-            recalled = [[hit.text for hit in kk.recall(w).results].count(w) for w in self.acknowledged]
+            recalled = [
+                [hit.text for hit in kk.recall(w).results].count(w) for w in self.acknowledged
+            ]
         return {
             "acknowledged": len(self.acknowledged),
             "lost": sum(not stored[word] for word in self.acknowledged),

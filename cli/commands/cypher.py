@@ -26,7 +26,8 @@ def cypher(
         int | None, typer.Option(metavar="SECONDS", help="When to stop it. [default: 20]")
     ] = None,
     json: JsonFlag = False,
-    global_: GlobalFlag = False, project: ProjectOption = None,
+    global_: GlobalFlag = False,
+    project: ProjectOption = None,
     agent: AgentOption = None,
     actor: ActorOption = None,
 ) -> None:

@@ -1,7 +1,7 @@
 """``kk daemon``: these never start one."""
 
 from ...protocol.control import daemon_status, stop_daemon
-from ..session import GlobalFlag, JsonFlag, ProjectOption, project_of, emit
+from ..session import GlobalFlag, JsonFlag, ProjectOption, emit, project_of
 
 
 def status(json: JsonFlag = False, global_: GlobalFlag = False, project: ProjectOption = None) -> None:

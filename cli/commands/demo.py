@@ -81,7 +81,7 @@ def _play(tour: _Tour) -> None:
     tour.tell("The agent writes PAYMENT_DAYS = 30. Meanwhile, the fact that it relied on changes.")
     tour.kk("ontology claim set Billing 'invoices/payment term' '21 days' --actor finance")
     tour.kk(f"task complete {task} --summary 'Added the payment term'", refused=True)
-    tour.tell("Caught, though the tests pass. The agent catches up and writes 21.")
+    tour.tell("Caught, though the tests pass. The agent refreshes its context and writes 21.")
     tour.kk(f"task context {task} --refresh", keep=True)
     source.write_text(source.read_text().replace("PAYMENT_DAYS = 30", "PAYMENT_DAYS = 21"))
     tour.kk(f"task complete {task} --summary 'Added the payment term'")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..session import GlobalFlag, JsonFlag, ProjectOption, project_of, emit
+from ..session import GlobalFlag, JsonFlag, ProjectOption, emit, project_of
 
 
 def logs(

@@ -87,7 +87,9 @@ class Apply(Write[Applied]):
         if self.edits is not None:
             return list(enumerate(self.edits, 1))
         read = (
-            read_json_lines(self.file) if self.file else parse_json_lines(clean(self.lines or ""), name="")
+            read_json_lines(self.file)
+            if self.file
+            else parse_json_lines(clean(self.lines or ""), name="")
         )
         payloads: list[tuple[int, dict[str, Any]]] = []
         for record in read:

@@ -73,7 +73,12 @@ def test_input_and_output_keep_text_as_text(cli):
     hostile = "=HYPERLINK(1) [bold]\x1b[2J"
     cli.run("remember", "-", input=f"\ufeff{hostile}\r\n")
     cli.run("ontology", "apply", "-", input='{"op": "entity create", "name": "[red]x"}')
-    query = ("cypher", "MATCH (m:Memory) WHERE m.kind = $k RETURN m.text AS text", "--param", "k=note")
+    query = (
+        "cypher",
+        "MATCH (m:Memory) WHERE m.kind = $k RETURN m.text AS text",
+        "--param",
+        "k=note",
+    )
     assert cli.json(*query)["rows"] == [[hostile]]
     assert cli.run(*query, "--csv").stdout.splitlines()[1].startswith("'=HYPERLINK")
     assert "\x1b" not in cli.run("knowledge", "memories").stdout
@@ -94,8 +99,14 @@ def test_an_operators_act_is_confirmed_at_a_terminal(cli):
 
 def test_the_shell_completes_commands_and_options():
     def complete(line):
-        words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" ")), "_KK_COMPLETE": "complete_bash"}
-        return subprocess.run([KK], env={**os.environ, **words}, capture_output=True, text=True).stdout.split()
+        words = {
+            "COMP_WORDS": line,
+            "COMP_CWORD": str(line.count(" ")),
+            "_KK_COMPLETE": "complete_bash",
+        }
+        return subprocess.run(
+            [KK], env={**os.environ, **words}, capture_output=True, text=True
+        ).stdout.split()
 
     assert complete("kk ontology cl") == ["claim"]
     assert complete("kk ontology claim set --dry") == ["--dry-run"]

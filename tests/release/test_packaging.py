@@ -47,7 +47,10 @@ def test_a_wheel_holds_everything_and_runs_the_demo_elsewhere(tmp_path):
     python = tmp_path / "elsewhere/bin/python"
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel)
     [site] = tmp_path.glob("elsewhere/lib/*/site-packages")
-    libraries = [sysconfig.get_path("purelib"), *(p for p in sys.path if p.endswith("site-packages"))]
+    libraries = [
+        sysconfig.get_path("purelib"),
+        *(p for p in sys.path if p.endswith("site-packages")),
+    ]
     (site / "libraries.pth").write_text("\n".join(libraries))
     assert str(site) in run(python, "-c", "import knowledge_kernel as k; print(k.__file__)")
 

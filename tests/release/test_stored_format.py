@@ -58,4 +58,6 @@ def test_the_current_format_has_a_store_with_every_table():
 def test_records_have_their_tables_columns(host):
     for kind in [*Node.__subclasses__(), *Edge.__subclasses__()]:
         ends = {"source", "target"} if issubclass(kind, Edge) else set()
-        assert set(kind.__dataclass_fields__) - ends - {"table"} == set(schema()[kind.table].columns)
+        assert set(kind.__dataclass_fields__) - ends - {"table"} == set(
+            schema()[kind.table].columns
+        )

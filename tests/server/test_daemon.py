@@ -34,7 +34,9 @@ def test_a_write_whose_reply_was_lost_is_applied_once(cli):
     cli.run("daemon", "stop")
     cli.run("status", env={"KK_FAULT": "commit.indexed"})
     made = cli.json("remember", "once", "--session", "s")
-    assert [memory["id"] for memory in cli.json("knowledge", "memories")["memories"]] == [made["id"]]
+    assert [memory["id"] for memory in cli.json("knowledge", "memories")["memories"]] == [
+        made["id"]
+    ]
     assert "Killed at the fault point" in cli.run("logs").stdout
 
 
@@ -70,7 +72,9 @@ def test_an_idle_daemon_exits(cli, root):
 
 
 def test_a_wrong_operator_token_is_refused(cli, root, refused):
-    refused("invalid_operator_token", Channel(Project(root), operator_token="guess").call, "status", {})
+    refused(
+        "invalid_operator_token", Channel(Project(root), operator_token="guess").call, "status", {}
+    )
 
 
 def harness(*args):
@@ -86,7 +90,11 @@ def harness(*args):
 @pytest.mark.slow
 def test_eight_writers_lose_nothing_to_repeated_kills(engine):
     [outcome] = harness("kills", "--kills", "14", "--engine", engine)
-    assert outcome["at"]["checkpoint.running"] and outcome["at_random"] and outcome["acknowledged"] > 20
+    assert (
+        outcome["at"]["checkpoint.running"]
+        and outcome["at_random"]
+        and outcome["acknowledged"] > 20
+    )
     assert (outcome["lost"], outcome["doubled"], outcome["not_recalled"]) == (0, 0, 0)
 
 
