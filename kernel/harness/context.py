@@ -149,7 +149,9 @@ class Shell(Hook):
         with ctx.read() as graph:
             rules = in_scopes(ctx, graph, Claim, kind="constraint", status="current")
         rules += user_knowledge(ctx).rules
-        matches = ((rule, words.intersection(keywords(rule.text))) for rule in rules)
+        matches = (
+            (rule, words.intersection(keywords(f"{rule.entity} {rule.value}"))) for rule in rules
+        )
         bearing = [(rule, shared) for rule, shared in matches if len(shared) > 1 or shared & names]
         lines, left = list[str](), 0
         with ctx.service(Sessions).told(ctx, self.session) as told:

@@ -39,6 +39,7 @@ def test_a_broken_user_store_is_named_and_fails_nothing(kk):
     assert any("global store was left out" in notice for notice in recalled.notices)
 
 
+@pytest.mark.slow
 def test_the_command_line_reaches_it_and_lists_the_projects(cli, root):
     cli.run("remember", "Held everywhere.", "--global")
     assert cli.json("knowledge", "stats", "--global")["memories"] == 1

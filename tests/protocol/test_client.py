@@ -87,6 +87,7 @@ def test_pyright_accepts_a_program_and_finds_its_mistakes(tmp_path):
     assert found == {n for n, line in enumerate(SAMPLE.splitlines()) if "# wrong" in line}, report
 
 
+@pytest.mark.slow
 def test_async_calls_run_side_by_side_on_the_project_that_was_found(cli, root, monkeypatch):
     async def main():
         monkeypatch.chdir(root)

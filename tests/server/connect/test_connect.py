@@ -122,6 +122,7 @@ def test_an_unparsable_file_stops_every_change(root, refused, harness, name, tex
     assert files(root) == {name: text.encode()}
 
 
+@pytest.mark.slow
 def test_a_dry_run_shows_the_diff_and_writes_nothing(cli, root):
     before = files(root)
     assert '+    "knowledge-kernel": {' in cli.run("connect", "cursor", "--dry-run").stdout

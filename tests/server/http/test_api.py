@@ -144,6 +144,7 @@ def test_a_write_sent_twice_under_one_key_is_applied_once(served):
     assert ids[0] == ids[1] != ids[2]
 
 
+@pytest.mark.slow
 def test_the_rate_limit_holds_for_each_token(served):
     busy, calm = served.issue(), served.issue()
     with served.serving("--rate", "1") as url:
@@ -169,6 +170,7 @@ def test_the_command_line_follows_kk_url_from_a_folder_with_no_project(served, t
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_bad_address_or_a_stopped_server_is_explained(served, refused):
     refused("invalid_url", connect, url="127.0.0.1:7411")
     issued = served.issue()

@@ -2,6 +2,7 @@ import os
 
 import anyio
 import httpx2
+import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -34,6 +35,7 @@ def test_mcp_over_http_keeps_to_the_tokens_scope_and_role(served):
     assert "recall" in names and "remember" not in names
 
 
+@pytest.mark.slow
 def test_kk_mcp_follows_kk_url(served, tmp_path):
     issued = served.issue()
     env = {**os.environ, "KK_URL": served.url, "KK_TOKEN": issued.token}

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import anyio
+import pytest
 from mcp import Client, StdioServerParameters
 
 from knowledge_kernel.protocol.operator import operator_token
@@ -83,6 +84,7 @@ def test_two_servers_on_one_store_go_from_recall_to_a_completed_task(cli, root):
     assert len([hit for hit in notes if hit["text"].startswith("Ledger")]) == 6
 
 
+@pytest.mark.slow
 def test_the_operators_token_in_the_environment_gives_the_model_nothing(cli, root):
     async def main():
         async with server(root, KK_OPERATOR_TOKEN=operator_token()) as client:
@@ -108,6 +110,7 @@ def test_it_lists_its_tools_within_their_budget_while_the_daemon_is_silent(root)
     assert 1.5 * estimate_tokens(listed) < 3000
 
 
+@pytest.mark.slow
 def test_outside_a_project_the_model_is_told_the_remedy(root):
     async def main():
         async with server(root) as client:
