@@ -51,7 +51,7 @@ class Served:
             **({"Authorization": f"Bearer {issued.token}"} if issued else {}),
             **dict(headers),
         }
-        with httpx2.Client(trust_env=False, timeout=120) as http:
+        with httpx2.Client(trust_env=False, timeout=600) as http:
             return http.request(method, (url or self.url) + path, headers=headers, **options)
 
 

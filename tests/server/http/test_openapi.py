@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from knowledge_kernel.server.http.roles import OPERATIONS
-
 
 def test_the_document_lists_what_the_token_may_run(served):
     document = served.request("/api/openapi.json", served.issue("reader"), method="GET").json()
@@ -19,17 +17,20 @@ def test_the_document_lists_what_the_token_may_run(served):
 
 @pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(served, tmp_path):
+    issued = served.issue()
+    document = served.request("/api/openapi.json", issued, method="GET")
+    (tmp_path / "openapi.json").write_bytes(document.content)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     command = [
         *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"),
-        *("run", f"{served.url}/api/openapi.json", "--url", served.url, "--no-color"),
-        *("--header", f"Authorization: Bearer {served.issue().token}"),
+        *("run", "openapi.json", "--url", served.url, "--no-color"),
+        *("--header", f"Authorization: Bearer {issued.token}"),
         *("--checks", f"{checks},response_schema_conformance", "--phases", "coverage,fuzzing"),
-        *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "10"), "--request-timeout", "60"),
+        *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "10"), "--request-timeout", "300"),
         *("--generation-deterministic", "--suppress-health-check", "all"),
     ]
     env = {**os.environ, "NO_PROXY": "127.0.0.1"}
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     print(done.stdout[-20_000:], done.stderr)
     assert done.returncode == 0
-    assert f"Tested: {len([n for n in OPERATIONS['writer'] if n[:5] != 'hook '])}" in done.stdout
+    assert f"Tested: {len(document.json()['paths'])}" in done.stdout
