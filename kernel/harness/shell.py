@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 #: A test checks that it holds every operation that is marked as the operator's.
 OPERATOR_COMMANDS = (
+    "agent idle dismiss",
     "approvals approve",
     "approvals deny",
     "approvals grant",
