@@ -17,6 +17,9 @@ _ORDER = (
     "WHERE b.source_id = $id RETURN a.id, b.id"
 )
 _MEMBERS = "MATCH (n:Memory)-[:FROM_SOURCE]->(s:Source {id: $id})"
+_HELD_ELSEWHERE = (
+    f"{_MEMBERS}, (n)-[:FROM_SOURCE]->(other:Source) WHERE other.id <> $id RETURN n.id"
+)
 
 
 class Evidence:
@@ -62,7 +65,8 @@ class Evidence:
         if keep:
             return
         for a, b in self._old_order - self._order:
-            if a in self._old:
+            # Between two retired memories an edge misleads nobody, and removing it is slow.
+            if a in self._old and not self._seen.isdisjoint((a, b)):
                 draft.remove(Next.between(Memory.handle_of(a), Memory.handle_of(b)))
         # A line that can no longer be read was not edited out.
         unreadable = {problem.line for problem in self._contents.problems}
@@ -73,9 +77,11 @@ class Evidence:
             if old.id not in self._seen and old.status == "active" and old.line not in unreadable
         ]
         draft.preload(Memory.table, gone)
-        draft.preload_edges(FromSource.table, [Memory.handle_of(id) for id in gone])
+        drafted = {key.source.id for key in draft.changes.edges if key.table == FromSource.table}
+        stored = draft.query(_HELD_ELSEWHERE, id=self._file.source.id) if gone else []
+        shared = drafted | {id for (id,) in stored}
         for id in gone:
-            self._let_go(draft, draft.need(Memory, id))
+            self._let_go(draft, draft.need(Memory, id), may_be_shared=id in shared)
 
     def _put(self, draft: Draft, id: str, found: FoundMemory) -> Memory:
         file, old = self._file, draft.get(Memory, id)
@@ -130,9 +136,10 @@ class Evidence:
         elif memory.session:
             self._session_ends.pop(memory.session, None)
 
-    def _let_go(self, draft: Draft, memory: Memory) -> None:
+    def _let_go(self, draft: Draft, memory: Memory, *, may_be_shared: bool) -> None:
         own = self._file.source
-        others = [e.target for e in draft.edges(FromSource, memory) if e.target != own.handle]
+        edges = draft.edges(FromSource, memory) if may_be_shared else []
+        others = [edge.target for edge in edges if edge.target != own.handle]
         if not others:
             retire_memory(draft, memory)
             self._file.tally.retired += 1

@@ -92,6 +92,7 @@ def test_every_column_of_every_table_survives_the_round_trip(host, operator, oth
     assert other.host.store.blobs.get(blob) == host.store.blobs.get(blob)
 
 
+@pytest.mark.slow
 def test_an_export_holds_one_scope_and_imports_once(known, kk, root, other, refused):
     path = kk.export().path
     assert "Private" not in (root / "kk-export.jsonl").read_text()
@@ -101,6 +102,7 @@ def test_an_export_holds_one_scope_and_imports_once(known, kk, root, other, refu
     refused("operator_required", kk.export, all_scopes=True)
 
 
+@pytest.mark.slow
 def test_another_agents_rows_stay_out_unless_the_operator_asks(known, operator, other):
     [problem] = other.take(operator.export(all_scopes=True).path)["problems"]
     assert problem["code"] == "other_scope"
@@ -108,6 +110,7 @@ def test_another_agents_rows_stay_out_unless_the_operator_asks(known, operator, 
         assert {memory.scope for memory in graph.find(Memory)} == {"default"}
 
 
+@pytest.mark.slow
 def test_a_file_cannot_grant_an_approval_or_add_to_live_tasks(kk, root, other):
     kk.task.create("Ship it")
     path = root / kk.export().path
@@ -135,6 +138,7 @@ def test_an_old_export_undoes_nothing(known, kk, operator, host):
     assert (reply.imported, reply.problems, snapshot(host)) == (0, [], before)
 
 
+@pytest.mark.slow
 def test_a_newer_export_updates_with_the_operators_consent(known, kk, other):
     old = kk.export("old.jsonl").path
     other.take(old)
@@ -147,6 +151,7 @@ def test_a_newer_export_updates_with_the_operators_consent(known, kk, other):
     assert other.current() == ["82", AWKWARD]
 
 
+@pytest.mark.slow
 def test_a_slot_changed_on_both_sides_keeps_this_stores_value(known, kk, other):
     other.take(kk.export().path)
     other.run("ontology claim set", entity="Api", slot="net/port", value="90")
@@ -157,6 +162,7 @@ def test_a_slot_changed_on_both_sides_keeps_this_stores_value(known, kk, other):
     assert other.current() == ["90", AWKWARD]
 
 
+@pytest.mark.slow
 def test_a_cut_export_is_named_and_the_whole_one_completes_it(known, kk, root, other):
     lines = (root / kk.export().path).read_bytes().splitlines(keepends=True)
     (root / "cut.jsonl").write_bytes(b"".join(lines[:-4]))

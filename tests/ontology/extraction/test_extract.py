@@ -100,6 +100,7 @@ def test_a_finding_needs_a_true_quote_and_a_valid_slot(notes, kk, monkeypatch):
     assert (reply.proposed, reply.dropped) == (1, 2)
 
 
+@pytest.mark.slow
 def test_the_demo_project_becomes_a_graph_without_a_model(kk, root, host, refused):
     refused("nothing_to_extract", kk.ontology.extract)
     shutil.copytree(DEMO, root, dirs_exist_ok=True)
