@@ -31,7 +31,8 @@ class Slot(NamedTuple):
                 hint="Write it as ASPECT/GROUP/KEY, such as deploy/production/region.",
             )
         *front, key = parts
-        return cls(*[*front, GENERAL, GENERAL][:2], key)
+        aspect, group = [*front, GENERAL, GENERAL][:2]
+        return cls(aspect, group, key)
 
     def __str__(self) -> str:
         return "/".join(self)

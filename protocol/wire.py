@@ -28,5 +28,5 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "isoformat"):
         return value.isoformat()
     if hasattr(value, "__fspath__"):
-        return os.fspath(value)
+        return os.fsdecode(value)
     raise TypeError(f"{type(value).__name__} cannot be sent as JSON")

@@ -63,7 +63,7 @@ class Daemon:
     def serve(self) -> None:
         """Return when told to stop, when idle, or when the project is gone."""
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self._stopping.set())
+            signal.signal(number, lambda _number, _frame: self._stopping.set())
         threading.Thread(target=self._accept, daemon=True).start()
         warm = False
         while not self._stopping.wait(_WATCH_SECONDS) and not self._is_done():

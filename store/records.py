@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
@@ -55,7 +55,7 @@ class _Record:
 
     def but(self, **changes: Any) -> Self:
         """A copy with these fields changed."""
-        return replace(self, **changes)  # pyright: ignore[reportArgumentType]
+        return type(self)(**vars(self) | changes)
 
 
 _EMPTY = (None, ())

@@ -10,7 +10,8 @@ from ..session import GlobalFlag, JsonFlag, ProjectOption, emit, project_of
 def logs(
     lines: Annotated[int, typer.Option("--lines", "-n", min=1, help="How many lines.")] = 50,
     json: JsonFlag = False,
-    global_: GlobalFlag = False, project: ProjectOption = None,
+    global_: GlobalFlag = False,
+    project: ProjectOption = None,
 ) -> None:
     """Print the end of the daemon's log."""
     found = project_of(project, global_)

@@ -80,7 +80,8 @@ class LinkInfo(Reply):
     def of(cls, graph: View, link: Link) -> "LinkInfo":
         source, target = (graph.need(Entity, end.id) for end in (link.source, link.target))
         ends = {"source": source.name, "source_id": source.id}
-        return cls(**vars(link) | ends | {"target": target.name, "target_id": target.id})
+        ends |= {"target": target.name, "target_id": target.id}
+        return cls.model_validate(vars(link) | ends)
 
 
 class EntityPage(Reply):
