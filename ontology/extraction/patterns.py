@@ -28,6 +28,11 @@ _NOT_A_KEY = re.compile(
 )
 _NO_VALUE = re.compile(r"[-–—?]*|n/?a|tbd|todo|\.\.\.|<.*>|\[.*\]|\{\{.*\}\}", re.IGNORECASE)
 _KEY_COLUMNS = frozenset({"key", "setting", "property", "field", "parameter", "option", "variable"})
+_NAME_COLUMN = re.compile(
+    r"(?:.*_)?(name|alias|entity|host|hostname|server|machine|service|system|component|app"
+    r"|application|database|project|repo|repository|environment|team|person|customer|vendor)s?"
+)
+_COMMANDS = re.compile(r"(never|always|do not|don't|must)\b", re.IGNORECASE)
 _LINK_KEYS = {
     "depends_on": "depends_on",
     "dependencies": "depends_on",
@@ -68,10 +73,16 @@ def _findings(passages: list[Passage]) -> Iterator[Finding]:
             for block in section.blocks:
                 if block.kind == "table":
                     yield from _table(passage, block)
-                elif rules:
+                elif rules or _instructs(passage, block):
                     yield from _rule(passage, block)
                 else:
                     yield from _pairs(passage, block)
+
+
+def _instructs(passage: Passage, block: Block) -> bool:
+    """In a file such as AGENTS.md, "Never ..." is a rule under any heading."""
+    ours = passage.subject == passage.project and block.kind == "item"
+    return ours and _COMMANDS.match(plain(block.text)) is not None
 
 
 def _rule(passage: Passage, block: Block) -> Iterator[Finding]:
@@ -125,7 +136,8 @@ def _table(passage: Passage, block: Block) -> Iterator[Finding]:
         elif first in _KEY_COLUMNS:
             for column, value in others:
                 yield from _fact(passage, quote, passage.subject, _key(name), column, value)
-        else:
+        elif _NAME_COLUMN.fullmatch(first) or wikilinks(row.cells[first]):
+            # Most other tables explain terms, and their rows would make entities of any phrase.
             for column, value in others:
                 yield from _fact(passage, quote, name, "general", column, value)
 

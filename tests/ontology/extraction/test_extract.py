@@ -32,7 +32,8 @@ Beware: this sentence is not a setting.
 
 These came from an audit.
 """,
-    "AGENTS.md": "# Agents\n## Rules\nAlways run the tests.\n",
+    "AGENTS.md": "# Agents\n- Never push.\n- Be brief\n## Rules\nAlways run the tests.\n",
+    "help.md": "# Help\n- Never mind that.\n\n| When | Then |\n| - | - |\n| It hangs | Wait |\n",
     "hosts.md": "# Hosts\n| Alias | Role |\n| - | - |\n| web1 | front |\n| web2 | - |\n",
     "adr1.md": "# ADR 1: Use queues\n## Status\nAccepted\n## Decision\n[[Api]] queues its work.\n",
     "adr2.md": "---\nstatus: rejected\n---\n# Use cron\n- Cost: low\n## Decision\nUse cron.\n",
@@ -62,6 +63,7 @@ def test_plain_patterns_are_found_and_prose_is_left_alone(notes, kk, host):
         ("link", "Api owned_by Platform Team"),
         ("constraint", "Api: Never log a request's body, in any environment."),
         ("constraint", "Api: Never log a request's body, in any form."),
+        ("constraint", "project: Never push."),
         ("constraint", "project: Always run the tests."),
     }
     assert host.store.position == position
@@ -84,7 +86,7 @@ def test_applying_only_adds_and_a_stale_note_undoes_no_correction(notes, kk, hos
     assert [f.text for f in reply.findings if f.status == "proposed"] == [
         "Api runtime/general/port: 80"
     ]
-    assert len(find(host, Claim, kind="constraint", status="current")) == 3
+    assert len(find(host, Claim, kind="constraint", status="current")) == 4
     kk.ontology.claim.set("Api", "runtime/timeout", "60 s")
     assert kk.ontology.extract(apply=True).findings == []
 
