@@ -110,7 +110,10 @@ def _gate(
             remedy = f"Make sure that the {backend.name} back end has the command."
     elif unsteady:
         detail = f"`{command}` passed, but {', '.join(sorted(unsteady)[:5])} changed while it ran."
-        remedy = "Let the files rest while the checks run."
+        remedy = (
+            "Let the files rest while the checks run. A check that writes an output must write "
+            "the same bytes each time."
+        )
     else:
         detail = f"`{command}` passed."
     output = "\n".join(filter(None, (outcome.stdout.rstrip(), outcome.stderr.rstrip())))

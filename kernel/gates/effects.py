@@ -68,7 +68,9 @@ def _write_gates(case: Case) -> list[Gate]:
     if case.others:
         authors = ", ".join(sorted(set(case.others.values())))
         detail += f" Put down to {authors}, which ran in the same tree: {len(case.others)}."
-    return [case.gate("effects", "pass", detail), *(_refusal(case, each) for each in refused)]
+    doubtful = not all(case.rules.judge(path).permitted for path in case.others)
+    effects = case.gate("effects", "warn" if doubtful else "pass", detail)
+    return [effects, *(_refusal(case, verdict) for verdict in refused)]
 
 
 def _refusal(case: Case, verdict: WriteVerdict) -> Gate:

@@ -7,7 +7,7 @@ from typing import Literal
 from ...ontology.records import Claim
 from ...ontology.slots import versions
 from ...store.view import View
-from ..runs.records import ReliedOn, Run
+from ..runs.records import Run
 from .case import Case
 from .records import Gate
 from .tree import digest
@@ -35,8 +35,9 @@ class Difference:
 
 
 def relied_on(graph: View, run: Run) -> list[Claim]:
-    ranks = {edge.target.id: edge.rank for edge in graph.edges(ReliedOn, run)}
-    return sorted(graph.targets(run, ReliedOn, Claim), key=lambda claim: ranks[claim.id])
+    """The committed pack's claims, in its order."""
+    match = "MATCH (:Run {id: $id})-[e:RELIED_ON]->(n:Claim)"
+    return graph.select(Claim, match, "ORDER BY e.rank", id=run.id)
 
 
 def change_of(graph: View, claim: Claim, scopes: tuple[str, ...]) -> Difference | None:

@@ -1,18 +1,23 @@
 """The project's files by hash, to see what really changed. It needs no git."""
 
 import hashlib
+import json
 import os
 import re
 import stat
 import time
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
 from ...operations import Host, Service
+from ...protocol.files import write_atomically
 from ...store.blobs import Blobs
 from ..backends.folders import RESERVED, ignore_rules
 from ..policy.in_force import POLICY_FILE
@@ -28,10 +33,12 @@ _DEBRIS = RESERVED | {
 }
 # Larger files are told apart by size and time, or a data set would be read at every start.
 _LARGEST_HASHED = 32 * 2**20
+_CHUNK = 2**16
 # A file can change twice within one tick of the file system's clock and keep its times.
 _FINE_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
 
 Changes = Mapping[str, str]
+#: A file's mode, size, and times of modification and of change.
 _Signature = tuple[int, int, int, int]
 
 
@@ -65,34 +72,53 @@ class Tree:
         return replace(self, files=kept | old, since=began.since)
 
 
+class _Folder(NamedTuple):
+    signatures: dict[str, _Signature]
+    #: By path from the root.
+    hashes: dict[str, str]
+
+
 class Trees(Service):
     """Takes trees, reading only the files that changed since the last one."""
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._root = host.project.root
-        self._known: dict[str, tuple[_Signature, str]] = {}
+        self._saved = host.project.store / "file-hashes.json"
+        self._known: dict[str, _Folder] = {}
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            self._known = {
+                prefix: _Folder({name: tuple(each) for name, each in signatures.items()}, hashes)
+                for prefix, (signatures, hashes) in json.loads(self._saved.read_bytes()).items()
+            }
+
+    def close(self) -> None:
+        """Spare the next daemon from reading every file again."""
+        write_atomically(self._saved, json.dumps(self._known), 0o600)
 
     def take(self, watched: tuple[str, ...]) -> Tree:
         """An ignored folder is entered only if a ``watched`` pattern reaches into it."""
-        started = time.time_ns()
-        files: dict[str, str] = {}
-        skipped: list[str] = []
-        known: dict[str, tuple[_Signature, str]] = {}
-        for path, status in self._files(watched, skipped):
-            signature = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-            old = self._known.get(path)
-            hash = old[1] if old and old[0] == signature else self._hash(path, status)
-            tick = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-            if status.st_ctime_ns + tick < started:
-                known[path] = signature, hash
-            files[_printable(path)] = hash
+        started, ignored = time.time_ns(), self._ignored()
+        files, skipped, known = dict[str, str](), list[str](), dict[str, _Folder]()
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            signatures, folders = _scan(f"{self._root}/{prefix}")
+            known[prefix] = self._hashed(prefix, signatures, started)
+            files |= known[prefix].hashes
+            for folder in (f"{prefix}{name}/" for name in folders):
+                if ignored(folder) and not _reaches(watched, folder):
+                    skipped.append(_printable(folder))
+                else:
+                    pending.append(folder)
         self._known = known
+        with suppress(OSError):
+            files[POLICY_FILE] = hashlib.sha256((self._root / POLICY_FILE).read_bytes()).hexdigest()
         return Tree(files, tuple(skipped), started / 1e9)
 
     def changes(self, baseline: Tree, now: Tree, watched: tuple[str, ...]) -> dict[str, str]:
         """What changed, less what the project ignores and nobody watches."""
-        ignored = ignore_rules(self._root)
+        ignored = self._ignored()
         return {
             path: hash
             for path, hash in sorted(baseline.differences(now).items())
@@ -100,38 +126,24 @@ class Trees(Service):
             if not (path.startswith(baseline.skipped) and self._is_older(path, baseline.since))
         }
 
-    def _files(
-        self, watched: tuple[str, ...], skipped: list[str]
-    ) -> Iterator[tuple[str, os.stat_result]]:
-        ignored = ignore_rules(self._root)
-        with suppress(OSError):
-            yield POLICY_FILE, (self._root / POLICY_FILE).stat()
-        pending = [""]
-        while pending:
-            prefix = pending.pop()
-            # Files come and go while others work, and a folder may be closed to us.
-            with suppress(OSError), os.scandir(self._root / prefix) as entries:
-                for entry in entries:
-                    if entry.name in _DEBRIS:
-                        continue
-                    path = prefix + entry.name
-                    if not entry.is_dir(follow_symlinks=False):
-                        with suppress(OSError):
-                            yield path, entry.stat(follow_symlinks=False)
-                    elif ignored(f"{path}/") and not _reaches(watched, f"{path}/"):
-                        skipped.append(_printable(f"{path}/"))
-                    else:
-                        pending.append(f"{path}/")
+    def _hashed(self, prefix: str, signatures: dict[str, _Signature], started: int) -> _Folder:
+        old = self._known.get(prefix, _Folder({}, {}))
+        if old.signatures == signatures and len(old.hashes) == len(signatures):
+            return old
+        new = _Folder({}, {})
+        for name, signature in signatures.items():
+            path, changed = _printable(prefix + name), signature[-1]
+            same = old.signatures.get(name) == signature
+            new.hashes[path] = (
+                old.hashes[path] if same else _hash(f"{self._root}/{prefix}{name}", signature)
+            )
+            if changed + (_FINE_TICK_NS if changed % 10**9 else _COARSE_TICK_NS) < started:
+                new.signatures[name] = signature
+        return new
 
-    def _hash(self, path: str, status: os.stat_result) -> str:
-        with suppress(OSError):
-            if stat.S_ISLNK(status.st_mode):
-                return hashlib.sha256(os.fsencode((self._root / path).readlink())).hexdigest()
-            if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_HASHED:
-                # Building a Path for each of thousands of files costs as much as reading them.
-                with open(f"{self._root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
-                    return hashlib.sha256(file.read()).hexdigest()
-        return f"stat:{status.st_size}:{status.st_mtime_ns}"
+    def _ignored(self) -> Callable[[str], bool]:
+        rules = self._root / ".gitignore"
+        return _remembering(self._root, rules.read_bytes() if rules.is_file() else b"")
 
     def _is_older(self, path: str, time: float) -> bool:
         with suppress(OSError):
@@ -150,6 +162,51 @@ def from_listing(lines: tuple[str, ...]) -> dict[str, str]:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _remembering(root: Path, gitignore: bytes) -> Callable[[str], bool]:
+    """Matching every folder anew would cost more than listing it."""
+    return lru_cache(maxsize=100_000)(ignore_rules(root))
+
+
+def _scan(folder: str) -> tuple[dict[str, _Signature], list[str]]:
+    """A folder's files and subfolders. Both come and go while others work."""
+    files, folders = dict[str, _Signature](), list[str]()
+    with suppress(OSError), ExitStack() as stack:
+        # Through a descriptor, the system need not follow the whole path for each file.
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        stack.callback(os.close, descriptor)
+        for entry in stack.enter_context(os.scandir(descriptor)):
+            if (name := entry.name) in _DEBRIS:
+                continue
+            try:
+                s = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            if stat.S_ISDIR(s.st_mode):
+                folders.append(name)
+            else:
+                files[name] = s.st_mode, s.st_size, s.st_mtime_ns, s.st_ctime_ns
+    return files, folders
+
+
+def _hash(file: str, signature: _Signature) -> str:
+    mode, size, modified, _ = signature
+    with suppress(OSError):
+        if stat.S_ISLNK(mode):
+            return hashlib.sha256(os.fsencode(Path(file).readlink())).hexdigest()
+        if stat.S_ISREG(mode) and size <= _LARGEST_HASHED:
+            # For a small file, a file object costs more than reading and hashing it.
+            descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                hash = hashlib.sha256()
+                while chunk := os.read(descriptor, _CHUNK):
+                    hash.update(chunk)
+                return hash.hexdigest()
+            finally:
+                os.close(descriptor)
+    return f"stat:{size}:{modified}"
 
 
 def _reaches(patterns: tuple[str, ...], folder: str) -> bool:

@@ -118,14 +118,17 @@ def _usual_routes() -> dict[str, Route]:
     }
 
 
-def _usual_profiles() -> dict[str, Profile]:
-    return {name: Profile() for name in ("code", "docs", "research")}
+def _with_usual_profiles(given: dict[str, Profile]) -> dict[str, Profile]:
+    """The usual routes name these, so giving one profile must not take the others away."""
+    return {name: Profile() for name in ("code", "docs", "research")} | given
 
 
 class Policy(Section):
     project: Charter = Field(default_factory=Charter)
     routes: dict[str, Route] = Field(default_factory=_usual_routes)
-    profiles: dict[str, Profile] = Field(default_factory=_usual_profiles)
+    profiles: Annotated[dict[str, Profile], AfterValidator(_with_usual_profiles)] = Field(
+        default={}, validate_default=True
+    )
     write: WritePolicy = Field(default_factory=WritePolicy)
     read: ReadPolicy = Field(default_factory=ReadPolicy)
     tools: tuple[Tool, ...] = ()

@@ -161,7 +161,8 @@ class Resume(_Move):
     op = "run resume"
 
     def move(self, ctx: Context, draft: Draft) -> Run:
-        run = renew(draft, RUNS.move(draft, find_run(draft, self.id).id, "resume", reason=None))
+        id = find_run(draft, self.id).id
+        run = renew(draft, RUNS.move(draft, id, "resume", code=None, reason=None))
         settle_run(draft, run.id)
         return draft.need(Run, run.id)
 

@@ -16,7 +16,7 @@ from ..policy.in_force import policy_in_force
 from ..policy.paths import project_path
 from ..runs.endings import stop_run
 from .creation import add_dependency, concern, create_task, need_task
-from .fields import Priority, Reason, ShellLine, TaskId
+from .fields import Priority, Reason, ShellLine, TaskId, Title
 from .readiness import Obstacle, obstacles, settle, settle_waiters
 from .records import FINISHED, TASKS, WAITING, Concerns, Task, WaitsFor
 from .upkeep import finish, retire_outcome, tend
@@ -74,7 +74,7 @@ class CreateTask(_Terms):
 
     op = "task create"
 
-    title: Annotated[Text, Arg("What is to be done.")]
+    title: Annotated[Title, Arg("What is to be done.")]
     type: Annotated[Label, Opt("code, docs, research, general, or a route of yours.")] = "general"
     priority: Annotated[Priority, Opt("From 0, the most urgent, to 9.")] = 2
     deferred: Annotated[bool, Opt("Keep it in the backlog until released.", flag="--defer")] = False
@@ -83,7 +83,7 @@ class CreateTask(_Terms):
         task = create_task(
             ctx,
             draft,
-            self.title.strip(),
+            self.title,
             after=self.after,
             description=self.description,
             type=_route_named(draft, self.type),
@@ -104,7 +104,7 @@ class EditTask(_Terms):
     op = "task edit"
 
     id: TaskId
-    title: Annotated[Text | None, Opt("A new title.")] = None
+    title: Annotated[Title | None, Opt("A new title.")] = None
     type: Annotated[Label | None, Opt("A new type. Triage is the operator's.")] = None
     priority: Annotated[Priority | None, Opt("From 0, the most urgent, to 9.")] = None
     not_after: Annotated[list[str], Opt("A task to wait for no longer.")] = []
@@ -129,7 +129,7 @@ class EditTask(_Terms):
 
     def _scalars(self, draft: Draft) -> dict[str, Any]:
         given = {
-            "title": self.title and screened(draft, self.title.strip()),
+            "title": self.title and screened(draft, self.title),
             "description": self.description and screened(draft, self.description),
             "type": self.type and _route_named(draft, self.type),
             "priority": self.priority,

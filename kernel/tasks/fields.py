@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field
 from ...operations import Arg, Opt, Text
 from ..policy.model import YEAR_SECONDS
 
+_LONGEST_TITLE = 1000
+
 
 def _runnable(command: str) -> str:
     if not command.strip() or "\0" in command:
@@ -14,6 +16,13 @@ def _runnable(command: str) -> str:
     return command
 
 
+def _one_line(title: str) -> str:
+    if not 0 < len(line := " ".join(title.split())) <= _LONGEST_TITLE:
+        raise ValueError(f"it takes 1 to {_LONGEST_TITLE} characters; --description takes more")
+    return line
+
+
+Title = Annotated[str, AfterValidator(_one_line)]
 ShellLine = Annotated[str, Field(max_length=20_000), AfterValidator(_runnable)]
 Priority = Annotated[int, Field(ge=0, le=9)]
 

@@ -27,6 +27,8 @@ from .steps import record_step
 from .subjects import due_checks, write_rules
 from .upkeep import tend
 
+_ALL = 1_000_000
+
 
 class _Turns(Service):
     """Callers of ``next`` take turns, so that they do not all prepare the same task."""
@@ -64,7 +66,9 @@ def take_next(
     with ctx.service(_Turns).lock:
         while True:
             with ctx.read() as graph:
-                task = next((t for t in ready_tasks(graph, types) if t.id not in lost), None)
+                task = next(
+                    (t for t in ready_tasks(graph, types, len(lost) + 1) if t.id not in lost), None
+                )
             if task is None:
                 return Briefing()
             try:
@@ -77,11 +81,15 @@ def take_next(
     return brief(ctx, run.id)
 
 
-def ready_tasks(graph: View, types: Sequence[str] = ()) -> list[Task]:
+def ready_tasks(graph: View, types: Sequence[str] = (), limit: int = _ALL) -> list[Task]:
     """In the order in which ``next`` hands them out."""
-    match = "MATCH (n:Task) WHERE n.status = 'ready' AND (n.retry_at IS NULL OR n.retry_at <= $now)"
-    ready = graph.select(Task, match, "ORDER BY n.priority, n.created_at, n.id", now=now())
-    return [task for task in ready if not types or task.type in types]
+    match = (
+        "MATCH (n:Task) WHERE n.status = 'ready' AND n.type IN $types "
+        "AND (n.retry_at IS NULL OR n.retry_at <= $now)"
+    )
+    order = "ORDER BY n.priority, n.created_at, n.id LIMIT $most"
+    routed = list(types or policy_in_force(graph).routes)
+    return graph.select(Task, match, order, types=routed, now=now(), most=limit) if routed else []
 
 
 def require_ready(graph: View, id: str) -> Task:

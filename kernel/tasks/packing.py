@@ -14,7 +14,7 @@ from ..gates.tree import digest
 from ..runs.records import ReliedOn, Run, WasShown
 from .records import Task
 from .steps import record_step
-from .subjects import constraints_on, current_claims, due_checks, entities_of, write_rules
+from .subjects import constraints_on, current_claims, entities_of
 
 _RECALLED, _MOST_FACTS, _QUERY_CHARACTERS = 12, 40, 1000
 
@@ -29,12 +29,13 @@ def recall_for(ctx: Context, task: Task) -> Recalled:
 def freeze(ctx: Context, draft: Draft, task: Task, run: Run, recalled: Recalled) -> Run:
     """Replace the run's pack with what holds now."""
     claims = _claims(draft, task, run, recalled)
-    memories = [memory for hit in recalled.results if (memory := draft.get(Memory, hit.id))]
+    evidence = (hit.id for hit in recalled.results if hit.kind == "memory")
+    memories = [memory for id in evidence if (memory := draft.get(Memory, id))]
     for edge in [*draft.edges(ReliedOn, run), *draft.edges(WasShown, run)]:
         draft.remove(edge)
     for rank, id in enumerate(claims):
         draft.put(ReliedOn.between(run, Claim.handle_of(id), rank=rank))
-    lessons = lessons_for(draft, task, due_checks(task, write_rules(draft, task), run))
+    lessons = lessons_for(draft, task, (*run.checks, *task.checks))
     for rank, shown in enumerate([*memories, *lessons]):
         draft.put(WasShown.between(run, shown, rank=rank))
     counts = f"claims: {len(claims)}, memories: {len(memories)}, lessons: {len(lessons)}"

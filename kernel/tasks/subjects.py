@@ -1,9 +1,10 @@
 """What a task is about, and the rules that follow from that."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from ...ontology.entities import find_entity
-from ...ontology.records import Claim, Entity
+from ...ontology.records import Claim, ClaimKind, Entity
 from ...operations import SHARED
 from ...store.view import View
 from ..gates.records import HasWaiver, Waiver
@@ -11,30 +12,39 @@ from ..policy.in_force import policy_in_force
 from ..policy.paths import as_patterns
 from ..policy.verdicts import WriteRules
 from ..runs.records import ReliedOn, Run
-from .records import Concerns, Task
+from .records import Task
 
 
 def entities_of(graph: View, task: Task, scopes: Iterable[str]) -> list[Entity]:
-    """The task's subjects as these scopes know them, and the task's own entity."""
+    """The task's subjects as these scopes know them, and its own entity if that holds claims."""
     # The edges outlast a renaming; the names find what another scope calls the same.
-    names = [*task.about, *(edge.target.id for edge in graph.edges(Concerns, task)), task.id]
-    found = (find_entity(graph, scope, name) for scope in dict.fromkeys(scopes) for name in names)
-    return list({entity.id: entity for entity in found if entity}.values())
+    scopes = list(dict.fromkeys(scopes))
+    match = (
+        "MATCH (:Task {id: $id})-[:CONCERNS|IS_ENTITY]->(n:Entity) "
+        "WHERE n.id <> $id OR EXISTS { MATCH (n)-[:HAS_ASPECT]->(:Aspect) }"
+    )
+    tied = graph.select(Entity, match, id=task.id)
+    found = [find_entity(graph, e.scope, e.id) if e.merged_into else e for e in tied]
+    found += [find_entity(graph, scope, name) for scope in scopes for name in task.about]
+    return list({e.id: e for e in found if e and e.scope in scopes}.values())
 
 
-def current_claims(graph: View, entities: Iterable[Entity]) -> list[Claim]:
+def current_claims(graph: View, entities: Iterable[Entity], *kinds: ClaimKind) -> list[Claim]:
     match = (
         "MATCH (:Entity {id: $id})-[:HAS_ASPECT]->(:Aspect)-[:HAS_CLAIM]->(n:Claim) "
-        "WHERE n.status = 'current'"
+        "WHERE n.status = 'current' AND n.kind IN $kinds"
     )
+    kinds = kinds or get_args(ClaimKind)
     order = "ORDER BY n.slot, n.version"
-    return [claim for e in entities for claim in graph.select(Claim, match, order, id=e.id)]
+    return [
+        claim for e in entities for claim in graph.select(Claim, match, order, id=e.id, kinds=kinds)
+    ]
 
 
 def constraints_on(graph: View, task: Task, agent: str | None = None) -> list[Claim]:
     """Those of the scope that made the task bind too: working from another scope lifts none."""
     entities = entities_of(graph, task, [agent or task.about_scope, task.about_scope, SHARED])
-    return [claim for claim in current_claims(graph, entities) if claim.kind == "constraint"]
+    return current_claims(graph, entities, "constraint")
 
 
 def waivers_of(graph: View, task: Task) -> list[Waiver]:

@@ -1,10 +1,13 @@
 import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from knowledge_kernel.kernel.gates.expectations import Expectation
+from knowledge_kernel.kernel.gates.tree import Trees
+from knowledge_kernel.protocol.project import Project
 
 
 def test_a_check_is_recorded_and_runs_once_for_the_same_files(
@@ -20,8 +23,9 @@ def test_a_check_is_recorded_and_runs_once_for_the_same_files(
     assert finish(id).verified and tally.read_text() == "ran\n"
 
 
+@pytest.mark.slow
 def test_a_check_that_hangs_is_killed(begin, stopped, enact):
-    enact("profiles: {code: {timeout_seconds: 0.1}, docs: , research: }")
+    enact("profiles: {code: {timeout_seconds: 0.1}}")
     assert "was killed" in stopped(begin(type="code", checks=["sleep 600"]), "check:1").message
 
 
@@ -36,6 +40,7 @@ def test_others_work_on_while_a_check_runs(kk, client, root, begin, refused):
         assert "`false`" in refused("completion_refused", completing.result).message
 
 
+@pytest.mark.slow
 def test_checks_that_write_files(begin, write, stopped, finish):
     write("coverage.xml", "old")
     assert finish(begin(type="docs", checks=["echo run >> coverage.xml"])).verified
@@ -49,6 +54,7 @@ def test_checks_that_write_files(begin, write, stopped, finish):
     assert "b.txt changed while it ran" in stopped(restless, "check:1").message
 
 
+@pytest.mark.slow
 def test_two_tasks_share_a_tree(kk, begin, write, stopped, finish):
     docs = begin(type="docs", outputs=["docs/guide.md"], checks=["true"])
     code = begin(type="code", outputs=["src"], checks=["true"])
@@ -85,6 +91,7 @@ def test_what_counts_as_a_change(kk, root, begin, write, stopped, finish):
     assert [line[65:] for line in finish(id).receipt.changes] == ["build/app [1].bin"]
 
 
+@pytest.mark.slow
 def test_edits_between_attempts_are_not_the_tasks(kk, begin, write, finish):
     id = begin()
     kk.task.block(id, reason="The data is missing.")
@@ -109,6 +116,7 @@ def test_human_gates_are_on_the_receipt(operator, begin, write, stopped, finish,
     assert {waiver.reason for waiver in done.waivers} == {"It needs the port.", "Still right."}
 
 
+@pytest.mark.slow
 def test_an_override_covers_the_failure_that_was_seen(
     operator, begin, write, refused, stopped, finish
 ):
@@ -125,6 +133,7 @@ def test_an_override_covers_the_failure_that_was_seen(
     assert [(w.reason, w.actor) for w in done.waivers] == [("Still down.", "operator")]
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_checks_and_its_back_end(
     operator, root, begin, refused, stopped, finish, enact
 ):
@@ -138,6 +147,7 @@ def test_a_run_keeps_its_checks_and_its_back_end(
     refused("backend_changed", finish, id)
 
 
+@pytest.mark.slow
 def test_artifacts_have_hashes_and_origins(kk, begin, write, refused, stopped, finish):
     write("in.csv")
     id = begin(inputs=["in.csv"], outputs=["out.json"], expects=["out.json json rows=3"])
@@ -178,3 +188,16 @@ def test_assertions_about_a_file(tmp_path, encoding, text, holds):
     (tmp_path / "a b.json").write_text('{"ok": true, "list": [{"name": "Zoë"}]}', encoding)
     (tmp_path / "blank").write_text(" \r\n", encoding)
     assert (Expectation.parse(text).fault(tmp_path, changed=False) is None) == holds
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen_by_the_next_daemon(root, write):
+    host = SimpleNamespace(project=Project(root))
+    write("a.txt", "one")
+    before = (root / "a.txt").stat()
+    first = Trees(host)
+    old = first.take(())
+    first.close()
+
+    write("a.txt", "two")
+    os.utime(root / "a.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert old.differences(Trees(host).take(())) == {"a.txt": hashlib.sha256(b"two").hexdigest()}

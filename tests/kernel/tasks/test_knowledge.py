@@ -1,6 +1,9 @@
 """Where knowledge and work meet."""
 
+import pytest
 
+
+@pytest.mark.slow
 def test_only_a_relevant_change_stops_a_task(kk, begin, stopped, finish):
     kk.ontology.claim.set("billing", "tax/rate", "19")
     kk.ontology.claim.set("warehouse", "site/city", "Leeds")
@@ -54,6 +57,7 @@ def test_another_scope_is_bound_but_reads_nothing(kk, client, write, refused):
     assert "write:x" in str(seen[4]) and "walrus" not in str(seen)
 
 
+@pytest.mark.slow
 def test_a_forgotten_memory_leaves_the_pack(kk, begin):
     memory = kk.remember("The zeppelin moors at pier nine.").id
     id = begin("Moor the zeppelin")
@@ -62,6 +66,7 @@ def test_a_forgotten_memory_leaves_the_pack(kk, begin):
     assert "pier nine" not in kk.task.context(id).text
 
 
+@pytest.mark.slow
 def test_impact_names_finished_work_and_what_was_made_from_it(kk, begin, write, finish):
     kk.ontology.claim.set("billing", "tax/rate", "19")
     table = begin("Tabulate", about=["billing"], outputs=["rates.csv"])

@@ -74,6 +74,7 @@ def test_an_edit_waits_for_the_operator(kk, operator, root, write, refused):
     assert kk.policy.check().in_force and verdict() == "denied"
 
 
+@pytest.mark.slow
 def test_the_pack_has_the_goal_the_decisions_and_the_tools_in_order(kk, begin, enact):
     enact("""
         project: {goal: Ship in May., decisions: [No new database.]}
@@ -88,6 +89,7 @@ def test_the_pack_has_the_goal_the_decisions_and_the_tools_in_order(kk, begin, e
     assert "Ship in May." in pack.text and "No new database." in pack.text
 
 
+@pytest.mark.slow
 def test_cold_storage_is_never_imported(kk, root, write):
     write("notes/new.md", "The zeppelin is blue."), write("Archive/old.md", "The zeppelin is red.")
     kk.call("import", path=str(root))

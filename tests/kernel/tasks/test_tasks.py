@@ -27,6 +27,7 @@ def test_dependencies_decide_what_is_ready(kk, refused, finish):
     assert kk.task.edit(b.id, not_after=[a]).status == "ready"
 
 
+@pytest.mark.slow
 def test_blocking_deferring_and_expiry(kk, begin, refused, finish):
     id = begin()
     assert "in progress" in refused("task_not_ready", kk.task.start, id).message
@@ -44,6 +45,7 @@ def test_blocking_deferring_and_expiry(kk, begin, refused, finish):
     assert kk.task.next().id == id
 
 
+@pytest.mark.slow
 def test_an_unknown_type_waits_for_a_person(kk, operator, refused, enact):
     one, other = (kk.task.create("Ship it", type="deploy") for _ in range(2))
     assert (one.status, one.obstacles[0].code) == ("backlog", "needs_triage")
@@ -73,6 +75,7 @@ def test_a_task_without_a_check_ends_unverified(kk, client, begin, refused, fini
     refused("invalid_state", kk.task.edit, id, title="Rewritten history")
 
 
+@pytest.mark.slow
 def test_finished_work_fades_from_recall_and_stays_on_record(kk, host, begin, finish, enact):
     finish(begin("Tune the zeppelin"))
     enact("runs: {retention_days: 0}")
@@ -83,6 +86,7 @@ def test_finished_work_fades_from_recall_and_stays_on_record(kk, host, begin, fi
     assert host.store.blobs.hashes() == []
 
 
+@pytest.mark.slow
 def test_a_retried_request_takes_one_task(kk, client):
     kk.task.create("One"), kk.task.create("Two")
     first = client(request_id="r1").task.next()
@@ -112,6 +116,7 @@ def test_bad_input_creates_nothing(kk, root, client, refused):
     assert forbidden.obstacles[0].code == "output_forbidden"
 
 
+@pytest.mark.slow
 def test_pause_holds_the_lease_and_bars_writes(kk, host, begin, refused, finish):
     id = begin()
     run = kk.run.pause(id, reason="Lunch.").id
@@ -125,6 +130,7 @@ def test_pause_holds_the_lease_and_bars_writes(kk, host, begin, refused, finish)
         refused("invalid_state", move, run)
 
 
+@pytest.mark.slow
 def test_failures_back_off_until_the_retries_are_spent(kk, begin, enact):
     enact("runs: {retries: 1}")
     id = begin()
