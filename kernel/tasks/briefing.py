@@ -84,7 +84,7 @@ def brief(
                 if claim.kind != "constraint" and claim.scope in ctx.scopes
             ],
             memories=[
-                Told(id=memory.id, text=memory.text, source=memory.ref)
+                Told(id=memory.id, text=_with_heading(memory), source=memory.ref)
                 for memory in memories
                 if memory.scope in ctx.scopes and memory.status not in ("forgotten", "erased")
             ],
@@ -95,6 +95,10 @@ def brief(
             notices=warnings,
         )
     return briefing.model_copy(update={"text": _worded(ctx, briefing, task, rules)})
+
+
+def _with_heading(memory: Memory) -> str:
+    return f"{memory.heading}\n{memory.text}" if memory.heading else memory.text
 
 
 def _rule(ctx: Context, claim: Claim) -> Told:

@@ -199,7 +199,9 @@ def _postflight(
         id=outcome_memory_id(task),
         scope=SHARED,
         kind="task",
-        text=f"Completed ({task.verification}): {task.title}\n{summary}",
+        # The summary alone, so that erasing this memory scrubs the receipt and the lessons too.
+        text=summary,
+        heading=f"Completed ({task.verification}): {task.title}",
         ref=task.id,
         at=draft.now,
         recorded_at=draft.now,

@@ -33,9 +33,9 @@ def create_task(
     What comes in as completed is unverified, since the kernel saw no check pass.
     """
     adopt_policy(ctx, draft)
-    made = {"id": new_id("task"), "actor": ctx.actor, "about_scope": ctx.scope}
-    times = {"created_at": draft.now, "updated_at": draft.now}
-    task = Task(title=screened(draft, title), **made | times | _distinct(fields))
+    made: dict[str, Any] = {"id": new_id("task"), "actor": ctx.actor, "about_scope": ctx.scope}
+    made |= {"created_at": draft.now, "updated_at": draft.now}
+    task = Task(title=screened(draft, title), **made | _distinct(fields))
     task = task.but(
         description=task.description and screened(draft, task.description),
         verification="unverified" if task.status == "completed" else None,

@@ -94,3 +94,11 @@ def test_a_failed_gate_teaches_similar_work(kk, begin, write, stopped):
     [lesson] = kk.task.context(begin("Migrate the users table")).lessons
     assert "lock timeout" in lesson.text and "Ran it in batches." in lesson.text
     assert kk.task.context(begin("Paint the shed")).lessons == []
+
+
+@pytest.mark.slow
+def test_erasing_a_summary_scrubs_the_receipt(kk, operator, begin):
+    id = begin("Call the customer")
+    kk.task.complete(id, summary="Reached her on 555 0142 at home.")
+    operator.forget(kk.recall("customer").results[0].id, erase=True)
+    assert "0142" not in str(kk.task.show(id))

@@ -82,7 +82,7 @@ def test_finished_work_fades_from_recall_and_stays_on_record(kk, host, begin, fi
     id = begin("Paint the zeppelin")
     finish(id)
     assert kk.task.show(id).receipt.summary == "Done."
-    assert ["Tune" in hit.text for hit in kk.recall("zeppelin").results] == [True]
+    assert ["Tune" in hit.heading for hit in kk.recall("zeppelin").results] == [True]
     assert host.store.blobs.hashes() == []
 
 
