@@ -20,7 +20,7 @@ from harness import ask_mem0, fresh_project, hardware, print_table, read_lines
 
 DEFAULT = "Knowledge Kernel"
 SIGNALS = "keywords literal embeddings words graph context reply source speaker date time"
-SIGNALS += " substance names"
+SIGNALS += " substance recency names"
 
 
 def measures(found, evidence):

@@ -79,7 +79,8 @@ class Cases:
             run_kk(root, "daemon", "stop")
             self.corpus.lend_vectors(root)
             for file in self.corpus.files:
-                print(file.name, f"{seconds(run_kk, root, 'import', file):.0f} s", file=sys.stderr)
+                took = seconds(run_kk, root, "import", file)
+                print(f"Imported {file.name} in {took:.0f} s", file=sys.stderr)
             run_kk(root, "daemon", "stop")
             (root / "filled").touch()
         return root

@@ -16,7 +16,7 @@ from .periods import Period
 from .question import Question
 from .ranking import Pool, scaled
 from .text_index import Among
-from .walk import Reach, hub_dampening
+from .walk import Walk, hub_dampening
 
 _CHANNEL_DEPTH = 100
 _SEEDS = 50
@@ -36,6 +36,8 @@ class Candidates:
     #: On scales that mean the same for every query: the cosine, and the share of keywords matched.
     cosine: Scores
     coverage: Scores
+    #: Whether the query could be compared with the row by meaning.
+    compared: Mask
     #: The rows that each channel put forward.
     channels: dict[str, Collection[int]]
     #: For a row reached through a name in another: that name.
@@ -46,10 +48,11 @@ class Candidates:
 class Gatherer:
     snapshot: Snapshot
     scopes: tuple[str, ...]
+    #: Without the constraints that bind, which are listed apart.
     among: Among
     question: Question
     embedding: Embedding | None
-    reached: Mapping[int, Reach]
+    walked: Walk
     limit: int
     without: Collection[str]
 
@@ -59,7 +62,7 @@ class Gatherer:
         by_keyword, ideal = self._by_keyword(depth)
         literal = self._literal(depth // 4)
         by_meaning, floor = self._by_meaning(depth, in_period)
-        graph = {row: reach.strength for row, reach in self.reached.items()}
+        graph = {row: reach.strength for row, reach in self.walked.reached.items()}
         named = self._naming_a_speaker(depth)
         dated = self._dated(in_period, depth // 2)
 
@@ -94,9 +97,12 @@ class Gatherer:
             opens_thread=self._opens_thread(rows),
             is_turn=(catalog.speaker[rows] >= 0) & (catalog.kind[rows] == Kind.MEMORY),
             length=catalog.length[rows],
+            start=catalog.start[rows],
+            is_claim=catalog.kind[rows] >= Kind.CLAIM,
             cues=catalog.cues[rows],
             asks_for_time=self.question.asks_for_time,
             asks_for_several=self.question.asks_for_several,
+            asks_for_latest=self.question.asks_for_latest,
         )
         channels: dict[str, Collection[int]] = {
             "keywords": by_keyword.keys() | literal.keys(),
@@ -105,7 +111,8 @@ class Gatherer:
             "date": set(dated),
             "names": linked,
         }
-        return Candidates(rows, pool, cosine, coverage, channels, joined_by)
+        compared = (self.snapshot.slots[rows] >= 0) & (self.embedding is not None)
+        return Candidates(rows, pool, cosine, coverage, compared, channels, joined_by)
 
     def _by_keyword(self, depth: int) -> tuple[dict[int, float], float]:
         """BM25 scores, and the score of an average text that has every term once."""
@@ -165,8 +172,8 @@ class Gatherer:
         matches[:, embedded] = vectors.word_matches(embedding.word_signs[chosen], slots[embedded])
         # A row that the walk reached is about the entity, whether or not it has the name in it.
         naming: dict[str, Rows] = {}
-        for place, row in enumerate(rows.tolist() if self.reached else ()):
-            if reach := self.reached.get(row):
+        for place, row in enumerate(rows.tolist() if self.walked.reached else ()):
+            if reach := self.walked.reached.get(row):
                 if (words := reach.focus.words) not in naming:
                     naming[words] = np.flatnonzero(
                         np.isin(np.array(terms)[chosen], keywords(words))
@@ -269,7 +276,7 @@ class Gatherer:
         scopes = self.snapshot.catalog.scope_labels(self.scopes)
         known = np.zeros(len(claims), np.bool_)
         known[places_of(self.snapshot.catalog.scope[claims], scopes)] = True
-        holding = np.isin(claims, self._shown(claims))
+        holding = np.isin(claims, [*self._shown(claims), *self.walked.constraints])
         return np.isin(rows, np.setdiff1d(evidence[known], evidence[holding]))
 
     def _shown(self, rows: Rows) -> Rows:

@@ -22,7 +22,7 @@ Vectors = NDArray[np.float32]
 Signs = NDArray[np.uint64]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_ONNX_EXPORTS = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2"}
+_DEFAULT_EXPORT = "Xenova/all-MiniLM-L6-v2"
 _ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _WINDOW_TOKENS = 256
 # No token is this long on average, so nothing inside the window is lost by cutting here first.
@@ -80,8 +80,8 @@ class OnnxEmbedder:
 
     def __init__(self, model: str) -> None:
         runtime: Any = importlib.import_module("onnxruntime")
-        export = _ONNX_EXPORTS.get(model, model)
-        weights = model_file(export, *_ONNX_FILES)
+        export = _DEFAULT_EXPORT if model == DEFAULT_MODEL else model
+        weights = model_file(export, *_ONNX_FILES[: 1 if model == DEFAULT_MODEL else None])
         self._tokenizer = Tokenizer(export, _WINDOW_TOKENS)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1

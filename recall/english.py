@@ -15,6 +15,13 @@ s t d m re ve ll
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
+# A prompt of these words alone answers the agent, and asks nothing of the store.
+_SMALL_TALK = """
+ahead agreed awesome carry continue cool done fine go good great hello hey hi keep lgtm looks next
+nice now ok okay perfect proceed right sounds sure thank thanks try well works yeah yep yes
+"""
+SMALL_TALK = " ".join(_SMALL_TALK.split())
+
 # A question asks "did we buy" and the answer says "bought"; no stemmer joins the two. Forms that
 # are also common words of their own (left, saw, bit, rose) are not listed.
 _IRREGULAR = """
@@ -57,6 +64,10 @@ ASKS_FOR_SEVERAL = re.compile(
     r"\bhow (?:many|often)\b|\b(?:both|all|every|list|total)\b|\bwhat are\b"
     r"|^(?:what|where|who) ha(?:s|ve)\b"
     r"|\b(?:what|which) (?:\w+ ){0,3}?\w{2,}[^\Wsui]s (?:has|have|had|do|does|did|are|were)\b",
+    re.IGNORECASE,
+)
+ASKS_FOR_LATEST = re.compile(
+    r"\b(?:current(?:ly)?|latest|newest|most recent(?:ly)?|now(?:adays)?|still|these days)\b",
     re.IGNORECASE,
 )
 FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Mm]e|[Mm]ine|[Ww]e|[Oo]ur)\b")

@@ -12,7 +12,8 @@ from .vector_file import text_key
 
 _NAME = re.compile(r"(?<=[a-z,] )[\"“]?([A-Z][a-z]\w*+)(?![,!?])|`([^`\s]{3,60})`")
 _ENDS_ASKING = re.compile(r"[?？]\W*(?:\[[^\]]*\])?$")
-_GIST = re.compile(r"\w+|[^\w\s.,;:!'’\"“”`*()]")
+_GIST = re.compile(r"\w+|[^\w\s.,;:!'‘’\"“”`*()]")
+_SPEAKS_FOR_ITSELF = 15
 _FILLERS = frozenset(("a", "an", "the", "please", "just", "also", "really", "very"))
 
 
@@ -52,7 +53,9 @@ def memory_entry(memory: Memory) -> Entry:
     # The same words are another event when someone else says them, or on another day.
     occasion = (memory.speaker, _day(memory.at)) if memory.speaker or memory.session else ()
     words = [word for word in _GIST.findall(memory.text.casefold()) if word not in _FILLERS]
-    gist = text_key(" ".join([memory.heading or "", *map(str, occasion), *words]))
+    # A short text takes its meaning from its heading; a long one is the same under any.
+    heading = memory.heading if len(words) < _SPEAKS_FOR_ITSELF else None
+    gist = text_key(" ".join([heading or "", *map(str, occasion), *words]))
     return Entry(fields | {"kind": "memory"}, searched, _cues(memory.text), gist)
 
 

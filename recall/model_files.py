@@ -1,6 +1,7 @@
 """Finds a model's files in a folder, in the Hugging Face cache or on the Hub."""
 
 import importlib
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,15 +16,29 @@ def model_file(model: str, *names: str) -> Path:
             if (folder / name).is_file():
                 return folder / name
         raise model_unavailable(model, f"the folder has no {names[-1]}")
+    if cached := _cached(model, names):
+        return cached
     hub: Any = importlib.import_module("huggingface_hub")
     failure: object = None
-    for on_disk in (True, False):
-        for name in names:
-            try:
-                return Path(hub.hf_hub_download(model, name, local_files_only=on_disk))
-            except Exception as error:  # The Hub's, the HTTP client's or the disk's.
-                failure = error
+    for name in names:
+        try:
+            return Path(hub.hf_hub_download(model, name))
+        except Exception as error:  # The Hub's, the HTTP client's or the disk's.
+            failure = error
     raise model_unavailable(model, failure)
+
+
+def _cached(model: str, names: tuple[str, ...]) -> Path | None:
+    """Reads the cache by its documented layout: importing the Hub's client slows a cold start."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    home = Path(os.environ.get("HF_HOME") or caches / "huggingface")
+    hub = Path(os.environ.get("HF_HUB_CACHE") or home / "hub").expanduser()
+    repository = hub / f"models--{model.replace('/', '--')}"
+    try:
+        snapshot = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
+    except (OSError, ValueError):
+        return None
+    return next((snapshot / name for name in names if (snapshot / name).is_file()), None)
 
 
 class Tokens(NamedTuple):

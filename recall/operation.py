@@ -23,6 +23,7 @@ Signal = Literal[
     "date",
     "time",
     "substance",
+    "recency",
     "names",
 ]
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,7 +11,15 @@ from ..ontology.names import Found, NameMatcher, name_key
 from .analysis import analyse, keywords
 from .catalog import Catalog
 from .columns import Mask, places_of
-from .english import ASKS_FOR_SEVERAL, ASKS_FOR_TIME, FIRST_PERSON, SECOND_PERSON, STOP_WORDS
+from .english import (
+    ASKS_FOR_LATEST,
+    ASKS_FOR_SEVERAL,
+    ASKS_FOR_TIME,
+    FIRST_PERSON,
+    SECOND_PERSON,
+    SMALL_TALK,
+    STOP_WORDS,
+)
 from .periods import Period, named_period
 from .visibility import Viewpoint
 from .walk import Focus
@@ -36,6 +45,8 @@ class Question:
     period: Period | None
     asks_for_time: bool
     asks_for_several: bool
+    asks_for_latest: bool
+    is_small_talk: bool
 
 
 def read_question(query: str, catalog: Catalog, visible: Mask, viewpoint: Viewpoint) -> Question:
@@ -47,20 +58,22 @@ def read_question(query: str, catalog: Catalog, visible: Mask, viewpoint: Viewpo
         spoken = re.sub(rf"\b{re.escape(name)}['’]s\b", "my", spoken)
         spoken = re.sub(rf"\b{re.escape(name)}\b", "I", spoken)
         rest = re.sub(rf"\b{re.escape(name)}\b", " ", rest)
-    if not keywords(rest):
-        spoken = rest = query
+    if not (terms := keywords(rest)):
+        spoken, terms = query, keywords(query)
     speakers = _role_meant(query, catalog) if not named else {}
     for place, labels in enumerate(named.values()):
         speakers = dict.fromkeys(labels, 0.4 if place else 1.0) | speakers
     return Question(
         text=spoken,
-        terms=keywords(rest) or list(dict.fromkeys(analyse(query).all)),
+        terms=terms or list(dict.fromkeys(analyse(query).all)),
         phrases=_phrases(query),
         speakers=speakers,
         speaker_terms=[term for name in named for term in analyse(name).running],
         period=named_period(query, viewpoint.moment),
         asks_for_time=bool(ASKS_FOR_TIME.search(query)),
         asks_for_several=bool(ASKS_FOR_SEVERAL.search(query)),
+        asks_for_latest=bool(ASKS_FOR_LATEST.search(query)),
+        is_small_talk=bool(query) and _small_talk().issuperset(terms),
     )
 
 
@@ -94,6 +107,11 @@ def focal_entities(
         if entity and entity.scope in viewpoint.scopes and words not in STOP_WORDS - {entity.name}:
             focal.setdefault(id, Focus(id, entity.name, reason, words))
     return list(focal.values())
+
+
+@cache
+def _small_talk() -> frozenset[str]:
+    return frozenset(keywords(SMALL_TALK))
 
 
 def _whole(found: list[Found]) -> list[Found]:

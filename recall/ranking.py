@@ -23,6 +23,7 @@ WEIGHTS = {
     "date": 5.0,
     "time": 2.0,
     "substance": 0.9,
+    "recency": 1.0,
     "graph": 1.0,
     "names": 0.5,
     "outdated": -3.0,
@@ -54,9 +55,12 @@ class Pool:
     opens_thread: Scores
     is_turn: Mask
     length: Rows
+    start: Scores
+    is_claim: Mask
     cues: Rows
     asks_for_time: bool
     asks_for_several: bool
+    asks_for_latest: bool
 
 
 def scaled(values: Scores, floor: float) -> Scores:
@@ -85,7 +89,8 @@ def signals(pool: Pool) -> dict[str, Scores]:
         "speaker": pool.speaker,
         "date": pool.date,
         "time": _has(pool.cues, Cue.TELLS_TIME) * float(pool.asks_for_time),
-        "substance": pool.is_turn * _substance(pool),
+        "substance": _substance(pool),
+        "recency": _recency(pool) * (1 if pool.asks_for_latest else 0.2),
         "graph": pool.graph,
         "names": pool.names,
         "outdated": pool.outdated.astype(np.float32),
@@ -114,15 +119,27 @@ def _best_of_thread(match: Scores, thread: Rows) -> Scores:
 
 
 def _substance(pool: Pool) -> Scores:
-    """Turns that bring news outrank small talk. An ordinary turn ranks below a note of its own."""
-    return (
-        0.25 * np.log(pool.length.clip(1, 40) / 40)
+    """Turns that bring news outrank small talk, and whole passages outrank scraps.
+
+    A note or a claim, which somebody chose to record, gets 0; an ordinary turn gets less.
+    """
+    fullness = np.log(pool.length.clip(1, 40) / 40)
+    of_turn = (
+        0.25 * fullness
         + 0.7 * _has(pool.cues, Cue.NAMES_SOMETHING)
         + 0.3 * _has(pool.cues, Cue.TELLS_TIME)
         - 0.6 * _has(pool.cues, Cue.ENDS_ASKING)
         + pool.opens_thread
         - 1.3
     )
+    return np.where(pool.is_turn, of_turn, 0.4 * fullness * (pool.thread >= 0))
+
+
+def _recency(pool: Pool) -> Scores:
+    """The order in time. A claim that holds is as new as can be; a passage has no telling age."""
+    times, order = np.unique(pool.start, return_inverse=True)
+    is_passage = (pool.thread >= 0) & ~pool.is_turn
+    return np.select([pool.is_claim, is_passage], [1, 0.5], (order + 0.5) / max(len(times), 1))
 
 
 def _at(values: Scores, places: Rows) -> Scores:

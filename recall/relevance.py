@@ -5,26 +5,39 @@ import numpy as np
 from .candidates import Candidates
 from .columns import Mask, Scores
 
-# The best candidate must come this close for anything to be returned.
-_ANY = 0.26
-# With ``strict``, each result must.
-_STRICT = 0.38
+_NEAR, _CLOSE, _CLOSE_COSINE = 0.26, 0.38, 0.27
 # A result this far below the best, in the units of the ranking, is filler.
 _TRAILING = 10.0
+# The walk gives at least this to the facts of an entity in focus, and less to all else.
+_OWN_FACT = 0.9
 
 
 def closeness(candidates: Candidates) -> Scores:
     """From 0 to 1, on a scale that means the same for every query."""
     pool = candidates.pool
     likeness = (candidates.cosine + pool.word_weights @ pool.matches) / 2
-    exact = np.maximum(candidates.coverage * 0.7, pool.literal)
+    exact = np.maximum(0.7 * candidates.coverage, pool.literal)
     return np.maximum(likeness + 0.1 * (pool.date + pool.speaker), exact)
 
 
-def relevant(candidates: Candidates, scores: Scores, *, strict: bool, embedded: bool) -> Mask:
-    """Without embeddings there is no telling a weak match from none, so any keyword will do."""
-    close, reached = closeness(candidates), candidates.pool.graph > 0
-    keep = reached | (candidates.pool.names > 0) | (scores >= scores.max(initial=0) - _TRAILING)
-    if strict:
-        return keep & (reached | (close >= _STRICT))
-    return keep & (not embedded or reached.any() or close.max(initial=0) >= _ANY)
+def worth_listing(candidates: Candidates, scores: Scores) -> Mask:
+    """Nothing, unless some candidate is near the query or is tied to what the query names."""
+    pool = candidates.pool
+    named = (pool.graph > 0) | (pool.date == 1) | (pool.speaker == 1)
+    # Without a vector there is no telling a weak match from none, so any keyword will do.
+    unjudged = ~candidates.compared & (pool.keywords > 0)
+    has_footing = np.any(named | unjudged | (closeness(candidates) >= _NEAR))
+    linked = (pool.graph > 0) | (pool.names > 0)
+    return has_footing & (linked | _keeps_up(scores))
+
+
+def close_matches(candidates: Candidates, scores: Scores) -> Mask:
+    """Each is close to the query by itself, and not merely by a word that they share."""
+    pool = candidates.pool
+    is_meant = (candidates.cosine >= _CLOSE_COSINE) | (pool.literal > 0) | ~candidates.compared
+    is_close = is_meant & (closeness(candidates) >= _CLOSE) & _keeps_up(scores)
+    return is_close | (pool.graph >= _OWN_FACT)
+
+
+def _keeps_up(scores: Scores) -> Mask:
+    return scores >= scores.max(initial=0) - _TRAILING

@@ -19,14 +19,13 @@ from . import ranking
 from .answers import Explanation, FocalEntity, Hit, Recalled, Why
 from .budget import fit
 from .candidates import Candidates, Gatherer
-from .columns import Rows, Scores
+from .columns import Mask, Rows, Scores
 from .entries import Kind, claim_entry
 from .indexes import Indexes, Snapshot
 from .question import focal_entities, read_question
-from .relevance import relevant
+from .relevance import close_matches, worth_listing
 from .rerankers import load_reranker
 from .settings import RecallSettings
-from .text_index import Among
 from .visibility import Viewpoint, visible_rows
 from .walk import Reach, walk
 
@@ -71,15 +70,13 @@ def recall(
     question = read_question(query, catalog, among.visible, viewpoint)
     embedding = loaded.embedder.embed_query(question.text) if loaded and question.terms else None
 
-    unlisted = Among(among.visible.copy(), among.scopes)
-    unlisted.visible[list(walked.constraints)] = False
-    gatherer = Gatherer(
-        snapshot, ctx.scopes, unlisted, question, embedding, walked.reached, limit, without
-    )
+    among.visible[list(walked.constraints)] = False
+    gatherer = Gatherer(snapshot, ctx.scopes, among, question, embedding, walked, limit, without)
     candidates = gatherer.gather()
     parts = ranking.contributions(ranking.signals(candidates.pool), without)
     ranked = _Ranked(snapshot, candidates, parts, walked.reached)
-    order = ranked.order(strict=strict, embedded=embedding is not None and not indexes.backlog)
+    keep = (close_matches if strict else worth_listing)(candidates, ranked.scores)
+    order = ranked.order(keep & (not (strict and question.is_small_talk)))
     notices = indexes.notices()
     if deep:
         try:
@@ -99,7 +96,7 @@ def recall(
             f"{left} more binding constraint{'s' * (left > 1)} did not fit the budget of {budget} "
             "tokens. Recall again with a larger --budget, or with none, before you act."
         )
-    if not viewpoint.is_past:
+    if not (viewpoint.is_past or explain):  # To look at a ranking must not change it.
         _note_use(ctx, snapshot, fitted.results)
     period = question.period
     return Recalled(
@@ -135,12 +132,12 @@ class _Ranked:
     def scores(self) -> Scores:
         return np.sum(list(self.parts.values()), axis=0)
 
-    def order(self, *, strict: bool, embedded: bool) -> Rows:
-        """The relevant ones, best first; of two that score the same, the newer."""
+    def order(self, keep: Mask) -> Rows:
+        """Those to keep, best first; of two that score the same, the newer."""
         scores, rows = self.scores, self.candidates.rows
         catalog = self.snapshot.catalog
         order = np.lexsort((catalog.key[rows], -catalog.start[rows], -scores.round(4)))
-        return order[relevant(self.candidates, scores, strict=strict, embedded=embedded)[order]]
+        return order[keep[order]]
 
     def reranked(self, ctx: Context, query: str, order: Rows) -> Rows:
         """Adds the cross-encoder's opinion of the best, which never sinks one below the rest."""
@@ -205,7 +202,7 @@ def _constraints(snapshot: Snapshot, binding: Mapping[int, Reach], explain: bool
 
 def _merged(results: list[Hit], besides: UserKnowledge) -> list[Hit]:
     rules = {claim.id for claim in besides.rules}
-    theirs = [Hit(**hit | {"origin": ORIGIN}) for hit in besides.results if hit["id"] not in rules]
+    theirs = [Hit(**hit, origin=ORIGIN) for hit in besides.results if hit["id"] not in rules]
     return sorted([*results, *theirs], key=lambda hit: -hit.score)
 
 
@@ -225,6 +222,5 @@ def _note_use(ctx: Context, snapshot: Snapshot, results: list[Hit]) -> None:
     """The aspects of the claims among the three best results count as used."""
     catalog = snapshot.catalog
     rows = [row for hit in results[:3] if (row := catalog.ids.find(hit.id)) is not None]
-    claims = [row for row in rows if catalog.kind[row] >= Kind.CLAIM]
-    if claims:
-        ctx.service(Feedback).used(catalog.labels.strings[catalog.aspect[row]] for row in claims)
+    if aspects := [int(catalog.aspect[row]) for row in rows if catalog.kind[row] >= Kind.CLAIM]:
+        ctx.service(Feedback).used(catalog.labels.strings[aspect] for aspect in aspects)

@@ -198,7 +198,8 @@ class VectorFile:
     def _words_of(self, slots: Rows) -> tuple[Signs, Rows]:
         counts = self._word_counts[slots]
         starts = np.cumsum(counts) - counts
-        places = np.repeat(self._first_word[slots] - starts, counts) + np.arange(counts.sum())
+        places: Rows = np.repeat(self._first_word[slots] - starts, counts)
+        places += np.arange(len(places))
         return self._words.take(places, axis=0), starts
 
     def _append(self, heads: NDArray[np.void], codes: NDArray[np.int8], words: Signs) -> None:

@@ -138,6 +138,12 @@ def test_evidence_for_a_superseded_value_is_marked(kk):
     assert (fact.value, evidence.id, evidence.outdated) == ("443", note.id, True)
 
 
+def test_evidence_for_a_binding_rule_is_not_marked(kk):
+    note = kk.remember("Never restart the api at noon.")
+    kk.ontology.claim.set("api", "rules/noon", "No restarts", kind="constraint", evidence=[note.id])
+    assert [hit.get("outdated") for hit in kk.recall("restart api").results] == [None]
+
+
 def test_an_assertion_is_labelled_as_one(kk):
     kk.ontology.entity.create("api")
     kk.call("ontology assertion add", entity="api", text="It is too slow", speaker="Ada")
@@ -189,6 +195,20 @@ def test_near_duplicates_collapse_but_different_facts_do_not(kk):
         kk.remember(text)
     results = kk.recall("retry").results
     assert sorted(len(hit.get("duplicates", ())) for hit in results) == [0, 1]
+
+
+def test_the_newer_of_two_notes_answers_a_question_about_now(kk):
+    kk.remember("The wifi is called Harbour.", at="2025-01-01", ref="new")
+    kk.remember("The wifi is called Dock.", at="2020-01-01", ref="old")
+    assert refs(kk.recall("what is the wifi called now?")) == ["new", "old"]
+
+
+def test_strict_leaves_out_small_talk_and_loose_matches(kk):
+    kk.remember("Deploys go out on Tuesdays, and continue on Thursdays.", ref="close")
+    kk.remember("The cafeteria serves fish at noon.")
+    assert refs(kk.recall("when do deploys happen?", strict=True)) == ["close"]
+    assert refs(kk.recall("continue"))[0] == "close"
+    assert kk.recall("continue", strict=True).nothing_relevant
 
 
 def test_a_hint_finds_a_memory_that_shares_nothing_with_the_query(kk):
