@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from .errors import KernelError
 
-_FIRST_WAIT_SECONDS = 0.002
-_LONGEST_WAIT_SECONDS = 0.25
+_FIRST_WAIT_SECONDS = 0.01
+_LONGEST_WAIT_SECONDS = 2.0
 
 
 class _Caller(Protocol):
@@ -16,12 +16,13 @@ class _Caller(Protocol):
 
 
 def update_slice(
-    kk: _Caller, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 100
+    kk: _Caller, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 1000
 ) -> Any:
     """Write ``change(current value)``, reading again whenever another writer came between.
 
     ``change`` is given None for a slice with no value yet, and may be called several times.
-    The last ``version_conflict`` is raised once ``attempts`` are spent.
+    Every conflict is another writer's success, so a busy slice can cost many attempts. The last
+    ``version_conflict`` is raised once they are spent.
     """
     wait = _FIRST_WAIT_SECONDS
     while True:
