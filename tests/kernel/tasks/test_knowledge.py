@@ -97,8 +97,8 @@ def test_a_failed_gate_teaches_similar_work(kk, begin, write, stopped):
 
 
 @pytest.mark.slow
-def test_erasing_a_summary_scrubs_the_receipt(kk, operator, begin):
+def test_erasing_a_summary_scrubs_the_receipt(kk, client, begin):
     id = begin("Call the customer")
     kk.task.complete(id, summary="Reached her on 555 0142 at home.")
-    operator.forget(kk.recall("customer").results[0].id, erase=True)
+    client(agent="shared", operator=True).forget(kk.recall("customer").results[0].id, erase=True)
     assert "0142" not in str(kk.task.show(id))
