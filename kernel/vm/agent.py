@@ -8,6 +8,7 @@ then ``DATA`` frames. Neither side tries to resynchronise: a guest that breaks t
 replaced.
 """
 
+import errno
 import fcntl
 import json
 import os
@@ -97,10 +98,14 @@ class Agent:
     def __init__(self) -> None:
         self.port = Port()
         self.work = Path(WORK)
+        #: The entries as the host knows them.
         self.shared: dict[str, Signature] = {}
-        """The entries as the host knows them."""
         self.problem: str | None = None
         self.own_processes = _count_processes()
+        # Done before the snapshot, since an emulator must translate all that runs after a restore.
+        self.kernel = os.uname().release
+        self.pool = os.open("/dev/urandom", os.O_WRONLY)
+        self.interfaces = os.open("/sys/class/net", os.O_RDONLY)
 
     def serve(self) -> NoReturn:
         while True:
@@ -113,11 +118,9 @@ class Agent:
         # Every guest restored from a snapshot wakes with its clock and its random state.
         time.clock_settime(time.CLOCK_REALTIME, request["time"])
         seed = bytes.fromhex(request["seed"])
-        with Path("/dev/urandom").open("wb") as pool:
-            fcntl.ioctl(pool, _RNDADDENTROPY, struct.pack("ii", 8 * len(seed), len(seed)) + seed)
-            fcntl.ioctl(pool, _RNDRESEEDCRNG)
-        interfaces = [interface.name for interface in Path("/sys/class/net").iterdir()]
-        return {"kernel": os.uname().release, "interfaces": interfaces}
+        fcntl.ioctl(self.pool, _RNDADDENTROPY, struct.pack("ii", 8 * len(seed), len(seed)) + seed)
+        fcntl.ioctl(self.pool, _RNDRESEEDCRNG)
+        return {"kernel": self.kernel, "interfaces": os.listdir(self.interfaces)}
 
     def on_ping(self, request: Message) -> Message:
         return {}
@@ -156,9 +159,10 @@ class Agent:
         if self.problem:
             return {"problem": self.problem}
         (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+        program = _find(request["argv"][0], request["env"]["PATH"])
         child = os.fork()
         if child == 0:
-            _become(request, out_end, err_end)
+            _become(program, request, out_end, err_end)
         os.close(out_end)
         os.close(err_end)
         streams = {out: STDOUT, err: STDERR}
@@ -226,7 +230,13 @@ def _remove(path: Path) -> None:
             path.unlink()
 
 
-def _become(request: Message, stdout: int, stderr: int) -> NoReturn:
+def _find(name: str, path: str) -> str:
+    """Before the fork, after which every page that Python touches has to be copied."""
+    places = [name] if "/" in name else [f"{folder}/{name}" for folder in path.split(":")]
+    return next((place for place in places if os.access(place, os.X_OK)), places[0])
+
+
+def _become(program: str, request: Message, stdout: int, stderr: int) -> NoReturn:
     """In the forked child: give up root, and turn into the command."""
     argv: list[str] = request["argv"]
     code = 126
@@ -242,7 +252,12 @@ def _become(request: Message, stdout: int, stderr: int) -> NoReturn:
         os.setuid(USER)
         os.chdir(WORK)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        os.execvpe(argv[0], argv, request["env"])
+        try:
+            os.execve(program, argv, request["env"])
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            os.execve("/bin/sh", ["sh", program, *argv[1:]], request["env"])
     except OSError as error:
         os.write(2, f"{argv[0]}: {error.strerror}\n".encode(errors="replace"))
         code = 127 if isinstance(error, FileNotFoundError) else 126

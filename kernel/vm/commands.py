@@ -37,7 +37,7 @@ class ImageInfo(Reply):
 
 
 def _describe(image: Image, machine: VirtualMachine) -> ImageInfo:
-    size = sum(file.stat().st_size for file in image.folder.rglob("*") if file.is_file())
+    size = sum(512 * file.stat().st_blocks for file in image.folder.rglob("*") if file.is_file())
     return ImageInfo(
         id=image.id,
         architecture=image.manifest.architecture,

@@ -11,7 +11,7 @@ from ..backends.output import Recording
 from . import transfer
 from .agent import HOME, STDERR, STDOUT, Message, Signature
 from .channel import Channel, parse
-from .qemu import GuestLostError, Hardware, Qemu
+from .qemu import STATE, GuestLostError, Hardware, Qemu
 
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:/run/busybox"
 _CANCEL_SECONDS = 30
@@ -104,13 +104,13 @@ def _outcome(reply: Message, recording: Recording, stopped: Stop | None) -> Outc
 
 
 def start_guest(
-    hardware: Hardware, initrd: Path, log: Path, *, snapshot: Path | None, seconds: float
+    hardware: Hardware, snapshot: Path, log: Path, *, restoring: bool, seconds: float
 ) -> Guest:
-    """Boot, or restore ``snapshot``, and wait up to ``seconds`` for the agent's proof."""
-    qemu = Qemu(hardware.arguments(initrd), log, incoming=snapshot is not None)
+    """Boot into the snapshot's folder or restore from it, and wait for the agent's proof."""
+    qemu = Qemu(hardware.arguments(snapshot, restoring=restoring), log)
     try:
-        if snapshot is not None:
-            qemu.load(snapshot)
+        if restoring:
+            qemu.load(snapshot / STATE)
         return Guest(qemu, hardware, seconds)
     except GuestLostError as error:
         exited = not qemu.alive or "exited" in str(error)

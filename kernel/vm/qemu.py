@@ -1,4 +1,4 @@
-"""One QEMU process: its command line, its monitor, and its memory saved to a file."""
+"""One QEMU process: its command line, its monitor, and its state saved to a file."""
 
 import hashlib
 import json
@@ -20,6 +20,9 @@ from ...protocol.errors import KernelError
 from .images import DISK, KERNEL, Architecture, Image, host_architecture
 
 Accelerator = Literal["kvm", "hvf", "tcg"]
+
+#: The files of a snapshot.
+INITRD, MEMORY, STATE = "initrd", "memory", "state"
 
 _NAME = "knowledge-kernel"
 _PROGRAMS = {"amd64": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}
@@ -61,10 +64,15 @@ class Hardware:
     memory_mb: int
     cpus: int
 
-    def arguments(self, initrd: Path) -> list[str]:
+    def arguments(self, folder: Path, *, restoring: bool) -> list[str]:
+        """``folder`` is the snapshot's. The guest's memory is a mapping of a file in it.
+
+        A first boot writes through to that file. A restored guest maps it copy-on-write, so it
+        starts without reading it, and shares the pages that it does not change with all others.
+        """
         emulated = self.accelerator == "tcg"
         # The boundary is the VM's wall. Hardening inside the guest would only slow it down.
-        kernel_line = "quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
+        kernel_line = "quiet panic=-1 nokaslr mitigations=off cryptomgr.notests init_on_alloc=0"
         if self.image.manifest.architecture == "amd64":
             machine, cpu = "microvm", "Westmere,-spec-ctrl" if emulated else "host"
             kernel_line += " console=ttyS0 reboot=t"
@@ -75,14 +83,28 @@ class Hardware:
         else:
             machine, cpu = "virt", "cortex-a72" if emulated else "host"
             kernel_line += " console=ttyAMA0"
-        disk = str(self.image.folder / DISK).replace(",", ",,")
+        disk, memory = (
+            str(p).replace(",", ",,") for p in (self.image.folder / DISK, folder / MEMORY)
+        )
+        backend = f"id=ram,size={self.memory_mb}M,share={'off' if restoring else 'on'}"
         return [
             str(self.runner),
-            *("-name", _NAME, "-M", machine, "-accel", self.accelerator, "-cpu", cpu),
+            *(
+                "-name",
+                _NAME,
+                "-M",
+                f"{machine},memory-backend=ram",
+                "-accel",
+                self.accelerator,
+                "-cpu",
+                cpu,
+            ),
             *("-m", str(self.memory_mb), "-smp", str(self.cpus)),
+            *("-object", f"memory-backend-file,{backend},mem-path={memory}"),
+            *(("-incoming", "defer") if restoring else ()),
             *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none"),
             *(("-sandbox", _SECCOMP) if sys.platform == "linux" else ()),
-            *("-kernel", str(self.image.folder / KERNEL), "-initrd", str(initrd)),
+            *("-kernel", str(self.image.folder / KERNEL), "-initrd", str(folder / INITRD)),
             *("-append", kernel_line),
             *("-drive", f"id=root,if=none,format=raw,readonly=on,file={disk}"),
             *("-device", "virtio-blk-device,drive=root"),
@@ -93,7 +115,12 @@ class Hardware:
     def fingerprint(self, agent: bytes) -> str:
         """Everything that a snapshot depends on: QEMU restores one over any disk, unchecked."""
         runner = self.runner.stat()
-        facts = (self.image.id, self.arguments(Path()), runner.st_size, runner.st_mtime_ns)
+        facts = (
+            self.image.id,
+            self.arguments(Path(), restoring=True),
+            runner.st_size,
+            runner.st_mtime_ns,
+        )
         return hashlib.sha256(repr((facts, platform.release())).encode() + agent).hexdigest()[:16]
 
 
@@ -110,7 +137,7 @@ def _tsc_khz() -> int:
 class Qemu:
     """Monitor and agent hang on socket pairs, so no other process can connect to either."""
 
-    def __init__(self, arguments: list[str], log: Path, *, incoming: bool) -> None:
+    def __init__(self, arguments: list[str], log: Path) -> None:
         self.log = log
         self._monitor, monitor_end = socket.socketpair()
         self.agent, agent_end = socket.socketpair()
@@ -122,7 +149,6 @@ class Qemu:
                     *("-mon", "chardev=monitor,mode=control"),
                     *("-chardev", f"socket,id=agent,fd={agent_end.fileno()}"),
                     *("-serial", "stdio"),
-                    *(("-incoming", "defer") if incoming else ()),
                 ],
                 env={},
                 cwd="/",
@@ -158,7 +184,6 @@ class Qemu:
     def save(self, target: Path) -> None:
         with target.open("wb") as file:
             self._ask("qmp_capabilities")
-            self._ask("migrate-set-parameters", {"max-bandwidth": 2**40})
             self._ask("stop")
             self._migrate("migrate", file.fileno())
             os.fsync(file.fileno())
@@ -170,12 +195,14 @@ class Qemu:
         self._ask("cont")
 
     def _migrate(self, command: str, fd: int) -> None:
-        self._ask("getfd", {"fdname": "memory"}, fd)
-        self._ask(command, {"uri": "fd:memory"})
+        devices_only = {"capability": "x-ignore-shared", "state": True}
+        self._ask("migrate-set-capabilities", {"capabilities": [devices_only]})
+        self._ask("getfd", {"fdname": "state"}, fd)
+        self._ask(command, {"uri": "fd:state"})
         deadline = time.monotonic() + _MONITOR_SECONDS
         while (status := self._ask("query-migrate").get("status")) != "completed":
             if status == "failed" or time.monotonic() > deadline:
-                raise GuestLostError("QEMU could not move the guest's memory")
+                raise GuestLostError("QEMU could not move the guest's state")
             time.sleep(0.005)
 
     def _ask(

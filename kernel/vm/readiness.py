@@ -38,7 +38,7 @@ def readiness(machine: VirtualMachine) -> Readiness:
         install = None
     except KernelError as error:
         runner, install = None, error.hint
-    booted = bool(image and any(image.folder.glob("snapshots/*/memory")))
+    booted = bool(image and any(image.folder.glob("snapshots/*/state")))
     live = record if healthy else None
     absent = (record and record.problem) or "not running"
     facts: list[tuple[StageName, object, str, str]] = [

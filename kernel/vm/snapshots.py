@@ -1,5 +1,6 @@
 """Clean guests on demand: one cold boot is saved, and every later start restores it."""
 
+import os
 import shutil
 import time
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from ..backends.interface import Command
 from .guest import Guest, start_guest
 from .images import DRIVERS
 from .initrd import agent_archive
-from .qemu import Accelerator, GuestLostError, Hardware
+from .qemu import INITRD, MEMORY, STATE, Accelerator, GuestLostError, Hardware
 
 # Hardware that works boots in a second or two; one that only claims to, hangs or crawls.
 _BOOT_SECONDS: dict[Accelerator, float] = {"kvm": 10, "hvf": 10, "tcg": 180}
@@ -30,30 +31,33 @@ class Snapshot:
         self.hardware = hardware
         self._agent = agent_archive()
         self._folder = hardware.image.folder / "snapshots" / hardware.fingerprint(self._agent)
-        self._initrd = self._folder / "initrd"
-        self._memory = self._folder / "memory"
 
     def exists(self) -> bool:
-        return self._memory.exists()
+        """The state is written last, and vouches for the memory beside it."""
+        return (self._folder / STATE).exists()
 
     def discard(self) -> None:
-        self._memory.unlink(missing_ok=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def restore(self, log: Path) -> Guest:
-        self._folder.touch()
+        with suppress(OSError):
+            os.utime(self._folder)
         return start_guest(
-            self.hardware, self._initrd, log, snapshot=self._memory, seconds=_RESTORE_SECONDS
+            self.hardware, self._folder, log, restoring=True, seconds=_RESTORE_SECONDS
         )
 
     def take(self, log: Path) -> None:
         for other in self._folder.parent.glob("*"):
             if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                 shutil.rmtree(other)
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._initrd.write_bytes((self.hardware.image.folder / DRIVERS).read_bytes() + self._agent)
+        # A new file, not the old one overwritten: other projects' guests may have that mapped.
+        self.discard()
+        self._folder.mkdir(parents=True)
+        drivers = (self.hardware.image.folder / DRIVERS).read_bytes()
+        (self._folder / INITRD).write_bytes(drivers + self._agent)
         seconds = _BOOT_SECONDS[self.hardware.accelerator]
-        guest = start_guest(self.hardware, self._initrd, log, snapshot=None, seconds=seconds)
-        partial = self._memory.with_suffix(".partial")
+        guest = start_guest(self.hardware, self._folder, log, restoring=False, seconds=seconds)
+        partial = self._folder / f"{STATE}.partial"
         with closing(guest.qemu):
             try:
                 guest.run_bare(Command.shell("true"))
@@ -64,7 +68,9 @@ class Snapshot:
                     f"The guest booted but could not be saved: {error}.",
                     hint=f"See {log}, and check the free space in {self._folder}.",
                 ) from error
-        partial.replace(self._memory)
+        with (self._folder / MEMORY).open("rb") as memory:
+            os.fsync(memory.fileno())
+        partial.replace(self._folder / STATE)
 
 
 def clean_guest(hardware: Hardware, accelerators: Sequence[Accelerator], log: Path) -> Guest:
