@@ -130,6 +130,6 @@ def test_a_lease_ends(kk, operator, work, refused, monkeypatch):
     assert kk.secret.revoke("KEY").leases == []
 
 
-@pytest.mark.parametrize(("name", "value"), [("LD_PRELOAD", SECRET), ("KEY", "abc")])
-def test_some_leases_are_refused(operator, refused, name, value):
-    refused("invalid_secret", operator.secret.lease, name, value=value)
+def test_some_leases_are_refused(operator, refused):
+    refused("invalid_secret", operator.secret.lease, "LD_PRELOAD", value=SECRET)
+    refused("invalid_secret", operator.secret.lease, "KEY", value="abc")

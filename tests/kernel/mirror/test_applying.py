@@ -60,14 +60,16 @@ def test_a_file_and_a_folder_can_trade_places(kk, mirror, sh, files):
     assert files() == before
 
 
-@pytest.mark.parametrize("path", ["src/calc.py", "notes.md", "image.bin", "new"])
-def test_a_persons_edit_is_a_conflict(kk, project, mirror, sh, files, refused, path):
+def test_a_persons_edit_is_a_conflict(kk, project, mirror, sh, files, refused):
     sh(mirror, EVERY_KIND)
     sh(mirror, "sh check.sh")
-    (project / path).write_text("a person's work")
+    kk.mirror.plan(mirror)
+    for path in ("src/calc.py", "notes.md", "image.bin", "new"):
+        (project / path).write_text("a person's work")
     edited = files()
-    assert kk.mirror.plan(mirror).conflicts
-    refused("source_conflict", kk.mirror.apply, mirror)
+    conflicts = ["image.bin", "new/deep/added.txt", "notes.md", "src/calc.py"]
+    assert refused("source_conflict", kk.mirror.apply, mirror).details["paths"] == conflicts
+    assert kk.mirror.plan(mirror).conflicts == conflicts
     assert files() == edited
 
 
@@ -97,22 +99,19 @@ def test_only_the_reviewed_plan_is_applied(kk, mirror, sh, fix, refused):
     refused("nothing_to_roll_back", kk.mirror.rollback, mirror)
 
 
-@pytest.mark.parametrize(
-    "lines",
-    [
+def test_unchecked_bytes_need_the_operator(kk, operator, mirror, sh, fix, refused):
+    fix(mirror)
+    for lines in (
         [],
         ["true", "cat src/calc.py"],
         ["sh check.sh", "echo later >> notes.md"],
         ["sh check.sh && echo meanwhile >> notes.md"],
         ["sh check.sh", "grep -q absent notes.md", "ls"],
-    ],
-)
-def test_unchecked_bytes_need_the_operator(kk, operator, mirror, sh, fix, refused, lines):
-    fix(mirror)
-    for line in lines:
-        sh(mirror, line)
-    plan = kk.mirror.plan(mirror)
-    approval = refused("waiting_for_approval", kk.mirror.apply, mirror).details["approval"]
+    ):
+        for line in lines:
+            sh(mirror, line)
+        plan = kk.mirror.plan(mirror)
+        approval = refused("waiting_for_approval", kk.mirror.apply, mirror).details["approval"]
     assert kk.approvals.show(approval).diff == plan.diff
     operator.approvals.approve(approval)
     assert kk.mirror.apply(mirror).approved_by == "operator"
@@ -155,12 +154,10 @@ def test_the_write_policy_binds_a_checked_plan(kk, mirror, sh, fix, files, refus
     assert files() == before
 
 
-@pytest.mark.parametrize(
-    "line", ["ln -s notes.md link", "mkfifo pipe", "touch 'two\nlines'", "touch .kk-applying"]
-)
-def test_only_regular_files_are_planned(kk, mirror, sh, refused, line):
-    sh(mirror, line)
-    refused("unsafe_file", kk.mirror.plan, mirror)
+def test_only_regular_files_are_planned(kk, sh, refused):
+    for line in ("ln -s notes.md link", "mkfifo pipe", "touch 'two\nlines'", "touch .kk-applying"):
+        sh(mirror := kk.mirror.init().id, line)
+        refused("unsafe_file", kk.mirror.plan, mirror)
 
 
 def test_a_failed_write_takes_the_earlier_ones_back(kk, mirror, sh, files, refused, monkeypatch):

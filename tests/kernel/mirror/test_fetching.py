@@ -20,28 +20,20 @@ def test_paths_start_at_the_callers_folder(client, project):
     assert fetched.files == ["check.sh", "notes.md", "src/calc.py"]
 
 
-@pytest.mark.parametrize(
-    ("path", "code"),
-    [
-        ("../outside.txt", "path_outside"),
-        ("src/../../outside.txt", "path_outside"),
-        ("up/outside.txt", "path_outside"),
-        ("nul\0", "path_outside"),
-        ("link", "unsafe_file"),
-        ("up", "unsafe_file"),
-        ("pipe", "unsafe_file"),
-        (".kk/config.toml", "reserved_path"),
-        (".GIT/config", "reserved_path"),
-        ("absent.py", "not_in_project"),
-    ],
-)
-def test_a_bad_path_is_refused_and_nothing_is_fetched(kk, project, refused, sh, path, code):
+def test_a_bad_path_is_refused_and_nothing_is_fetched(kk, project, refused, sh):
     (project.parent / "outside.txt").write_text("private")
     (project / "link").symlink_to("../outside.txt")
     (project / "up").symlink_to("..")
     os.mkfifo(project / "pipe")
     mirror = kk.mirror.init().id
-    refused(code, kk.mirror.fetch, mirror, ["notes.md", path])
+    for code, paths in {
+        "path_outside": ["../outside.txt", "src/../../outside.txt", "up/outside.txt", "nul\0"],
+        "unsafe_file": ["link", "up", "pipe"],
+        "reserved_path": [".kk/config.toml", ".GIT/config"],
+        "not_in_project": ["absent.py"],
+    }.items():
+        for path in paths:
+            refused(code, kk.mirror.fetch, mirror, ["notes.md", path])
     assert sh(mirror, "ls -A").stdout == ""
 
 

@@ -9,6 +9,8 @@ import pytest
 
 from knowledge_kernel.protocol.errors import KernelError
 
+pytestmark = pytest.mark.slow
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -117,17 +119,11 @@ def test_a_credential_in_a_url_is_refused_and_not_recorded(root, serve, fetch, r
     assert not any(b"hunter2" in f.read_bytes() for f in root.glob(".kk/store/journal*"))
 
 
-@pytest.mark.parametrize(
-    ("path", "code"),
-    [
-        ("/absent", "download_failed"),
-        ("/loop", "download_failed"),
-        ("/cut", "download_failed"),
-        ("/to/file:///absent", "invalid_url"),
-    ],
-)
-def test_a_failed_download_leaves_nothing(serve, fetch, refused, sh, path, code):
-    refused(code, fetch, url=serve().url + path, to="got")
+def test_a_failed_download_leaves_nothing(serve, fetch, refused, sh):
+    server = serve()
+    for path in ("/absent", "/loop", "/cut"):
+        refused("download_failed", fetch, url=server.url + path, to="got")
+    refused("invalid_url", fetch, url=f"{server.url}/to/file:///absent", to="got")
     assert sh(fetch.mirror, "ls -A").stdout == ""
 
 

@@ -48,20 +48,20 @@ def test_a_bundle_brings_the_same_image_back(kk, bundle):
     assert (image.id, image.packages, image.in_use) == (bundle.image, ["git"], True)
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda path: path.write_bytes(path.read_bytes()[:200]),
-        lambda path: path.write_text("not an archive"),
-        lambda path: rewritten(path, kernel=b"another kernel"),
-        lambda path: rewritten(path, kernel=None),
-        lambda path: rewritten(path, **{"../escape": b"x"}),
-        lambda path: rewritten(path, **{"manifest.json": b'{"format": 2}'}),
-    ],
-)
-def test_a_damaged_bundle_leaves_nothing(kk, bundle, refused, damage):
-    damage(Path(bundle.path))
-    refused("bundle_damaged", kk.call, "vm import", bundle=bundle.path)
+def test_a_damaged_bundle_leaves_nothing(kk, bundle, refused):
+    path = Path(bundle.path)
+    intact = path.read_bytes()
+    for damage in (
+        lambda: path.write_bytes(intact[:200]),
+        lambda: path.write_text("not an archive"),
+        lambda: rewritten(path, kernel=b"another kernel"),
+        lambda: rewritten(path, kernel=None),
+        lambda: rewritten(path, **{"../escape": b"x"}),
+        lambda: rewritten(path, **{"manifest.json": b'{"format": 2}'}),
+    ):
+        path.write_bytes(intact)
+        damage()
+        refused("bundle_damaged", kk.call, "vm import", bundle=bundle.path)
     refused(
         "bundle_digest_mismatch", kk.call, "vm import", bundle=bundle.path, sha256=bundle.sha256
     )
