@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import signal
 import socket
 import subprocess
 import sys
@@ -105,9 +106,18 @@ def _kill_descendants(keeper: psutil.Process) -> None:
     while living := set(_descendants(keeper)) - beyond_reach:
         for process in living:
             try:
+                _kill_group(process, keeper)
                 process.kill()
             except psutil.Error:
                 beyond_reach.add(process)
+
+
+def _kill_group(process: psutil.Process, keeper: psutil.Process) -> None:
+    """A group dies at once, however fast it forks. Below the keeper's session, all are ours."""
+    with suppress(OSError):
+        group = os.getpgid(process.pid)
+        if group != keeper.pid and process.is_running():
+            os.killpg(group, signal.SIGKILL)
 
 
 def _drain(streams: Mapping[int, int], recording: Recording) -> None:

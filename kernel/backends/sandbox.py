@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...operations.settings import BackendName
 from ...protocol.errors import KernelError
+from ...protocol.places import config_folder, runtime_folder
 from .host import supervise
 from .interface import Command, Outcome, Workspace
 from .local import search_path
@@ -104,8 +105,10 @@ def _system(expose: Sequence[Path] = ()) -> Iterator[str]:
 
 def _folder(root: Path) -> Iterator[str]:
     yield from ("--bind", str(root), str(root), "--chdir", str(root))
-    if (kernel := root / ".kk").is_dir() and not kernel.is_symlink():
-        yield from ("--tmpfs", str(kernel), "--remount-ro", str(kernel))
+    # A project at the top of a home folder holds the operator's token, too.
+    for private in (root / ".kk", config_folder().resolve(), runtime_folder().resolve()):
+        if private.is_relative_to(root) and private.is_dir() and not private.is_symlink():
+            yield from ("--tmpfs", str(private), "--remount-ro", str(private))
     # A hook or a setting written into .git would later run outside the sandbox.
     if (git := root / ".git").exists() and not git.is_symlink():
         yield from ("--ro-bind", str(git), str(git))

@@ -80,6 +80,11 @@ class WorkingCopy:
             raise trees.unsafe_file(relative)
         return path
 
+    def differs(self, relative: str) -> bool:
+        """Whether the mirror holds anything there but what was fetched."""
+        state = trees.state_of(self.work, relative)
+        return state != self.base.get(relative) or (state is None and self.path(relative).is_dir())
+
     def write(self, relative: str, content: bytes, mode: int) -> FileState:
         path = self.path(relative)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -94,8 +94,10 @@ class FetchIntoMirror(Job[Fetched]):
             ),
         )
         base, came, size = dict(copy.base), dict[str, FileState](), 0
+        # Asked of all before any is written, because a link in the mirror makes it refuse.
+        edited = {path for path in wanted if copy.differs(path)}
         for path in wanted:
-            if not self.overwrite and trees.state_of(copy.work, path) != base.get(path):
+            if path in edited and not self.overwrite:
                 skipped.append(Skipped(path=path, why="changed in the mirror; see --overwrite"))
             elif (root / path).is_file():
                 content = trees.read_file(root, path)

@@ -4,6 +4,7 @@ import hashlib
 import platform
 import shutil
 import tempfile
+import time
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ Architecture = Literal["amd64", "arm64"]
 MANIFEST = "manifest.json"
 KERNEL, DRIVERS, DISK = PARTS = ("kernel", "drivers.cpio", "root.ext4")
 CANARY_PATH = "/etc/kk-canary"
+# A build that was killed leaves its scratch folder behind.
+_ABANDONED_SECONDS = 24 * 3600
 
 
 def host_architecture() -> Architecture:
@@ -104,6 +107,10 @@ class ImageCache:
     def staging(self) -> Generator[Path]:
         """A scratch folder on the cache's file system, from which ``adopt`` can take an image."""
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for left in self.folder.glob("staging-*"):
+            with suppress(OSError):
+                if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(left)
         with tempfile.TemporaryDirectory(prefix="staging-", dir=self.folder) as scratch:
             yield Path(scratch)
 

@@ -114,6 +114,13 @@ def test_the_sandbox_shows_one_folder_without_the_kernels_files(sandbox, tmp_pat
         assert not sandbox.run(Command.shell(line), Workspace(project)).passed, line
 
 
+def test_the_sandbox_hides_a_token_that_lies_in_the_folder(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setenv("KK_CONFIG_HOME", str(tmp_path / "config"))
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config" / "token").touch()
+    assert sandbox.run(Command(("find", ".")), Workspace(tmp_path)).stdout == ".\n./config\n"
+
+
 def test_the_sandbox_cannot_reach_a_server_on_the_host(sandbox, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; socket.create_connection({server.getsockname()})"
