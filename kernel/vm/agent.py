@@ -120,7 +120,7 @@ class Agent:
         seed = bytes.fromhex(request["seed"])
         fcntl.ioctl(self.pool, _RNDADDENTROPY, struct.pack("ii", 8 * len(seed), len(seed)) + seed)
         fcntl.ioctl(self.pool, _RNDRESEEDCRNG)
-        return {"kernel": self.kernel, "interfaces": os.listdir(self.interfaces)}
+        return {"kernel": self.kernel, "interfaces": os.listdir(self.interfaces)}  # noqa: PTH208
 
     def on_ping(self, request: Message) -> Message:
         return {}
