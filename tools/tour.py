@@ -65,6 +65,7 @@ def demo(root):
     claude.call("mirror fetch", id=mirror, paths=["facts.csv"])
     text = (root / "facts.csv").read_text().replace("30 EUR", "35 EUR")
     claude.call("mirror write", id=mirror, path="facts.csv", text=text)
+    claude.call("mirror plan", id=mirror)
     with suppress(KernelError):
         claude.call("mirror apply", id=mirror)
 
@@ -81,7 +82,7 @@ def demo(root):
 def large(root):
     """5,000 entities with 15,000 claims and 10,000 links, 20,000 memories and 300 tasks."""
     chance, kk = random.Random(1), connect(root, actor="maria")
-    nouns = ["order", "stock", "price", "search", "mail", "audit", "queue", "cache", "report", "login", "tax", "refund"]
+    nouns = ["order", "stock", "price", "search", "mail", "audit", "queue", "cache", "login", "tax"]
     kinds = ["system"] * 4 + ["project", "team", "person", "tool", "concept"]
     names = [f"{' '.join(chance.sample(nouns, 2)).title()} {n}" for n in range(5000)]
     edits, ends = [], names[:1]

@@ -49,7 +49,7 @@ class Board(Tended[Lanes]):
             texts = (task.id, task.title, task.type, task.ref or "", *task.labels, *task.about)
             if any(wanted in text.casefold() for text in texts):
                 found[task.status].append(task)
-        waits: dict[str, int] = {id: count for id, count in graph.query(_WAITS)}
+        waits: dict[str, int] = {row[0]: row[1] for row in graph.query(_WAITS)}
 
         def card(task: Task) -> Card:
             run = graph.get(Run, task.run_id or "") if task.status == "in_progress" else None

@@ -39,7 +39,7 @@ class Sky(Reply):
 
 
 class Constellation(Read[Sky]):
-    """Add up to ``limit`` entities to those ``shown``: the neighbours of one, or the most central."""
+    """Add up to ``limit`` entities to those ``shown``: one's neighbours, or the most central."""
 
     op = "workbench graph"
     internal = True

@@ -122,7 +122,8 @@ async function catchUp() {
     return Promise.all(shown.listeners.map((listener) => listener()));
   }
   // Drawing again would take away what the person is typing or copying.
-  const typed = [...main.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
+  const inputs = [...main.querySelectorAll("input:focus, input:not([type=search])")];
+  const typed = inputs.some((input) => input.value);
   if (!typed && !String(getSelection())) await draw({ again: true });
 }
 

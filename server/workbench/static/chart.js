@@ -5,8 +5,9 @@ import { clipped, colourOf, words } from "./format.js";
 import cytoscape from "./vendor/cytoscape/cytoscape.esm.min.mjs";
 
 const LARGEST_FIT = 1.25;
+const LABEL_WIDTH = 120;
 // Up to this many ties each carries its type; with more, only those of the selected entity do.
-const FEW_TIES = 30;
+const FEW_TIES = 24;
 
 export class Chart {
   /** `onSelect` gets an entity or null; `onExpand` gets an entity. */
@@ -49,7 +50,10 @@ export class Chart {
         const weight = entity.neighbours + (entity.claims + entity.constraints) / 2;
         node.data({ entity, size: Math.min(54, 13 + 6 * Math.sqrt(weight)) });
       }
-      cy.add(ties.map(({ source, type, target }) => ({ data: { source, target, label: words(type) } })));
+      for (const alike of Map.groupBy(ties, ({ source, target }) => `${source} ${target}`).values()) {
+        const label = alike.map(({ type }) => words(type)).join(", ");
+        cy.add({ data: { source: alike[0].source, target: alike[0].target, label } });
+      }
       cy.edges().toggleClass("named", ties.length <= FEW_TIES);
       cy.nodes().forEach((node) => {
         const more = this.beyond(node.data("entity"));
@@ -65,7 +69,8 @@ export class Chart {
     const { d3 } = globalThis;
     const bodies = this.cy.nodes().map((node, index) => {
       const from = known.has(node.id()) ? node : node.neighborhood("node").filter((n) => known.has(n.id()))[0];
-      const body = { id: node.id(), size: node.data("size"), old: known.has(node.id()) };
+      const label = Math.min(LABEL_WIDTH, 6.5 * node.data("label").length);
+      const body = { id: node.id(), size: node.data("size"), label, alone: !node.degree(), old: known.has(node.id()) };
       if (!from) return body;
       const { x, y } = from.position();
       node.position({ x, y });
@@ -76,15 +81,17 @@ export class Chart {
     const towards = (axis, strength) =>
       (axis === "x" ? d3.forceX : d3.forceY)((body) => (body.old ? body.home[axis] : 0))
         .strength((body) => (body.old ? 0.6 : body.home ? 0 : strength));
-    d3.forceSimulation(bodies)
-      .force("ties", d3.forceLink(ties).id((body) => body.id).distance(ties.length <= FEW_TIES ? 160 : 80))
-      .force("apart", d3.forceManyBody().strength(ties.length <= FEW_TIES ? -800 : -330).distanceMax(600))
-      .force("room", d3.forceCollide((body) => body.size / 2 + 32))
-      .force("x", towards("x", 0.05))
-      .force("y", towards("y", 0.1))
-      .alphaDecay(0.035)
-      .stop()
-      .tick(known.size ? 100 : 200);
+    const simulation = d3
+      .forceSimulation(bodies)
+      .force("ties", d3.forceLink(ties).id((body) => body.id).distance(ties.length <= FEW_TIES ? 170 : 90))
+      .force("apart", d3.forceManyBody().strength((body) => (body.alone ? -150 : bodies.length < 40 ? -800 : -400)))
+      .force("x", towards("x", 0.09))
+      .force("y", towards("y", 0.12))
+      .stop();
+    // Bodies that cannot pass each other stay tangled, so they get their room only at the end.
+    simulation.tick(known.size ? 30 : 150);
+    const room = d3.forceCollide((body) => Math.max(body.size / 2 + 18, body.label / 2 + 2));
+    simulation.force("room", room).alpha(0.2).tick(known.size ? 70 : 100);
     const positions = Object.fromEntries(bodies.map(({ id, x, y }) => [id, { x, y }]));
     const animate = known.size > 0 && bodies.length <= 300 && !matchMedia("(prefers-reduced-motion)").matches;
     const stop = () => this.fit(known.size && this.selected?.id);
@@ -98,7 +105,7 @@ export class Chart {
     if (!cy.width() || cy.nodes().empty()) return;
     const part = id ? cy.$id(id).closedNeighborhood() : cy.elements();
     const { x1, y1, w, h: height } = part.nodes().boundingBox();
-    const zoom = Math.min(LARGEST_FIT, (cy.width() - 60) / w, (cy.height() - 120) / height);
+    const zoom = Math.min(LARGEST_FIT, (cy.width() - 60) / w, (cy.height() - 170) / height);
     const pan = { x: cy.width() / 2 - zoom * (x1 + w / 2), y: cy.height() / 2 - zoom * (y1 + height / 2) };
     cy.viewport({ zoom, pan });
   }
@@ -170,7 +177,7 @@ export class Chart {
         "min-zoomed-font-size": 7,
         "overlay-opacity": 0,
         "text-margin-y": 5,
-        "text-max-width": 130,
+        "text-max-width": LABEL_WIDTH,
         "text-valign": "bottom",
         "text-wrap": "wrap",
       },
@@ -194,7 +201,7 @@ export class Chart {
       "edge.named, edge.near": { label: "data(label)" },
       "edge.near": { width: 1.6, "line-color": accent, "target-arrow-color": accent },
       "node.far": { "background-opacity": 0.4, "text-opacity": 0.5, "outline-opacity": 0.1 },
-      "edge.far": { opacity: 0.45 },
+      "edge.far": { opacity: 0.45, label: "" },
     };
     this.cy.style(Object.entries(rules).map(([selector, style]) => ({ selector, style })));
   }

@@ -33,7 +33,7 @@ export function when(time) {
 
 /** Spells out the characters that could hide or reorder a part of what somebody must judge. */
 export const revealed = (text) =>
-  text.replace(
+  text.replace(/\r$/gm, "␍").replace(
     /[\0-\x08\x0b-\x1f\x7f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g,
     (mark) => `‹U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`,
   );

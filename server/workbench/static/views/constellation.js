@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { Chart } from "../chart.js";
 import { fill, h, latest } from "../dom.js";
-import { counted, number } from "../format.js";
+import { counted, number, words } from "../format.js";
 import { dot, empty, failure, header, iconButton, meta, walkable } from "../parts.js";
 import { href, remember } from "../routes.js";
 
@@ -104,7 +104,7 @@ export default async function constellation({ query, signal, onChange, refresh }
         h("button", { onclick: () => centre(entity) }, "Only this"),
       ),
       part("Rules", page.constraints, (claim) => h("li.rule", claim.value)),
-      part("Facts", page.claims, (claim) => h("li.pair", h("span.soft", claim.key), h("span", claim.value))),
+      part("Facts", page.claims, (claim) => h("li.pair", h("span.soft", words(claim.key)), h("span.clamp", claim.value))),
     ];
   }
 
@@ -147,5 +147,6 @@ export default async function constellation({ query, signal, onChange, refresh }
     iconButton("fit", "Fit to the window", () => chart.fit()),
   );
   const heading = h("header.top", h("div", h("h1", "Constellation"), tally), h(".actions", more));
-  return h(".constellation", h(".stage", canvas, heading, legend, tools), panel);
+  const hint = h("p.hint", h("kbd", "← ↑ ↓ →"), " select  ", h("kbd", "e"), " expand  ", h("kbd", "Enter"), " open");
+  return h(".constellation", h(".stage", canvas, heading, hint, legend, tools), panel);
 }

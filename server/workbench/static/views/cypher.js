@@ -64,7 +64,7 @@ function answer({ columns, rows, truncated }, milliseconds) {
   const size = truncated ? `The first ${number(rows.length)} rows; kk cypher gives all` : counted(rows.length, "row");
   return [
     meta(size, `${number(Math.round(milliseconds))} ms`),
-    h(".card.answer", { tabindex: 0 }, table(columns, rows.map((row) => row.map(cell)))),
+    h(".card.answer", { tabindex: 0 }, table(columns, rows.map((row) => row.map((value) => h("div", cell(value)))))),
   ];
 }
 

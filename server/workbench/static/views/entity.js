@@ -71,7 +71,7 @@ function some(key, items, row, count = AT_ONCE) {
   ];
 }
 
-const belowAspect = ({ group_name, key }) => (group_name === "general" ? key : `${group_name} / ${key}`);
+const belowAspect = ({ group_name, key }) => words(group_name === "general" ? key : `${group_name} / ${key}`);
 
 const fact = (claim) => h(".pair", h("span.soft", belowAspect(claim)), h("span.value", claim.value));
 
@@ -105,7 +105,7 @@ const version = (claim) =>
 const change = (claim) =>
   h(
     `.event.${claim.status === "current" ? "now" : "past"}`,
-    h(".clamp", claim.kind !== "constraint" && h("span.soft", claim.key, " "), h("span.value", claim.value)),
+    h(".clamp", claim.kind !== "constraint" && h("span.soft", words(claim.key), ": "), h("span.value", claim.value)),
     meta(time(claim.valid_from), claim.actor, claim.status !== "current" && claim.status),
   );
 

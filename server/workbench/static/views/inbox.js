@@ -125,10 +125,12 @@ function decision(choices) {
   const reason = h("input", { placeholder: "Reason (optional)", "aria-label": "Reason" });
   const problem = h("div");
   const buttons = Object.entries(choices).map(([text, act], index) =>
-    h(index ? "button" : "button.primary", { disabled: !act, onclick: () => decide(act) }, text),
+    h(index ? "button" : "button.primary", { disabled: !act, onclick: (event) => decide(act, event) }, text),
   );
   const controls = h("fieldset.actions", reason, buttons);
-  async function decide(act) {
+  async function decide(act, { detail: clicks }) {
+    // The second half of a double click would land on the next item's button.
+    if (clicks > 1) return;
     controls.disabled = true;
     await act(reason.value.trim() || null).catch((error) => fill(problem, failure(error)));
     controls.disabled = false;

@@ -75,6 +75,7 @@ function answer(reply, milliseconds) {
   const gains = (hit) => Object.entries(hit.why?.signals ?? {}).filter(([, value]) => value > 0);
   const longest = Math.max(...results.map((hit) => gains(hit).reduce((sum, [, value]) => sum + value, 0)));
   const used = new Set(results.flatMap((hit) => gains(hit).map(([name]) => name)));
+  const channels = Object.entries(explanation?.candidates ?? {}).filter(([, count]) => count);
   const omitted = reply.constraints_omitted + reply.results_omitted;
   const chips = (items) => items.length > 0 && h(".chips", items);
 
@@ -83,16 +84,16 @@ function answer(reply, milliseconds) {
     h(
       ".stack",
       reply.notices.map((notice) => h(".notice", notice)),
-      listCard("Rules that bind it", constraints, (hit) =>
-        h(".rule", h("span.value", hit.value ?? hit.text), meta(owner(hit), hit.via && `through ${hit.via}`)),
-      ),
       results.length
         ? card("Results", results.length, h("ol.rows", results.map((hit) => result(hit, longest))))
         : empty("Nothing relevant", "No memory or claim bears on this query."),
       h(".card", disclosure("prompt", "The text that a model gets", () => block(reply.text))),
     ),
     h(
-      ".stack",
+      ".stack.aside",
+      listCard("Rules that bind it", constraints, (hit) =>
+        h(".rule", h("span.value", hit.value ?? hit.text), meta(owner(hit), hit.via && path(hit.via))),
+      ),
       card(
         "How it was read",
         null,
@@ -100,7 +101,7 @@ function answer(reply, milliseconds) {
           Terms: chips((explanation?.terms ?? []).map((term) => h("code", term))),
           Entities: chips(reply.entities.map(({ id, name, reason }) => h("span", { title: reason }, entityLink(id, name)))),
           Period: explanation?.period && [time(explanation.period[0]), " to ", time(explanation.period[1])],
-          Candidates: Object.entries(explanation?.candidates ?? {}).map(([name, n]) => h("div", `${number(n)} by ${name}`)),
+          Candidates: channels.map(([name, count]) => `${number(count)} by ${name}`).join(", "),
           "Bounds hit": explanation?.bounds_hit.join(", "),
           Size: counted(reply.tokens, "token"),
           "Left out": omitted > 0 && `${number(omitted)}, over the budget`,
@@ -111,13 +112,19 @@ function answer(reply, milliseconds) {
         card(
           "Signals",
           null,
-          facts(Object.fromEntries([...used].map((name) => [name, [swatch(name), " ", SIGNALS[name]?.[0]]]))),
+          h("dl.facts", [...used].map((name) => [h("dt", swatch(name), " ", name), h("dd", SIGNALS[name]?.[0])])),
         ),
     ),
   );
 }
 
 const swatch = (signal) => h("span.dot", { "--colour": colourOf(signal) });
+
+/** "A -depends_on-> B" reads as "A → depends on → B". */
+const path = (text) =>
+  text
+    .replace(/ -(\w+)->( |$)/g, (_, type, more) => ` → ${words(type).toLowerCase()}${more && " → "}`)
+    .replace(/ <-(\w+)-( |$)/g, (_, type, more) => ` ← ${words(type).toLowerCase()}${more && " ← "}`);
 
 const owner = (hit) => (hit.origin === "global" ? badge("global") : hit.entity_id && entityLink(hit.entity_id, hit.entity));
 
@@ -130,7 +137,7 @@ function result(hit, longest) {
     h("span.score", { title: "Score" }, hit.score.toFixed(2)),
     h(
       "div",
-      h("p.value", hit.slot && hit.value ? [h("span.soft", hit.slot, " "), hit.value] : hit.text),
+      h("p.value", hit.slot && hit.value ? [h("span.soft", words(hit.slot.split("/").at(-1)), ": "), hit.value] : hit.text),
       meta(
         badge("plain", hit.kind),
         owner(hit),
@@ -144,7 +151,7 @@ function result(hit, longest) {
       hit.why && [
         h(".bar", { "aria-hidden": "true" }, signals.map(share)),
         h(".signals", signals.filter(([, value]) => Math.abs(value) >= 0.05).map(figure)),
-        meta(hit.why.channels.length > 0 && `Found by ${hit.why.channels.join(", ")}`, hit.why.path && h("code", hit.why.path)),
+        meta(hit.why.channels.length > 0 && `Found by ${hit.why.channels.join(", ")}`, hit.why.path && path(hit.why.path)),
       ],
     ),
   );

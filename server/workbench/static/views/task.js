@@ -89,7 +89,7 @@ function evidenceOf(run, relied) {
     listCard("The operator's waivers", run.waivers, ({ kind, gate, reason, actor, at }) =>
       h("div", badge("warn", kind), " ", h("code", gate), " ", reason, meta(actor, time(at))),
     ),
-    run.slices.length > 0 && card(["State ", badge(run.build, `build ${run.build.toLowerCase()}`)], null, run.slices.map(slice)),
+    run.slices.length > 0 && card(["State ", run.build !== "UNKNOWN" && badge(run.build, `build ${run.build.toLowerCase()}`)], null, run.slices.map(slice)),
     listCard("Milestones", run.milestones, ({ title, status, reached_at }) => [
       mark(status === "reached" ? status : "to do"),
       h(".grow", title),
@@ -101,7 +101,7 @@ function evidenceOf(run, relied) {
     ),
     run.messages.length > 0 && card("Messages", run.messages.length, run.messages.map(message)),
     listCard("Claims that it relied on", relied, (claim) => [
-      h(".grow", h("span.value", claim.value), meta(entityLink(claim.entity_id, claim.entity), claim.kind === "constraint" ? "rule" : claim.slot, `v${claim.version}`)),
+      h(".grow", claim.kind !== "constraint" && h("span.soft", words(claim.key), ": "), h("span.value", claim.value), meta(entityLink(claim.entity_id, claim.entity), claim.kind === "constraint" ? "rule" : claim.slot, `v${claim.version}`)),
       claim.status !== "current" && badge("outdated", `since ${claim.status}`),
     ]),
   ];

@@ -1,0 +1,95 @@
+"""A real ``kk ui`` in headless Chromium. Tests keep apart by using scopes of their own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from knowledge_kernel import connect
+from knowledge_kernel.protocol.control import stop_daemon
+from knowledge_kernel.protocol.operator import operator_token
+from knowledge_kernel.protocol.project import Project
+
+KK = Path(sys.executable).with_name("kk")
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+PATIENCE_MS = 90_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("KK_TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+    if not path:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("Install Chromium (apt install chromium), or set KK_TEST_CHROMIUM to its path.")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@contextmanager
+def serving(root, *options):
+    env = os.environ | {"KK_OPERATOR_TOKEN": operator_token()}
+    command = [KK, "ui", "--json", "--actor", "maria", *options]
+    with subprocess.Popen(command, cwd=root, env=env, stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    root = tmp_path_factory.mktemp("shop")
+    subprocess.run([KK, "init", "--backend", "local"], cwd=root, check=True)
+    with Project(root).config_file.open("a") as config:
+        config.write('\n[recall]\nembedder = "none"\n')
+    yield root
+    stop_daemon(Project(root))
+
+
+@pytest.fixture(scope="module")
+def link(browser, shop):
+    with serving(shop) as url:
+        yield url
+
+
+@pytest.fixture
+def operators_link(shop):
+    with serving(shop, "--operator") as url:
+        yield url
+
+
+@pytest.fixture
+def scope(request):
+    return request.node.originalname[-40:].strip("_")
+
+
+@pytest.fixture
+def agent(shop, scope):
+    with connect(shop, agent=scope, actor="codex") as kk:
+        yield kk
+
+
+@pytest.fixture
+def page(browser, link, scope):
+    """The open workbench. A script error, a breach of the policy or a request elsewhere fails."""
+    faults = []
+    context = browser.new_context(viewport={"width": 1360, "height": 820})
+    context.set_default_timeout(PATIENCE_MS)
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    # The browser logs every refusal by its status, and those are shown on the page.
+    page.on("console", lambda m: "status of 4" in m.text or faults.append(m.text))
+    page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+    page.goto(link.replace("scope=default", f"scope={scope}"))
+    page.wait_for_selector("h1")
+    yield page
+    context.close()
+    assert faults == []
