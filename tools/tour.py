@@ -22,6 +22,7 @@ from knowledge_kernel.protocol.operator import operator_token
 
 KK = Path(sys.executable).with_name("kk")
 DEMO = Path(__file__).parents[1] / "datasets" / "demo"
+GO = "route => { document.querySelector('main').replaceChildren(); location.hash = `#/${route}` }"
 CHECK = "python3 -m unittest discover tests"
 
 
@@ -80,11 +81,11 @@ def demo(root):
 
 
 def large(root):
-    """5,000 entities with 15,000 claims and 10,000 links, 20,000 memories and 300 tasks."""
+    """3,000 entities with 9,000 claims and 6,000 links, 20,000 memories and 300 tasks."""
     chance, kk = random.Random(1), connect(root, actor="maria")
     nouns = ["order", "stock", "price", "search", "mail", "audit", "queue", "cache", "login", "tax"]
     kinds = ["system"] * 4 + ["project", "team", "person", "tool", "concept"]
-    names = [f"{' '.join(chance.sample(nouns, 2)).title()} {n}" for n in range(5000)]
+    names = [f"{' '.join(chance.sample(nouns, 2)).title()} {n}" for n in range(3000)]
     edits, ends = [], names[:1]
     for name in names:
         edits.append({"op": "entity create", "name": name, "type": chance.choice(kinds)})
@@ -114,7 +115,7 @@ def photograph(root, url):
     tasks = kk.call("task list", all=True).tasks
     proposal = kk.call("ontology proposal list").proposals[0]
     views = {
-        "constellation": "constellation",
+        "constellation": "constellation?",
         "neighbourhood": f"constellation?around={hub.id}",
         "entities": "entities",
         "entity": f"entities/{hub.id}",
@@ -136,8 +137,7 @@ def photograph(root, url):
         page.goto(url)
         page.wait_for_selector("h1, .failure")
         for name, route in views.items():
-            page.evaluate("route => { location.hash = `#/${route}` }", route)
-            page.reload()
+            page.evaluate(GO, route)
             page.wait_for_selector("h1, .failure")
             if name == "cypher":
                 page.keyboard.press("Control+Enter")
@@ -162,6 +162,10 @@ def main():
     if not root.exists():
         shutil.copytree(DEMO, root)
         subprocess.run([KK, "init", "--backend", "local"], cwd=root, check=True)
+        if options.large:
+            # Embedding it all would take minutes, and change no picture.
+            with (root / ".kk" / "config.toml").open("a") as config:
+                config.write('\n[recall]\nembedder = "none"\n')
         (large if options.large else demo)(root)
     command = [KK, "ui", "--operator", "--json"]
     env = os.environ | {"KK_OPERATOR_TOKEN": operator_token()}

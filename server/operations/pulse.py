@@ -11,7 +11,7 @@ class Beat(Reply):
     operator: bool
     approvals: int
     proposals: int
-    #: Every scope that holds an entity or a memory, for the page's chooser.
+    #: Every scope that holds an entity, a memory or a proposal, for the page's chooser.
     scopes: list[str]
 
 
@@ -31,5 +31,7 @@ class Pulse(Read[Beat]):
         )
 
 
-_SCOPES = ("MATCH (n:Entity) RETURN DISTINCT n.scope", "MATCH (n:Memory) RETURN DISTINCT n.scope")
+_SCOPES = [
+    f"MATCH (n:{table}) RETURN DISTINCT n.scope" for table in ("Entity", "Memory", "Proposal")
+]
 _PROPOSALS = "MATCH (n:Proposal {status: 'pending'}) WHERE n.scope IN $scopes RETURN count(*)"

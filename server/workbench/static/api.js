@@ -15,8 +15,12 @@ export const scope = {
   },
 };
 
-export async function post(path, args = {}, token = localStorage.getItem("token")) {
-  const headers = { "content-type": "application/json", "kk-agent": encodeURIComponent(scope.get()) };
+export async function post(
+  path,
+  args = {},
+  { token = localStorage.getItem("token"), agent = scope.get() } = {},
+) {
+  const headers = { "content-type": "application/json", "kk-agent": encodeURIComponent(agent) };
   if (token) headers.authorization = `Bearer ${encodeURIComponent(token)}`;
   let reply;
   try {
@@ -41,7 +45,8 @@ export async function post(path, args = {}, token = localStorage.getItem("token"
 }
 
 /** Runs an operation by its command's name, such as "knowledge entity". */
-export const call = (operation, args) => post(`/api/${operation.replaceAll(" ", "/")}`, args);
+export const call = (operation, args, options) =>
+  post(`/api/${operation.replaceAll(" ", "/")}`, args, options);
 
 /** Takes the secret out of the link that `kk ui` gave, and out of the address bar. */
 export async function enter() {
@@ -49,5 +54,5 @@ export async function enter() {
   if (!given.has("token")) return;
   history.replaceState(null, "", "#/constellation");
   scope.set(given.get("scope") || "default");
-  localStorage.setItem("token", (await post("/enter", {}, given.get("token"))).token);
+  localStorage.setItem("token", (await post("/enter", {}, { token: given.get("token") })).token);
 }

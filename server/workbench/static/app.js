@@ -28,7 +28,13 @@ const role = h("span.role");
 const trouble = h(".trouble", { role: "status", hidden: true });
 const scopes = h("select", { "aria-label": "Scope", onchange: chooseScope });
 const links = SECTIONS.map(({ name }) =>
-  h("a", { href: href(name), title: capital(name) }, icon(name), h("span.label", capital(name)), name === "inbox" && waiting),
+  h(
+    "a",
+    { href: href(name), title: capital(name) },
+    icon(name),
+    h("span.label", capital(name)),
+    name === "inbox" && waiting,
+  ),
 );
 
 let pulse = null;
@@ -45,12 +51,21 @@ async function draw({ again = false } = {}) {
   let content;
   try {
     // The health view has to open when nothing else does, for it shows why.
-    pulse ??= await takePulse().catch((error) => (section.name === "health" ? null : Promise.reject(error)));
+    pulse ??= await takePulse().catch((error) =>
+      section.name === "health" ? null : Promise.reject(error),
+    );
     drawn.commits = pulse?.commits;
     const module = await import(`./views/${(id && section.item) || section.list}.js`);
     drawn.live = module.live;
     const onChange = (listener) => drawn.listeners.push(listener);
-    content = await module.default({ id, query, pulse, signal: drawn.stop.signal, refresh, onChange });
+    content = await module.default({
+      id,
+      query,
+      pulse,
+      signal: drawn.stop.signal,
+      refresh,
+      onChange,
+    });
   } catch (error) {
     drawn.live = true;
     content = h(".page", failure(error));
@@ -62,7 +77,9 @@ async function draw({ again = false } = {}) {
   fill(main, content);
   main.ariaBusy = "false";
   links.forEach((link, index) => (link.ariaCurrent = SECTIONS[index] === section ? "page" : null));
-  document.title = [main.querySelector("h1")?.textContent, pulse?.project, "kk"].filter(Boolean).join(" · ");
+  document.title = [main.querySelector("h1")?.textContent, pulse?.project, "kk"]
+    .filter(Boolean)
+    .join(" · ");
   if (restore) return restore();
   main.scrollTop = 0;
   (main.querySelector("[data-focus]") ?? main).focus();
@@ -70,17 +87,21 @@ async function draw({ again = false } = {}) {
 
 /** Returns a function that puts the focus, the open disclosures and the scrolling back. */
 function notePlace() {
-  const keyOf = (element) => element.getAttribute("href") ?? element.closest("[data-key]")?.dataset.key;
+  const keyOf = (element) =>
+    element.getAttribute("href") ?? element.closest("[data-key]")?.dataset.key;
   const open = new Set([...main.querySelectorAll("details[open]")].map(keyOf));
   const active = document.activeElement;
   const focused = main.contains(active) && { tag: active.localName, key: keyOf(active) };
   const scrolling = () => [main, ...main.querySelectorAll(".scrolls")];
   const scrolled = scrolling().map((element) => [element.scrollLeft, element.scrollTop]);
   return () => {
-    for (const details of main.querySelectorAll("details")) details.open ||= open.has(keyOf(details));
+    for (const details of main.querySelectorAll("details"))
+      details.open ||= open.has(keyOf(details));
     scrolling().forEach((element, index) => element.scrollTo(...(scrolled[index] ?? [0, 0])));
     if (!focused) return;
-    const same = [...main.querySelectorAll(focused.tag)].find((e) => focused.key && keyOf(e) === focused.key);
+    const same = [...main.querySelectorAll(focused.tag)].find(
+      (e) => focused.key && keyOf(e) === focused.key,
+    );
     (same ?? main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
   };
 }
@@ -92,7 +113,10 @@ async function takePulse() {
   fill(waiting, pending > 0 && number(pending));
   fill(role, taken.operator && "operator");
   if (String(taken.scopes) !== String(pulse?.scopes)) {
-    fill(scopes, taken.scopes.map((name) => h("option", { value: name }, name))).value = scope.get();
+    fill(
+      scopes,
+      taken.scopes.map((name) => h("option", { value: name }, name)),
+    ).value = scope.get();
   }
   return taken;
 }
@@ -176,8 +200,18 @@ fill(
   h(
     "aside.frame",
     h("button.skip", { onclick: () => main.focus() }, "Skip to the content"),
-    h(".brand", h("img", { src: "icon.svg", alt: "" }), h(".label", projectName, h(".meta", "Workbench", role))),
-    h("button.find", { onclick: openFinder, "aria-label": "Find" }, icon("search"), h("span.label", "Find"), h("kbd.label", "/")),
+    h(
+      ".brand",
+      h("img", { src: "icon.svg", alt: "" }),
+      h(".label", projectName, h(".meta", "Workbench", role)),
+    ),
+    h(
+      "button.find",
+      { onclick: openFinder, "aria-label": "Find" },
+      icon("search"),
+      h("span.label", "Find"),
+      h("kbd.label", "/"),
+    ),
     h("nav", { "aria-label": "Views" }, links),
     h(
       "footer",

@@ -13,7 +13,13 @@ export class Chart {
   /** `onSelect` gets an entity or null; `onExpand` gets an entity. */
   constructor(container, { onSelect, onExpand }) {
     this.onSelect = onSelect;
-    this.cy = cytoscape({ container, minZoom: 0.1, maxZoom: 3, boxSelectionEnabled: false, autounselectify: true });
+    this.cy = cytoscape({
+      container,
+      minZoom: 0.1,
+      maxZoom: 3,
+      boxSelectionEnabled: false,
+      autounselectify: true,
+    });
     this.cy.on("tap", ({ target }) => this.select(target.isNode?.() ? target.id() : null));
     this.cy.on("dbltap", "node", ({ target }) => onExpand(target.data("entity")));
     this.cy.on("mouseover mouseout", "node", ({ type, target }) => {
@@ -44,13 +50,20 @@ export class Chart {
     cy.nodes().stop(true, true);
     cy.batch(() => {
       cy.edges().remove();
-      cy.nodes().filter((node) => !wanted.has(node.id())).remove();
+      cy.nodes()
+        .filter((node) => !wanted.has(node.id()))
+        .remove();
       for (const entity of entities) {
-        const node = known.has(entity.id) ? cy.$id(entity.id) : cy.add({ data: { id: entity.id, entity } });
+        const node = known.has(entity.id)
+          ? cy.$id(entity.id)
+          : cy.add({ data: { id: entity.id, entity } });
         const weight = entity.neighbours + (entity.claims + entity.constraints) / 2;
         node.data({ entity, size: Math.min(54, 13 + 6 * Math.sqrt(weight)) });
       }
-      for (const alike of Map.groupBy(ties, ({ source, target }) => `${source} ${target}`).values()) {
+      for (const alike of Map.groupBy(
+        ties,
+        ({ source, target }) => `${source} ${target}`,
+      ).values()) {
         const label = alike.map(({ type }) => words(type)).join(", ");
         cy.add({ data: { source: alike[0].source, target: alike[0].target, label } });
       }
@@ -68,34 +81,67 @@ export class Chart {
   #place(known) {
     const { d3 } = globalThis;
     const bodies = this.cy.nodes().map((node, index) => {
-      const from = known.has(node.id()) ? node : node.neighborhood("node").filter((n) => known.has(n.id()))[0];
+      const from = known.has(node.id())
+        ? node
+        : node.neighborhood("node").filter((n) => known.has(n.id()))[0];
       const label = Math.min(LABEL_WIDTH, 6.5 * node.data("label").length);
-      const body = { id: node.id(), size: node.data("size"), label, alone: !node.degree(), old: known.has(node.id()) };
+      const body = {
+        id: node.id(),
+        size: node.data("size"),
+        label,
+        alone: !node.degree(),
+        old: known.has(node.id()),
+      };
       if (!from) return body;
       const { x, y } = from.position();
       node.position({ x, y });
       const away = body.old ? 0 : 60;
-      return { ...body, x: x + away * Math.cos(index * 2.4), y: y + away * Math.sin(index * 2.4), home: { x, y } };
+      return {
+        ...body,
+        x: x + away * Math.cos(index * 2.4),
+        y: y + away * Math.sin(index * 2.4),
+        home: { x, y },
+      };
     });
-    const ties = this.cy.edges().map((edge) => ({ source: edge.data("source"), target: edge.data("target") }));
+    const ties = this.cy
+      .edges()
+      .map((edge) => ({ source: edge.data("source"), target: edge.data("target") }));
     const towards = (axis, strength) =>
-      (axis === "x" ? d3.forceX : d3.forceY)((body) => (body.old ? body.home[axis] : 0))
-        .strength((body) => (body.old ? 0.6 : body.home ? 0 : strength));
+      (axis === "x" ? d3.forceX : d3.forceY)((body) => (body.old ? body.home[axis] : 0)).strength(
+        (body) => (body.old ? 0.6 : body.home ? 0 : strength),
+      );
     const simulation = d3
       .forceSimulation(bodies)
-      .force("ties", d3.forceLink(ties).id((body) => body.id).distance(ties.length <= FEW_TIES ? 170 : 90))
-      .force("apart", d3.forceManyBody().strength((body) => (body.alone ? -150 : bodies.length < 40 ? -800 : -400)))
+      .force(
+        "ties",
+        d3
+          .forceLink(ties)
+          .id((body) => body.id)
+          .distance(ties.length <= FEW_TIES ? 170 : 90),
+      )
+      .force(
+        "apart",
+        d3
+          .forceManyBody()
+          .strength((body) => (body.alone ? -150 : bodies.length < 40 ? -800 : -400)),
+      )
       .force("x", towards("x", 0.09))
       .force("y", towards("y", 0.12))
       .stop();
     // Bodies that cannot pass each other stay tangled, so they get their room only at the end.
     simulation.tick(known.size ? 30 : 150);
     const room = d3.forceCollide((body) => Math.max(body.size / 2 + 18, body.label / 2 + 2));
-    simulation.force("room", room).alpha(0.2).tick(known.size ? 70 : 100);
+    simulation
+      .force("room", room)
+      .alpha(0.2)
+      .tick(known.size ? 70 : 100);
     const positions = Object.fromEntries(bodies.map(({ id, x, y }) => [id, { x, y }]));
-    const animate = known.size > 0 && bodies.length <= 300 && !matchMedia("(prefers-reduced-motion)").matches;
+    const animate =
+      known.size > 0 && bodies.length <= 300 && !matchMedia("(prefers-reduced-motion)").matches;
     const stop = () => this.fit(known.size && this.selected?.id);
-    this.cy.layout({ name: "preset", positions, fit: false, animate, animationDuration: 300, stop }).run();
+    this.cy
+      .layout({ name: "preset", positions, fit: false, animate, animationDuration: 300, stop })
+      .run();
   }
 
   /** Brings everything into view, or one entity with its neighbours. */
@@ -106,13 +152,19 @@ export class Chart {
     const part = id ? cy.$id(id).closedNeighborhood() : cy.elements();
     const { x1, y1, w, h: height } = part.nodes().boundingBox();
     const zoom = Math.min(LARGEST_FIT, (cy.width() - 60) / w, (cy.height() - 170) / height);
-    const pan = { x: cy.width() / 2 - zoom * (x1 + w / 2), y: cy.height() / 2 - zoom * (y1 + height / 2) };
+    const pan = {
+      x: cy.width() / 2 - zoom * (x1 + w / 2),
+      y: cy.height() / 2 - zoom * (y1 + height / 2),
+    };
     cy.viewport({ zoom, pan });
   }
 
   zoom(factor) {
     const { cy } = this;
-    cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } });
+    cy.zoom({
+      level: cy.zoom() * factor,
+      renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 },
+    });
   }
 
   select(id) {
@@ -158,10 +210,16 @@ export class Chart {
       }
       return colours.get(colour);
     };
-    const [text, soft, line, ground, accent] = ["text", "soft", "tie", "ground", "accent"].map((n) => read(`var(--${n})`));
+    const [text, soft, line, ground, accent] = ["text", "soft", "tie", "ground", "accent"].map(
+      (n) => read(`var(--${n})`),
+    );
     const ofType = (node) => read(colourOf(node.data("entity").type));
     const font = getComputedStyle(document.body).fontFamily;
-    const lettering = { "font-family": font, "text-outline-color": ground, "text-outline-width": 2.5 };
+    const lettering = {
+      "font-family": font,
+      "text-outline-color": ground,
+      "text-outline-width": 2.5,
+    };
     const rules = {
       "node[label]": {
         ...lettering,
@@ -183,7 +241,12 @@ export class Chart {
       },
       'node[entity.type = "task"]': { shape: "round-diamond" },
       "node.unexplored": { "outline-color": ofType, "outline-width": 3, "outline-opacity": 0.3 },
-      "node.selected, node.hovered": { "outline-color": accent, "outline-width": 3, "outline-opacity": 1, "z-index": 2 },
+      "node.selected, node.hovered": {
+        "outline-color": accent,
+        "outline-width": 3,
+        "outline-opacity": 1,
+        "z-index": 2,
+      },
       edge: {
         ...lettering,
         width: 1.2,

@@ -6,7 +6,11 @@ import { dot, failure, iconButton, walkable } from "./parts.js";
 import { href } from "./routes.js";
 
 function show(label, ...content) {
-  const dialog = h("dialog", { "aria-label": label, onclose: () => dialog.remove() }, h("div", content));
+  const dialog = h(
+    "dialog",
+    { "aria-label": label, onclose: () => dialog.remove() },
+    h("div", content),
+  );
   dialog.addEventListener("click", ({ target }) => {
     if (target === dialog || target.closest("a, button")) dialog.close();
   });
@@ -15,9 +19,13 @@ function show(label, ...content) {
 }
 
 export function openFinder() {
-  const input = h("input", { placeholder: "Find an entity or a task, or ask recall", "aria-label": "Find" });
+  const input = h("input", {
+    placeholder: "Find an entity or a task, or ask recall",
+    "aria-label": "Find",
+  });
   const results = h(".found");
-  const row = (link, sign, text, note) => h("a", { href: link }, sign, h("span.clip", text), h("span.faint", note));
+  const row = (link, sign, text, note) =>
+    h("a", { href: link }, sign, h("span.clip", text), h("span.faint", note));
   const lookUp = (text) =>
     Promise.all([
       call("knowledge entities", { search: text || null, limit: 8 }),
@@ -62,7 +70,14 @@ const KEYS = {
 };
 
 export function openKeys() {
-  const rows = (keys) => keys.map(([names, what]) => [h("dt", names.map((name) => h("kbd", name))), h("dd", what)]);
+  const rows = (keys) =>
+    keys.map(([names, what]) => [
+      h(
+        "dt",
+        names.map((name) => h("kbd", name)),
+      ),
+      h("dd", what),
+    ]);
   show(
     "Keyboard shortcuts",
     h(

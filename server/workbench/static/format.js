@@ -2,7 +2,8 @@
 
 export const number = (value) => value.toLocaleString("en");
 
-export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const counted = (count, one, many = `${one}s`) =>
+  `${number(count)} ${count === 1 ? one : many}`;
 
 export const words = (name) => name.replaceAll("_", " ");
 
@@ -10,7 +11,12 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const clipped = (text, most) => {
   const letters = [...text];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("").trimEnd()}…` : text;
+  return letters.length > most
+    ? `${letters
+        .slice(0, most - 1)
+        .join("")
+        .trimEnd()}…`
+    : text;
 };
 
 export function bytes(count) {
@@ -20,7 +26,11 @@ export function bytes(count) {
 
 const RELATIVE = new Intl.RelativeTimeFormat("en", { style: "short" });
 const DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 
 /** "5 min. ago" within a week of now, else the date. */
 export function when(time) {
@@ -33,12 +43,23 @@ export function when(time) {
 
 /** Spells out the characters that could hide or reorder a part of what somebody must judge. */
 export const revealed = (text) =>
-  text.replace(/\r$/gm, "␍").replace(
-    /[\0-\x08\x0b-\x1f\x7f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g,
-    (mark) => `‹U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`,
-  );
+  text
+    .replace(/\r$/gm, "␍")
+    .replace(
+      /[\0-\x08\x0b-\x1f\x7f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g,
+      (mark) => `‹U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`,
+    );
 
-const HUES = { system: 0, project: 1, team: 2, person: 3, task: 4, decision: 5, tool: 6, concept: 7 };
+const HUES = {
+  system: 0,
+  project: 1,
+  team: 2,
+  person: 3,
+  task: 4,
+  decision: 5,
+  tool: 6,
+  concept: 7,
+};
 
 /** The CSS colour of an entity type: the same on every page and in every sitting. */
 export function colourOf(type) {

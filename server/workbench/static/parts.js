@@ -22,7 +22,8 @@ export function mark(status) {
   return h(`span.mark.${tone}`, label, icon(tone === "busy" ? "plain" : tone));
 }
 
-export const dot = (type) => h("span.dot", { "--colour": colourOf(type), title: type });
+export const dot = (type) =>
+  h("span.dot", { "--colour": colourOf(type), title: type, "aria-hidden": "true" });
 
 export const time = (at) =>
   at && h("time", { datetime: at, title: new Date(at).toLocaleString() }, when(at));
@@ -30,20 +31,37 @@ export const time = (at) =>
 export const entityLink = (id, name) => h("a", { href: href("entities", id) }, name);
 
 /** Small print, with a dot between the parts that are given. */
-export const meta = (...parts) => h(".meta", parts.filter(Boolean).map((part) => h("span", part)));
+export const meta = (...parts) =>
+  h(
+    ".meta",
+    parts.filter(Boolean).map((part) => h("span", part)),
+  );
 
 export const header = (title, subtitle, ...actions) =>
-  h("header.top", h("div", h("h1", title), subtitle && h(".subtitle", subtitle)), h(".actions", actions));
+  h(
+    "header.top",
+    h("div", h("h1", title), subtitle && h(".subtitle", subtitle)),
+    h(".actions", actions),
+  );
 
 export const card = (title, count, ...body) =>
   h("section.card", h("h2", title, count != null && h("span.count", number(count))), body);
 
 /** A card with a row for each item; nothing if there are none. */
 export const listCard = (title, items, row) =>
-  items.length > 0 && card(title, items.length, h("ul.rows", items.map((item) => h("li", row(item)))));
+  items.length > 0 &&
+  card(
+    title,
+    items.length,
+    h(
+      "ul.rows",
+      items.map((item) => h("li", row(item))),
+    ),
+  );
 
 /** For the kernel's own words, which put commands in backticks. */
-export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+export const prose = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
 export const empty = (title, hint) => h(".empty", h("strong", title), hint && h("p", prose(hint)));
 
@@ -69,8 +87,22 @@ export const facts = (pairs) =>
 export const table = (columns, rows) =>
   h(
     "table",
-    h("thead", h("tr", columns.map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map((name) => h("th", { scope: "col" }, name)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((cells) =>
+        h(
+          "tr",
+          cells.map((cell) => h("td", cell)),
+        ),
+      ),
+    ),
   );
 
 export const iconButton = (name, label, onclick) =>
@@ -115,8 +147,13 @@ export function diff(text) {
   const shown = lines.slice(0, MOST_DIFF_LINES);
   const rest = lines.slice(MOST_DIFF_LINES);
   return [
-    h("pre.diff", { tabindex: 0 }, shown.map((line, at) => h(`span.${kindOf(line, at)}`, revealed(line), "\n"))),
-    rest.length > 0 && disclosure("rest", `${number(rest.length)} more lines`, () => diff(rest.join("\n"))),
+    h(
+      "pre.diff",
+      { tabindex: 0 },
+      shown.map((line, at) => h(`span.${kindOf(line, at)}`, revealed(line), "\n")),
+    ),
+    rest.length > 0 &&
+      disclosure("rest", `${number(rest.length)} more lines`, () => diff(rest.join("\n"))),
   ];
 }
 

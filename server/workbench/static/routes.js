@@ -7,7 +7,8 @@ export function href(view, id, query = {}) {
 }
 
 export function current() {
-  const [, view, id = "", query] = location.hash.match(/^#\/([^/?]*)(?:\/([^?]*))?(?:\?(.*))?/) ?? [];
+  const [, view, id = "", query] =
+    location.hash.match(/^#\/([^/?]*)(?:\/([^?]*))?(?:\?(.*))?/) ?? [];
   return { view: view || "constellation", id: decoded(id), query: new URLSearchParams(query) };
 }
 

@@ -17,7 +17,7 @@ from knowledge_kernel.protocol.project import Project
 
 KK = Path(sys.executable).with_name("kk")
 NAMES = ("chromium", "chromium-browser", "google-chrome")
-PATIENCE_MS = 90_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +63,15 @@ def link(browser, shop):
 @pytest.fixture
 def operators_link(shop):
     with serving(shop, "--operator") as url:
+        yield url
+
+
+@pytest.fixture
+def broken_link(cli):
+    """To a project whose store no longer opens."""
+    cli.run("daemon", "stop")
+    (Project(cli.root).store / "manifest.json").write_text("{")
+    with serving(cli.root) as url:
         yield url
 
 

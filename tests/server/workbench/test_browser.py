@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from knowledge_kernel import connect
+
 pytestmark = pytest.mark.slow
 
 DEMO = Path(__file__).parents[3] / "datasets" / "demo"
@@ -131,6 +133,9 @@ def test_proposals_are_applied_and_rejected_with_their_diffs(page, agent):
     page.get_by_role("button", name="Reject").click()
     expect(page.locator(".empty")).to_contain_text("Nothing waits")
 
+    page.get_by_role("link", name="Decided").click()
+    expect(page.locator(".queue a").first).to_contain_text(re.compile("ap-south-1.*rejected"))
+
     decided = agent.call("ontology proposal list", status="all").proposals
     assert [(p.status, p.decided_by) for p in decided] == [
         ("applied", "maria"),
@@ -138,6 +143,15 @@ def test_proposals_are_applied_and_rejected_with_their_diffs(page, agent):
     ]
     assert decided[1].outcome == "Too far away."
     assert agent.call("knowledge claims", entity="api").claims[0].value == "us-east-2"
+
+
+def test_a_shared_proposal_is_decided_from_any_scope(page, shop):
+    with connect(shop, agent="shared") as shared:
+        id = shared.call("ontology entity create", name="Head office", propose=True).id
+        go(page, f"inbox/{id}", "Inbox")
+        page.get_by_role("button", name="Reject").click()
+        expect(page.locator(".empty")).to_contain_text("Nothing waits")
+        assert shared.call("ontology proposal show", id=id).proposal.status == "rejected"
 
 
 def test_only_the_operators_page_decides_an_approval(page, agent, shop, operators_link, refused):
@@ -183,6 +197,15 @@ def test_health_shows_the_doctor_the_journal_and_the_log(page):
     expect(card(page, "Daemon log")).to_contain_text("started as process")
     page.get_by_role("button", name="Verify the journal").click()
     expect(page.locator(".notice")).to_contain_text("Journal, graph and indexes agree")
+
+
+def test_the_log_shows_when_the_store_does_not_open(browser, broken_link):
+    with browser.new_page() as page:
+        page.goto(broken_link)
+        expect(page.get_by_role("alert")).to_be_visible()
+        page.get_by_role("link", name="Health").click()
+        expect(card(page, "Daemon log")).to_contain_text("started as process")
+        expect(card(page, "Doctor").get_by_role("img", name="error").first).to_be_visible()
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(page):

@@ -2,7 +2,11 @@
 
 import hashlib
 import json
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from starlette.testclient import TestClient
@@ -80,7 +84,24 @@ def test_third_party_scripts_are_the_pinned_ones_with_their_licences():
         assert {path.name for path in script.parent.iterdir()} == {script.name, "LICENSE"}
 
 
-def test_operator_mode_needs_the_operator(cli):
+def test_the_browser_is_started_without_the_token(host):
+    command = [Path(sys.executable).with_name("kk"), "ui", "--project", host.project.root]
+    env = os.environ | {"BROWSER": "echo opened %s"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            printed, _, opened = (ui.stdout.readline() for _ in range(3))
+        finally:
+            ui.terminate()
+
+    links = [
+        re.search(r"(http://127.0.0.1:\d+)/#token=([^&]+)", line) for line in (printed, opened)
+    ]
+    assert opened.startswith("opened")
+    assert links[0][1] == links[1][1]
+    assert links[0][2] != links[1][2]
+
+
+def test_it_refuses_to_start_without_the_operator_or_the_store(cli):
     assert cli.json("ui", "--operator", code=1)["error"]["code"] == "operator_required"
     remote = cli.json("ui", code=1, env={"KK_URL": "http://127.0.0.1:1"})
     assert remote["error"]["code"] == "not_served"

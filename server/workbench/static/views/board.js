@@ -12,7 +12,13 @@ const AT_FIRST = 30;
 
 export default async function board({ query, refresh }) {
   const limit = Number(query.get("limit")) || AT_FIRST;
-  const search = h("input", { type: "search", placeholder: "Title, label or entity", "aria-label": "Filter", "data-key": "filter", value: query.get("q") });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Title, label or entity",
+    "aria-label": "Filter",
+    "data-key": "filter",
+    value: query.get("q"),
+  });
   const [tally, lanes] = [h("span", { role: "status" }), h(".board.scrolls")];
 
   function showMore() {
@@ -23,7 +29,14 @@ export default async function board({ query, refresh }) {
     h(
       `section.lane.${toneOf(status)}`,
       h("h2", h("span.dot"), capital(words(status)), h("span.count", number(total))),
-      walkable(h(".scrolls", cards.map(ticket), total > cards.length && h("button", { onclick: showMore, "data-key": status }, "Show more"))),
+      walkable(
+        h(
+          ".scrolls",
+          cards.map(ticket),
+          total > cards.length &&
+            h("button", { onclick: showMore, "data-key": status }, "Show more"),
+        ),
+      ),
     );
   function show(reply) {
     const total = reply.lanes.reduce((sum, lane) => sum + lane.total, 0);
@@ -31,7 +44,14 @@ export default async function board({ query, refresh }) {
     fill(tally, counted(total, "task"));
     if (total) fill(lanes, shown.map(lane));
     else if (search.value) fill(lanes, empty("No task matches"));
-    else fill(lanes, empty("No tasks yet", "`kk task create TITLE --check COMMAND` makes one that the kernel can verify."));
+    else
+      fill(
+        lanes,
+        empty(
+          "No tasks yet",
+          "`kk task create TITLE --check COMMAND` makes one that the kernel can verify.",
+        ),
+      );
   }
   const load = latest(
     () => call("workbench board", { search: search.value.trim(), limit }),

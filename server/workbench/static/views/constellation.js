@@ -17,13 +17,24 @@ export default async function constellation({ query, signal, onChange, refresh }
   let sky = await call("workbench graph", { around, limit: around ? AT_A_TIME : AT_FIRST });
   if (!sky.total) {
     onChange(refresh);
-    const hint = "`kk import .` takes in your notes, and `kk ontology extract --apply` finds what they state.";
+    const hint =
+      "`kk import .` takes in your notes, and `kk ontology extract --apply` finds what they state.";
     return h(".page", header("Constellation"), empty("No entities yet", hint));
   }
 
-  const label = "The constellation. Arrow keys select an entity, e brings in its neighbours, Enter opens it.";
-  const canvas = h(".canvas", { tabindex: 0, role: "application", "aria-label": label, "data-focus": true });
-  const [tally, legend, panel] = [h(".subtitle", { role: "status" }), h(".legend"), h("aside.panel")];
+  const label =
+    "The constellation. Arrow keys select an entity, e brings in its neighbours, Enter opens it.";
+  const canvas = h(".canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": label,
+    "data-focus": true,
+  });
+  const [tally, legend, panel] = [
+    h(".subtitle", { role: "status" }),
+    h(".legend"),
+    h("aside.panel"),
+  ];
   const more = h("button", { onclick: () => grow({ limit: AT_FIRST }) }, "Show more");
   const fail = (error) => fill(panel, failure(error));
   const inspect = latest(
@@ -43,8 +54,13 @@ export default async function constellation({ query, signal, onChange, refresh }
     const of = entities.length < total ? `${number(entities.length)} of ` : "";
     fill(tally, `${of}${counted(total, "entity", "entities")}, ${counted(ties.length, "link")}`);
     more.hidden = entities.length >= Math.min(total, MOST);
-    const types = [...Map.groupBy(entities, ({ type }) => type)].sort(([, a], [, b]) => b.length - a.length);
-    fill(legend, types.slice(0, 10).map(([type]) => h("span", dot(type), type)));
+    const types = [...Map.groupBy(entities, ({ type }) => type)].sort(
+      ([, a], [, b]) => b.length - a.length,
+    );
+    fill(
+      legend,
+      types.slice(0, 10).map(([type]) => h("span", dot(type), type)),
+    );
   }
 
   // One after another, since each request says what the one before has drawn.
@@ -68,7 +84,9 @@ export default async function constellation({ query, signal, onChange, refresh }
 
   function centre({ id }) {
     remember("constellation", null, { around: id });
-    return grow({ around: id, shown: [], limit: AT_A_TIME }).then(() => signal.aborted || chart.fit());
+    return grow({ around: id, shown: [], limit: AT_A_TIME }).then(
+      () => signal.aborted || chart.fit(),
+    );
   }
 
   const pageOf = ({ id, type }) => href(type === "task" ? "tasks" : "entities", id);
@@ -94,17 +112,24 @@ export default async function constellation({ query, signal, onChange, refresh }
         items.length > 8 && h("a", { href: pageOf(entity) }, `${number(items.length - 8)} more`),
       ];
     return [
-      h("header", h("h2", dot(entity.type), entity.name), iconButton("close", "Back to the list", () => chart.select(null))),
+      h(
+        "header",
+        h("h2", dot(entity.type), entity.name),
+        iconButton("close", "Back to the list", () => chart.select(null)),
+      ),
       meta(entity.type, counted(entity.neighbours, "neighbour"), counted(page.mentions, "mention")),
       page.entity.description && h("p", page.entity.description),
       h(
         ".actions",
         h("a.button.primary", { href: pageOf(entity) }, "Open"),
-        hidden > 0 && h("button", { onclick: () => expand(entity) }, `Expand +${Math.min(hidden, AT_A_TIME)}`),
+        hidden > 0 &&
+          h("button", { onclick: () => expand(entity) }, `Expand +${Math.min(hidden, AT_A_TIME)}`),
         h("button", { onclick: () => centre(entity) }, "Only this"),
       ),
       part("Rules", page.constraints, (claim) => h("li.rule", claim.value)),
-      part("Facts", page.claims, (claim) => h("li.pair", h("span.soft", words(claim.key)), h("span.clamp", claim.value))),
+      part("Facts", page.claims, (claim) =>
+        h("li.pair", h("span.soft", words(claim.key)), h("span.clamp", claim.value)),
+      ),
     ];
   }
 
@@ -138,7 +163,9 @@ export default async function constellation({ query, signal, onChange, refresh }
     chart.select(sky.centre);
   });
   sized.observe(canvas);
-  onChange(() => grow({ limit: sky.entities.length < sky.total ? 0 : Math.max(0, AT_FIRST - sky.total) }));
+  onChange(() =>
+    grow({ limit: sky.entities.length < sky.total ? 0 : Math.max(0, AT_FIRST - sky.total) }),
+  );
 
   const tools = h(
     ".tools",
@@ -147,6 +174,14 @@ export default async function constellation({ query, signal, onChange, refresh }
     iconButton("fit", "Fit to the window", () => chart.fit()),
   );
   const heading = h("header.top", h("div", h("h1", "Constellation"), tally), h(".actions", more));
-  const hint = h("p.hint", h("kbd", "← ↑ ↓ →"), " select  ", h("kbd", "e"), " expand  ", h("kbd", "Enter"), " open");
+  const hint = h(
+    "p.hint",
+    h("kbd", "← ↑ ↓ →"),
+    " select  ",
+    h("kbd", "e"),
+    " expand  ",
+    h("kbd", "Enter"),
+    " open",
+  );
   return h(".constellation", h(".stage", canvas, heading, hint, legend, tools), panel);
 }

@@ -3,7 +3,17 @@
 import { call } from "../api.js";
 import { fill, h, latest } from "../dom.js";
 import { counted, number } from "../format.js";
-import { card, disclosure, empty, facts, failure, header, meta, table, walkable } from "../parts.js";
+import {
+  card,
+  disclosure,
+  empty,
+  facts,
+  failure,
+  header,
+  meta,
+  table,
+  walkable,
+} from "../parts.js";
 import { pageOf, remember } from "../routes.js";
 
 const MOST_ROWS = 500;
@@ -14,14 +24,23 @@ LIMIT 50`;
 
 export default async function cypher({ query }) {
   const [schema, { audits }] = await Promise.all([call("schema"), call("audit list")]);
-  const editor = h("textarea", { rows: 6, spellcheck: "false", "aria-label": "Cypher query", "data-focus": true, value: query.get("q") ?? FIRST });
+  const editor = h("textarea", {
+    rows: 6,
+    spellcheck: "false",
+    "aria-label": "Cypher query",
+    "data-focus": true,
+    value: query.get("q") ?? FIRST,
+  });
   const results = h("div");
 
   const ask = latest(
     async (text) => {
       results.ariaBusy = "true";
       const started = performance.now();
-      return answer(await call("cypher", { query: text, limit: MOST_ROWS }), performance.now() - started);
+      return answer(
+        await call("cypher", { query: text, limit: MOST_ROWS }),
+        performance.now() - started,
+      );
     },
     (content) => (fill(results, content).ariaBusy = "false"),
     (error) => (fill(results, failure(error)).ariaBusy = "false"),
@@ -36,9 +55,16 @@ export default async function cypher({ query }) {
   });
 
   const tableRow = ({ name, columns, ends }) =>
-    disclosure(name, h("code", name), () => [ends.map(([from, to]) => h("div", h("code", `${from} → ${to}`))), facts(columns)]);
+    disclosure(name, h("code", name), () => [
+      ends.map(([from, to]) => h("div", h("code", `${from} → ${to}`))),
+      facts(columns),
+    ]);
   const tables = (title, found) =>
-    card(title, found.length, h(".schema", found.toSorted((a, b) => a.name.localeCompare(b.name)).map(tableRow)));
+    card(
+      title,
+      found.length,
+      h(".schema", found.toSorted((a, b) => a.name.localeCompare(b.name)).map(tableRow)),
+    );
   return h(
     ".page",
     header("Cypher", "It can only read, and it sees every scope"),
@@ -46,12 +72,31 @@ export default async function cypher({ query }) {
       ".columns",
       h(
         ".stack",
-        h(".card.editor", editor, h(".actions", h("span", h("kbd", "Ctrl"), h("kbd", "Enter")), h("button.primary", { onclick: () => run() }, "Run"))),
+        h(
+          ".card.editor",
+          editor,
+          h(
+            ".actions",
+            h("span", h("kbd", "Ctrl"), h("kbd", "Enter")),
+            h("button.primary", { onclick: () => run() }, "Run"),
+          ),
+        ),
         results,
       ),
       h(
         ".stack",
-        card("Saved queries", audits.length, walkable(h(".roster.saved", audits.map(({ question, query }) => h("button", { onclick: () => run(query) }, question))))),
+        card(
+          "Saved queries",
+          audits.length,
+          walkable(
+            h(
+              ".roster.saved",
+              audits.map(({ question, query }) =>
+                h("button", { onclick: () => run(query) }, question),
+              ),
+            ),
+          ),
+        ),
         tables("Nodes", schema.nodes),
         tables("Edges", schema.edges),
       ),
@@ -61,17 +106,34 @@ export default async function cypher({ query }) {
 
 function answer({ columns, rows, truncated }, milliseconds) {
   if (!rows.length) return empty("No rows");
-  const size = truncated ? `The first ${number(rows.length)} rows; kk cypher gives all` : counted(rows.length, "row");
+  const size = truncated
+    ? `The first ${number(rows.length)} rows; kk cypher gives all`
+    : counted(rows.length, "row");
   return [
     meta(size, `${number(Math.round(milliseconds))} ms`),
-    h(".card.answer", { tabindex: 0 }, table(columns, rows.map((row) => row.map((value) => h("div", cell(value)))))),
+    h(
+      ".card.answer",
+      { tabindex: 0 },
+      table(
+        columns,
+        rows.map((row) => row.map((value) => h("div", cell(value)))),
+      ),
+    ),
   ];
 }
 
 function cell(value) {
   if (value === null) return h("span.faint", "null");
-  if (Array.isArray(value)) return h(".chips", value.map((item) => h("span.item", cell(item))));
-  if (typeof value === "object") return h("dl.facts", Object.entries(value).map(([name, field]) => [h("dt", name), h("dd", cell(field))]));
+  if (Array.isArray(value))
+    return h(
+      ".chips",
+      value.map((item) => h("span.item", cell(item))),
+    );
+  if (typeof value === "object")
+    return h(
+      "dl.facts",
+      Object.entries(value).map(([name, field]) => [h("dt", name), h("dd", cell(field))]),
+    );
   const page = typeof value === "string" && pageOf(value);
   return page ? h("a", { href: page }, value) : String(value);
 }

@@ -3,7 +3,19 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number, words } from "../format.js";
-import { badge, card, disclosure, dot, empty, entityLink, evidence, header, listCard, meta, time } from "../parts.js";
+import {
+  badge,
+  card,
+  disclosure,
+  dot,
+  empty,
+  entityLink,
+  evidence,
+  header,
+  listCard,
+  meta,
+  time,
+} from "../parts.js";
 import { href } from "../routes.js";
 
 export const live = true;
@@ -17,7 +29,10 @@ export default async function entity({ id }) {
   ]);
   const { entity, aliases, constraints, claims, links, assertions, memories, mentions } = page;
   const lineages = Map.groupBy(history.claims, (claim) => claim.lineage);
-  const rows = (key, found, row) => some(key, found, (claim) => claimRow(claim, row(claim), lineages.get(claim.lineage) ?? [claim]));
+  const rows = (key, found, row) =>
+    some(key, found, (claim) =>
+      claimRow(claim, row(claim), lineages.get(claim.lineage) ?? [claim]),
+    );
   const aspects = [...Map.groupBy(claims, (claim) => claim.slot.split("/")[0])];
   const changes = history.claims.toSorted((a, b) => b.valid_from.localeCompare(a.valid_from));
 
@@ -34,30 +49,53 @@ export default async function entity({ id }) {
       ),
       entity.type === "task" && h("a.button", { href: href("tasks", entity.id) }, "Open the task"),
       h("a.button", { href: href("recall", null, { q: entity.name }) }, "Recall"),
-      h("a.button", { href: href("constellation", null, { around: entity.id }) }, "Show in the constellation"),
+      h(
+        "a.button",
+        { href: href("constellation", null, { around: entity.id }) },
+        "Show in the constellation",
+      ),
     ),
     entity.description && h("p.lead", entity.description),
     h(
       ".columns",
       h(
         ".stack",
-        constraints.length > 0 && card("Rules", constraints.length, rows("rules", constraints, rule)),
+        constraints.length > 0 &&
+          card("Rules", constraints.length, rows("rules", constraints, rule)),
         claims.length > 0 &&
-          card("Facts", claims.length, aspects.map(([name, found]) => [h("h3.band", name), rows(name, found, fact)])),
-        !claims.length && !constraints.length &&
-          empty("No claims yet", "`kk ontology claim set ENTITY ASPECT/GROUP/KEY VALUE` states one."),
+          card(
+            "Facts",
+            claims.length,
+            aspects.map(([name, found]) => [h("h3.band", name), rows(name, found, fact)]),
+          ),
+        !claims.length &&
+          !constraints.length &&
+          empty(
+            "No claims yet",
+            "`kk ontology claim set ENTITY ASPECT/GROUP/KEY VALUE` states one.",
+          ),
         listCard("Who said what", assertions, assertion),
         mentions > 0 &&
           card(
             "Mentions",
             mentions,
-            h(".inside", memories.map(evidence), mentions > memories.length && meta(`The latest ${memories.length}`)),
+            h(
+              ".inside",
+              memories.map(evidence),
+              mentions > memories.length && meta(`The latest ${memories.length}`),
+            ),
           ),
       ),
       h(
         ".stack",
-        links.length > 0 && card("Links", links.length, some("links", links, (link) => linkRow(link, entity))),
-        changes.length > 0 && card("History", changes.length, h(".timeline", some("history", changes, change, 8))),
+        links.length > 0 &&
+          card(
+            "Links",
+            links.length,
+            some("links", links, (link) => linkRow(link, entity)),
+          ),
+        changes.length > 0 &&
+          card("History", changes.length, h(".timeline", some("history", changes, change, 8))),
       ),
     ),
   );
@@ -67,45 +105,73 @@ function some(key, items, row, count = AT_ONCE) {
   const rest = items.slice(count);
   return [
     items.slice(0, count).map(row),
-    rest.length > 0 && disclosure(`${key}:${rest.length}`, h("span.soft", `${number(rest.length)} more`), () => some(key, rest, row, 200)),
+    rest.length > 0 &&
+      disclosure(`${key}:${rest.length}`, h("span.soft", `${number(rest.length)} more`), () =>
+        some(key, rest, row, 200),
+      ),
   ];
 }
 
-const belowAspect = ({ group_name, key }) => words(group_name === "general" ? key : `${group_name} / ${key}`);
+const belowAspect = ({ group_name, key }) =>
+  words(group_name === "general" ? key : `${group_name} / ${key}`);
 
-const fact = (claim) => h(".pair", h("span.soft", belowAspect(claim)), h("span.value", claim.value));
+const fact = (claim) =>
+  h(".pair", h("span.soft", belowAspect(claim)), h("span.value", claim.value));
 
 const rule = (claim) =>
   h(
     ".rule",
     h("span.value", claim.value),
-    meta(claim.paths.length > 0 && ["guards ", h("code", claim.paths.join(" "))], claim.check && ["checked by ", h("code", claim.check)]),
+    meta(
+      claim.paths.length > 0 && ["guards ", h("code", claim.paths.join(" "))],
+      claim.check && ["checked by ", h("code", claim.check)],
+    ),
   );
 
 function claimRow(claim, summary, versions) {
-  return disclosure(claim.lineage, [summary, versions.length > 1 && badge("plain", counted(versions.length, "version"))], async () => {
-    const [grounds] = (await call("knowledge why", { entity: claim.id })).claims;
-    return [
-      meta(h("code", claim.slot), h("code", claim.id), claim.confidence < 1 && `confidence ${claim.confidence}`),
-      h("h3", "Evidence"),
-      grounds.evidence.length ? grounds.evidence.map(evidence) : h("p.soft", `None: ${claim.actor} stated it outright.`),
-      h("h3", "Versions"),
-      h(".timeline", versions.toReversed().map(version)),
-    ];
-  });
+  return disclosure(
+    claim.lineage,
+    [summary, versions.length > 1 && badge("plain", counted(versions.length, "version"))],
+    async () => {
+      const [grounds] = (await call("knowledge why", { entity: claim.id })).claims;
+      return [
+        meta(
+          h("code", claim.slot),
+          h("code", claim.id),
+          claim.confidence < 1 && `confidence ${claim.confidence}`,
+        ),
+        h("h3", "Evidence"),
+        grounds.evidence.length
+          ? grounds.evidence.map(evidence)
+          : h("p.soft", `None: ${claim.actor} stated it outright.`),
+        h("h3", "Versions"),
+        h(".timeline", versions.toReversed().map(version)),
+      ];
+    },
+  );
 }
 
 const version = (claim) =>
   h(
     `.event.${claim.status === "current" ? "now" : "past"}`,
     h("span.value", claim.value),
-    meta(`v${claim.version}`, ["from ", time(claim.valid_from)], claim.valid_to && ["until ", time(claim.valid_to)], claim.actor, claim.reason),
+    meta(
+      `v${claim.version}`,
+      ["from ", time(claim.valid_from)],
+      claim.valid_to && ["until ", time(claim.valid_to)],
+      claim.actor,
+      claim.reason,
+    ),
   );
 
 const change = (claim) =>
   h(
     `.event.${claim.status === "current" ? "now" : "past"}`,
-    h(".clamp", claim.kind !== "constraint" && h("span.soft", words(claim.key), ": "), h("span.value", claim.value)),
+    h(
+      ".clamp",
+      claim.kind !== "constraint" && h("span.soft", words(claim.key), ": "),
+      h("span.value", claim.value),
+    ),
     meta(time(claim.valid_from), claim.actor, claim.status !== "current" && claim.status),
   );
 
@@ -119,4 +185,10 @@ function linkRow(link, entity) {
 }
 
 const assertion = (said) =>
-  h("div", h("strong", said.speaker), ` ${said.predicate}: `, said.text, meta(said.slot && h("code", said.slot), time(said.at), said.source));
+  h(
+    "div",
+    h("strong", said.speaker),
+    ` ${said.predicate}: `,
+    said.text,
+    meta(said.slot && h("code", said.slot), time(said.at), said.source),
+  );

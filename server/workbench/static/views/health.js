@@ -6,7 +6,14 @@ import { bytes, counted, number, words } from "../format.js";
 import { badge, block, card, facts, failure, header, mark, meta, prose, time } from "../parts.js";
 import { pageOf } from "../routes.js";
 
-const TILES = { entities: "Entities", claims: "Facts", constraints: "Rules", links: "Links", memories: "Memories", sources: "Sources" };
+const TILES = {
+  entities: "Entities",
+  claims: "Facts",
+  constraints: "Rules",
+  links: "Links",
+  memories: "Memories",
+  sources: "Sources",
+};
 
 export default async function health({ onChange, refresh }) {
   // Each part loads and fails alone: the log must show when the store does not open.
@@ -21,40 +28,79 @@ export default async function health({ onChange, refresh }) {
   const verify = () => fill(verdict, part(verified));
   return h(
     ".page",
-    header("Health", "The store, its checks and its logs", h("button", { onclick: verify }, "Verify the journal"), h("button", { onclick: refresh }, "Check again")),
+    header(
+      "Health",
+      "The store, its checks and its logs",
+      h("button", { onclick: verify }, "Verify the journal"),
+      h("button", { onclick: refresh }, "Check again"),
+    ),
     verdict,
     part(tiles, { follows: true }),
     h(
       ".columns",
-      h(".stack", card("Doctor", null, part(doctor)), card("Hygiene", null, part(hygiene)), card("Daemon log", null, part(log))),
-      h(".stack", card("Store", null, part(store, { follows: true })), card("Latest commits", null, part(commits, { follows: true }))),
+      h(
+        ".stack",
+        card("Doctor", null, part(doctor)),
+        card("Hygiene", null, part(hygiene)),
+        card("Daemon log", null, part(log)),
+      ),
+      h(
+        ".stack",
+        card("Store", null, part(store, { follows: true })),
+        card("Latest commits", null, part(commits, { follows: true })),
+      ),
     ),
   );
 }
 
 async function verified() {
   const { commits, head } = await call("audit verify");
-  return h(".notice.good", `Journal, graph and indexes agree over ${counted(commits, "commit")}. The chain ends in `, h("code", head));
+  return h(
+    ".notice.good",
+    `Journal, graph and indexes agree over ${counted(commits, "commit")}. The chain ends in `,
+    h("code", head),
+  );
 }
 
 async function tiles() {
   const stats = await call("knowledge stats");
-  return h(".tiles", Object.entries(TILES).map(([name, label]) => h(".card", h("strong", number(stats[name])), h("span.soft", label))));
+  return h(
+    ".tiles",
+    Object.entries(TILES).map(([name, label]) =>
+      h(".card", h("strong", number(stats[name])), h("span.soft", label)),
+    ),
+  );
 }
 
 async function doctor() {
   const { findings } = await call("doctor");
   const urgency = ({ status }) => ({ error: 0, warning: 1, ok: 3 })[status] ?? 2;
   const row = ({ status, area, message, hint }) =>
-    h("li", mark(status), h(".grow", prose(message), hint && h("p.soft", prose(hint))), h("span.faint", area));
+    h(
+      "li",
+      mark(status),
+      h(".grow", prose(message), hint && h("p.soft", prose(hint))),
+      h("span.faint", area),
+    );
   return h("ul.rows", findings.toSorted((a, b) => urgency(a) - urgency(b)).map(row));
 }
 
 async function hygiene() {
   const { counts, findings } = await call("knowledge hygiene", { limit: 3 });
-  if (!findings.length) return h("ul.rows", h("li", mark("ok"), "No duplicates, orphans or claims without evidence."));
-  const line = ({ ids, text }) => h(".clip", pageOf(ids[0]) ? h("a", { href: pageOf(ids[0]) }, text) : text);
-  const row = ([kind, found]) => h("li", h(".grow", h("strong", words(kind)), h("span.count", number(counts[kind])), h(".soft", found.map(line))));
+  if (!findings.length)
+    return h("ul.rows", h("li", mark("ok"), "No duplicates, orphans or claims without evidence."));
+  const line = ({ ids, text }) =>
+    h(".clip", pageOf(ids[0]) ? h("a", { href: pageOf(ids[0]) }, text) : text);
+  const row = ([kind, found]) =>
+    h(
+      "li",
+      h(
+        ".grow",
+        h("strong", words(kind)),
+        h("span.count", number(counts[kind])),
+        h(".soft", found.map(line)),
+      ),
+    );
   return h("ul.rows", [...Map.groupBy(findings, ({ kind }) => kind)].map(row));
 }
 
@@ -76,12 +122,21 @@ async function store() {
 async function commits() {
   const { operations } = await call("audit log", { limit: 12 });
   const event = ({ name, actor, at, operator, reason }) =>
-    h(".event.past", h("div", name, " ", operator && badge("warn", "operator")), meta(actor, time(at)), reason && h(".meta.clamp", reason));
+    h(
+      ".event.past",
+      h("div", name, " ", operator && badge("warn", "operator")),
+      meta(actor, time(at)),
+      reason && h(".meta.clamp", reason),
+    );
   return h(".timeline", operations.map(event));
 }
 
 async function log() {
   const { file, lines } = await post("/log");
   // A reversed column starts scrolled to its end.
-  return h(".inside", lines.length ? h(".tail", block(lines.join("\n"))) : h("p.soft", "The log is empty."), meta(h("code", file)));
+  return h(
+    ".inside",
+    lines.length ? h(".tail", block(lines.join("\n"))) : h("p.soft", "The log is empty."),
+    meta(h("code", file)),
+  );
 }

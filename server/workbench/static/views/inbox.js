@@ -3,7 +3,19 @@
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted, number, revealed, words } from "../format.js";
-import { badge, diff, empty, evidence, facts, failure, header, meta, prose, time, walkable } from "../parts.js";
+import {
+  badge,
+  diff,
+  empty,
+  evidence,
+  facts,
+  failure,
+  header,
+  meta,
+  prose,
+  time,
+  walkable,
+} from "../parts.js";
 import { href, remember } from "../routes.js";
 
 export const live = true;
@@ -17,10 +29,25 @@ export default async function inbox(page) {
     call("ontology proposal list", decided ? { status: "all", limit: 10_000 } : { limit: MOST }),
   ]);
   const all = [
-    ...approvals.map((a) => ({ ...a, kind: "approval", title: a.action, by: a.requested_by, at: a.requested_at })),
-    ...proposals.map((p) => ({ ...p, kind: "proposal", title: p.summary, by: p.actor, at: p.created_at })),
+    ...approvals.map((a) => ({
+      ...a,
+      kind: "approval",
+      title: a.action,
+      by: a.requested_by,
+      at: a.requested_at,
+    })),
+    ...proposals.map((p) => ({
+      ...p,
+      kind: "proposal",
+      title: p.summary,
+      by: p.actor,
+      at: p.created_at,
+    })),
   ];
-  const settled = () => all.filter((item) => item.status !== "pending").sort((a, b) => (b.decided_at ?? b.at).localeCompare(a.decided_at ?? a.at));
+  const settled = () =>
+    all
+      .filter((item) => item.status !== "pending")
+      .sort((a, b) => (b.decided_at ?? b.at).localeCompare(a.decided_at ?? a.at));
   const items = decided ? settled().slice(0, MOST) : all;
   const address = (id) => ["inbox", id, { decided: decided && 1 }];
 
@@ -34,13 +61,29 @@ export default async function inbox(page) {
   };
   const describe = id?.startsWith("approval_") ? approval : proposal;
 
-  const tab = (text, on) => h("a", { href: href("inbox", null, { decided: on && 1 }), "aria-current": on === decided && "page" }, text);
+  const tab = (text, on) =>
+    h(
+      "a",
+      { href: href("inbox", null, { decided: on && 1 }), "aria-current": on === decided && "page" },
+      text,
+    );
   const row = (item) =>
     h(
       "a",
-      { href: href(...address(item.id)), "aria-current": item.id === id && "true", "data-focus": item.id === id },
+      {
+        href: href(...address(item.id)),
+        "aria-current": item.id === id && "true",
+        "data-focus": item.id === id,
+      },
       h(".clamp", revealed(item.title)),
-      meta(badge(decided || item.kind === "approval" ? item.status : "plain", decided ? item.status : item.kind), item.by, time(item.at)),
+      meta(
+        badge(
+          decided || item.kind === "approval" ? item.status : "plain",
+          decided ? item.status : item.kind,
+        ),
+        item.by,
+        time(item.at),
+      ),
     );
   const unlisted = decided ? 0 : total - proposals.length;
   return h(
@@ -53,10 +96,19 @@ export default async function inbox(page) {
     id
       ? h(
           ".inbox",
-          walkable(h(".card.queue.scrolls", items.map(row), unlisted > 0 && h("p.soft", `${number(unlisted)} more follow these.`))),
+          walkable(
+            h(
+              ".card.queue.scrolls",
+              items.map(row),
+              unlisted > 0 && h("p.soft", `${number(unlisted)} more follow these.`),
+            ),
+          ),
           h("article.card.scrolls", await describe(id, page.pulse, next).catch(failure)),
         )
-      : empty(decided ? "Nothing was decided yet" : "Nothing waits for you", "Agents' requests and proposed changes arrive here."),
+      : empty(
+          decided ? "Nothing was decided yet" : "Nothing waits for you",
+          "Agents' requests and proposed changes arrive here.",
+        ),
   );
 }
 
@@ -72,30 +124,47 @@ async function approval(id, pulse, next) {
       Subject: approval.subject && h("code", revealed(approval.subject)),
       Task: approval.task_id && h("a", { href: href("tasks", approval.task_id) }, approval.task_id),
       Asked: meta(approval.requested_by, time(approval.requested_at)),
-      Decided: approval.decided_at && meta(approval.decided_by, time(approval.decided_at), approval.reason),
+      Decided:
+        approval.decided_at &&
+        meta(approval.decided_by, time(approval.decided_at), approval.reason),
     }),
     patch && [h("h3", "What would be written"), diff(patch)],
     approval.status === "pending" &&
-      (pulse.operator ? decision({ Approve: answer("approve"), Deny: answer("deny") }) : h(".notice", prose(asOperator))),
+      (pulse.operator
+        ? decision({ Approve: answer("approve"), Deny: answer("deny") })
+        : h(".notice", prose(asOperator))),
   ];
 }
 
 async function proposal(id, pulse, next) {
-  const { proposal, changes, conflict, evidence: grounds } = await call("ontology proposal show", { id });
-  const answer = (verb) => (reason) => call(`ontology proposal ${verb}`, { ids: [id], reason }).then(next);
+  const {
+    proposal,
+    changes,
+    conflict,
+    evidence: grounds,
+  } = await call("ontology proposal show", { id });
+  // A shared proposal shows in every scope, and only the shared scope may decide it.
+  const answer = (verb) => (reason) =>
+    call(`ontology proposal ${verb}`, { ids: [id], reason }, { agent: proposal.scope }).then(next);
   return [
     h("header", h("h2", revealed(proposal.summary)), badge(proposal.status)),
     facts({
       Why: proposal.reason,
       Edit: h("code", proposal.op),
       Proposed: meta(proposal.actor, time(proposal.created_at), `scope ${proposal.scope}`),
-      Decided: proposal.decided_at && meta(proposal.decided_by, time(proposal.decided_at), proposal.outcome),
+      Decided:
+        proposal.decided_at &&
+        meta(proposal.decided_by, time(proposal.decided_at), proposal.outcome),
     }),
     conflict && h(".notice", conflict),
-    changes.length > 0 && [h("h3", "What would change"), diff(changes.flatMap(changeLines).join("\n"))],
+    changes.length > 0 && [
+      h("h3", "What would change"),
+      diff(changes.flatMap(changeLines).join("\n")),
+    ],
     (grounds.length > 0 || proposal.quote) && h("h3", "Evidence"),
     grounds.length ? grounds.map(evidence) : proposal.quote && h("blockquote", proposal.quote),
-    proposal.status === "pending" && decision({ Apply: !conflict && answer("apply"), Reject: answer("reject") }),
+    proposal.status === "pending" &&
+      decision({ Apply: !conflict && answer("apply"), Reject: answer("reject") }),
   ];
 }
 
@@ -105,19 +174,27 @@ function changeLines({ action, table, label, before, after }) {
   const fields = (sign, values) =>
     Object.entries(values).flatMap(([name, value]) => signed(sign, `  ${words(name)}: ${value}`));
   const heading = `@@ ${action} ${table.toLowerCase()}`;
-  if (action === "create") return [heading, ...signed("+", label), ...fields("+", unusual(after, label))];
+  if (action === "create")
+    return [heading, ...signed("+", label), ...fields("+", unusual(after, label))];
   if (action === "remove") return [heading, ...signed("-", label)];
   return [heading, ...signed(" ", label), ...fields("-", before), ...fields("+", after)];
 }
 
-const USUAL = { status: ["active", "current"], pinned: [false], kind: ["attribute"], strength: [1], confidence: [1] };
+const USUAL = {
+  status: ["active", "current"],
+  pinned: [false],
+  kind: ["attribute"],
+  strength: [1],
+  confidence: [1],
+};
 const IN_LABEL = ["entity", "slot", "value", "name", "text", "from", "to"];
 
 /** A new row's fields, without those that its label shows or that nearly every row has. */
 const unusual = (fields, label) =>
   Object.fromEntries(
     Object.entries(fields).filter(
-      ([name, value]) => !USUAL[name]?.includes(value) && !(IN_LABEL.includes(name) && label.includes(value)),
+      ([name, value]) =>
+        !USUAL[name]?.includes(value) && !(IN_LABEL.includes(name) && label.includes(value)),
     ),
   );
 
@@ -125,7 +202,11 @@ function decision(choices) {
   const reason = h("input", { placeholder: "Reason (optional)", "aria-label": "Reason" });
   const problem = h("div");
   const buttons = Object.entries(choices).map(([text, act], index) =>
-    h(index ? "button" : "button.primary", { disabled: !act, onclick: (event) => decide(act, event) }, text),
+    h(
+      index ? "button" : "button.primary",
+      { disabled: !act, onclick: (event) => decide(act, event) },
+      text,
+    ),
   );
   const controls = h("fieldset.actions", reason, buttons);
   async function decide(act, { detail: clicks }) {

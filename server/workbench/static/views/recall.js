@@ -3,7 +3,21 @@
 import { call } from "../api.js";
 import { fill, h, icon, latest } from "../dom.js";
 import { counted, number, words } from "../format.js";
-import { badge, block, card, disclosure, empty, entityLink, facts, failure, header, listCard, meta, place, time } from "../parts.js";
+import {
+  badge,
+  block,
+  card,
+  disclosure,
+  empty,
+  entityLink,
+  facts,
+  failure,
+  header,
+  listCard,
+  meta,
+  place,
+  time,
+} from "../parts.js";
 import { remember } from "../routes.js";
 
 const SIGNALS = {
@@ -22,19 +36,28 @@ const SIGNALS = {
   substance: ["Brings news, unlike small talk", 8],
   outdated: ["Evidence for a value that no longer holds", 3],
 };
-const colourOf = (signal) => (signal in SIGNALS ? `var(--hue-${SIGNALS[signal][1]})` : "var(--faint)");
+const colourOf = (signal) =>
+  signal in SIGNALS ? `var(--hue-${SIGNALS[signal][1]})` : "var(--faint)";
 
 export default async function recall({ query }) {
   const field = (name, type, more) => h("input", { name, type, value: query.get(name), ...more });
   const flag = (name, text, title) =>
     h("label", { title }, h("input", { name, type: "checkbox", checked: query.has(name) }), text);
-  const results = h("div", empty("Ask what an agent would", "A question, a task, an error message or an identifier."));
+  const results = h(
+    "div",
+    empty("Ask what an agent would", "A question, a task, an error message or an identifier."),
+  );
   const form = h(
     "form.ask",
     h(
       ".field",
       icon("search"),
-      field("q", "text", { placeholder: "What do you want to know or do?", "aria-label": "Query", autocomplete: "off", "data-focus": true }),
+      field("q", "text", {
+        placeholder: "What do you want to know or do?",
+        "aria-label": "Query",
+        autocomplete: "off",
+        "data-focus": true,
+      }),
       h("button.primary", "Recall"),
     ),
     h(
@@ -51,8 +74,19 @@ export default async function recall({ query }) {
     async ({ q, limit, budget, as_of, deep, strict }) => {
       results.ariaBusy = "true";
       const started = performance.now();
-      const bounds = { limit: Number(limit || 10), budget: budget ? Number(budget) : null, as_of: as_of || null };
-      const reply = await call("recall", { query: q, ...bounds, deep: !!deep, strict: !!strict, explain: true, prompt: true });
+      const bounds = {
+        limit: Number(limit || 10),
+        budget: budget ? Number(budget) : null,
+        as_of: as_of || null,
+      };
+      const reply = await call("recall", {
+        query: q,
+        ...bounds,
+        deep: !!deep,
+        strict: !!strict,
+        explain: true,
+        prompt: true,
+      });
       return answer(reply, performance.now() - started);
     },
     (content) => (fill(results, content).ariaBusy = "false"),
@@ -73,7 +107,9 @@ export default async function recall({ query }) {
 function answer(reply, milliseconds) {
   const { constraints, results, explanation } = reply;
   const gains = (hit) => Object.entries(hit.why?.signals ?? {}).filter(([, value]) => value > 0);
-  const longest = Math.max(...results.map((hit) => gains(hit).reduce((sum, [, value]) => sum + value, 0)));
+  const longest = Math.max(
+    ...results.map((hit) => gains(hit).reduce((sum, [, value]) => sum + value, 0)),
+  );
   const used = new Set(results.flatMap((hit) => gains(hit).map(([name]) => name)));
   const channels = Object.entries(explanation?.candidates ?? {}).filter(([, count]) => count);
   const omitted = reply.constraints_omitted + reply.results_omitted;
@@ -85,22 +121,44 @@ function answer(reply, milliseconds) {
       ".stack",
       reply.notices.map((notice) => h(".notice", notice)),
       results.length
-        ? card("Results", results.length, h("ol.rows", results.map((hit) => result(hit, longest))))
+        ? card(
+            "Results",
+            results.length,
+            h(
+              "ol.rows",
+              results.map((hit) => result(hit, longest)),
+            ),
+          )
         : empty("Nothing relevant", "No memory or claim bears on this query."),
-      h(".card", disclosure("prompt", "The text that a model gets", () => block(reply.text))),
+      h(
+        ".card",
+        disclosure("prompt", "The text that a model gets", () => block(reply.text)),
+      ),
     ),
     h(
       ".stack.aside",
       listCard("Rules that bind it", constraints, (hit) =>
-        h(".rule", h("span.value", hit.value ?? hit.text), meta(owner(hit), hit.via && path(hit.via))),
+        h(
+          ".rule",
+          h("span.value", hit.value ?? hit.text),
+          meta(owner(hit), hit.via && path(hit.via)),
+        ),
       ),
       card(
         "How it was read",
         null,
         facts({
           Terms: chips((explanation?.terms ?? []).map((term) => h("code", term))),
-          Entities: chips(reply.entities.map(({ id, name, reason }) => h("span", { title: reason }, entityLink(id, name)))),
-          Period: explanation?.period && [time(explanation.period[0]), " to ", time(explanation.period[1])],
+          Entities: chips(
+            reply.entities.map(({ id, name, reason }) =>
+              h("span", { title: reason }, entityLink(id, name)),
+            ),
+          ),
+          Period: explanation?.period && [
+            time(explanation.period[0]),
+            " to ",
+            time(explanation.period[1]),
+          ],
           Candidates: channels.map(([name, count]) => `${number(count)} by ${name}`).join(", "),
           "Bounds hit": explanation?.bounds_hit.join(", "),
           Size: counted(reply.tokens, "token"),
@@ -112,7 +170,13 @@ function answer(reply, milliseconds) {
         card(
           "Signals",
           null,
-          h("dl.facts", [...used].map((name) => [h("dt", swatch(name), " ", name), h("dd", SIGNALS[name]?.[0])])),
+          h(
+            "dl.facts",
+            [...used].map((name) => [
+              h("dt", swatch(name), " ", name),
+              h("dd", SIGNALS[name]?.[0]),
+            ]),
+          ),
         ),
     ),
   );
@@ -123,21 +187,36 @@ const swatch = (signal) => h("span.dot", { "--colour": colourOf(signal) });
 /** "A -depends_on-> B" reads as "A → depends on → B". */
 const path = (text) =>
   text
-    .replace(/ -(\w+)->( |$)/g, (_, type, more) => ` → ${words(type).toLowerCase()}${more && " → "}`)
-    .replace(/ <-(\w+)-( |$)/g, (_, type, more) => ` ← ${words(type).toLowerCase()}${more && " ← "}`);
+    .replace(
+      / -(\w+)->( |$)/g,
+      (_, type, more) => ` → ${words(type).toLowerCase()}${more && " → "}`,
+    )
+    .replace(
+      / <-(\w+)-( |$)/g,
+      (_, type, more) => ` ← ${words(type).toLowerCase()}${more && " ← "}`,
+    );
 
-const owner = (hit) => (hit.origin === "global" ? badge("global") : hit.entity_id && entityLink(hit.entity_id, hit.entity));
+const owner = (hit) =>
+  hit.origin === "global"
+    ? badge("global")
+    : hit.entity_id && entityLink(hit.entity_id, hit.entity);
 
 function result(hit, longest) {
   const signals = Object.entries(hit.why?.signals ?? {}).sort(([, a], [, b]) => b - a);
-  const share = ([name, value]) => value > 0 && h("span", { "--colour": colourOf(name), "--share": value / longest, title: name });
+  const share = ([name, value]) =>
+    value > 0 && h("span", { "--colour": colourOf(name), "--share": value / longest, title: name });
   const figure = ([name, value]) => h("span", swatch(name), `${words(name)} ${value.toFixed(1)}`);
   return h(
     "li.hit",
     h("span.score", { title: "Score" }, hit.score.toFixed(2)),
     h(
       "div",
-      h("p.value", hit.slot && hit.value ? [h("span.soft", words(hit.slot.split("/").at(-1)), ": "), hit.value] : hit.text),
+      h(
+        "p.value",
+        hit.slot && hit.value
+          ? [h("span.soft", words(hit.slot.split("/").at(-1)), ": "), hit.value]
+          : hit.text,
+      ),
       meta(
         badge("plain", hit.kind),
         owner(hit),
@@ -151,7 +230,10 @@ function result(hit, longest) {
       hit.why && [
         h(".bar", { "aria-hidden": "true" }, signals.map(share)),
         h(".signals", signals.filter(([, value]) => Math.abs(value) >= 0.05).map(figure)),
-        meta(hit.why.channels.length > 0 && `Found by ${hit.why.channels.join(", ")}`, hit.why.path && path(hit.why.path)),
+        meta(
+          hit.why.channels.length > 0 && `Found by ${hit.why.channels.join(", ")}`,
+          hit.why.path && path(hit.why.path),
+        ),
       ],
     ),
   );
