@@ -15,6 +15,7 @@ class Star(Reply):
     id: str
     name: str
     type: str
+    description: str | None
     pinned: bool
     claims: int
     constraints: int
@@ -61,7 +62,7 @@ class Constellation(Read[Sky]):
         held = Counter({(id, kind): n for id, kind, n in graph.query(_HELD, scopes=ctx.scopes)})
 
         def rank(id: str) -> tuple[bool, int, str]:
-            _, name, _, pinned = rows[id]
+            _, name, *_, pinned = rows[id]
             weight = 2 * len(near[id]) + held[id, "attribute"] + held[id, "constraint"]
             return not pinned, -weight, name
 
@@ -79,12 +80,13 @@ class Constellation(Read[Sky]):
                 id=id,
                 name=name,
                 type=type,
+                description=description,
                 pinned=pinned,
                 claims=held[id, "attribute"],
                 constraints=held[id, "constraint"],
                 neighbours=len(near[id]),
             )
-            for id, name, type, pinned in (rows[id] for id in chosen)
+            for id, name, type, description, pinned in (rows[id] for id in chosen)
         ]
         drawn = sorted(tie for tie in ties if tie[0] in chosen and tie[2] in chosen)
         return Sky(
@@ -112,7 +114,7 @@ def _spread(ranked: list[str], near: dict[str, set[str]], limit: int) -> list[st
 
 _ENTITIES = (
     "MATCH (e:Entity {status: 'active'}) WHERE e.scope IN $scopes "
-    "RETURN e.id, e.name, e.type, coalesce(e.pinned, false)"
+    "RETURN e.id, e.name, e.type, e.description, coalesce(e.pinned, false)"
 )
 _LINKS = (
     "MATCH (a:Entity)-[k:LINK {status: 'active'}]->(b:Entity) WHERE k.scope IN $scopes "

@@ -31,6 +31,7 @@ OPERATIONS = frozenset(
         "audit verify",
         "cypher",
         "doctor",
+        "knowledge claims",
         "knowledge entities",
         "knowledge entity",
         "knowledge history",

@@ -5,9 +5,11 @@ import { clipped, colourOf, words } from "./format.js";
 import cytoscape from "./vendor/cytoscape/cytoscape.esm.min.mjs";
 
 const LARGEST_FIT = 1.25;
-const LABEL_WIDTH = 120;
-// Up to this many ties each carries its type; with more, only those of the selected entity do.
+const LABEL_WIDTH = 130;
+// Up to this many ties each carries its type; with more, only the selected entity's do.
 const FEW_TIES = 24;
+
+const weightOf = ({ neighbours, claims, constraints }) => neighbours + (claims + constraints) / 2;
 
 export class Chart {
   /** `onSelect` gets an entity or null; `onExpand` gets an entity. */
@@ -47,6 +49,7 @@ export class Chart {
     const { cy } = this;
     const known = new Set(this.ids);
     const wanted = new Set(entities.map(({ id }) => id));
+    const heaviest = Math.max(20, ...entities.map(weightOf));
     cy.nodes().stop(true, true);
     cy.batch(() => {
       cy.edges().remove();
@@ -57,8 +60,7 @@ export class Chart {
         const node = known.has(entity.id)
           ? cy.$id(entity.id)
           : cy.add({ data: { id: entity.id, entity } });
-        const weight = entity.neighbours + (entity.claims + entity.constraints) / 2;
-        node.data({ entity, size: Math.min(54, 13 + 6 * Math.sqrt(weight)) });
+        node.data({ entity, size: 11 + 39 * Math.sqrt(weightOf(entity) / heaviest) });
       }
       for (const alike of Map.groupBy(
         ties,
@@ -70,7 +72,7 @@ export class Chart {
       cy.edges().toggleClass("named", ties.length <= FEW_TIES);
       cy.nodes().forEach((node) => {
         const more = this.beyond(node.data("entity"));
-        node.data("label", clipped(node.data("entity").name, 44) + (more ? ` +${more}` : ""));
+        node.data("label", clipped(node.data("entity").name, 44) + (more ? ` (+${more})` : ""));
         node.toggleClass("unexplored", more > 0);
       });
       this.#highlight();
@@ -84,12 +86,12 @@ export class Chart {
       const from = known.has(node.id())
         ? node
         : node.neighborhood("node").filter((n) => known.has(n.id()))[0];
-      const label = Math.min(LABEL_WIDTH, 6.5 * node.data("label").length);
+      const label = Math.min(LABEL_WIDTH, 7 * node.data("label").length);
       const body = {
         id: node.id(),
         size: node.data("size"),
         label,
-        alone: !node.degree(),
+        ties: node.degree(),
         old: known.has(node.id()),
       };
       if (!from) return body;
@@ -108,7 +110,7 @@ export class Chart {
       .map((edge) => ({ source: edge.data("source"), target: edge.data("target") }));
     const towards = (axis, strength) =>
       (axis === "x" ? d3.forceX : d3.forceY)((body) => (body.old ? body.home[axis] : 0)).strength(
-        (body) => (body.old ? 0.6 : body.home ? 0 : strength),
+        (body) => (body.old ? 0.6 : body.home ? 0 : strength * (body.ties ? 1 : 1.3)),
       );
     const simulation = d3
       .forceSimulation(bodies)
@@ -117,16 +119,14 @@ export class Chart {
         d3
           .forceLink(ties)
           .id((body) => body.id)
-          .distance(ties.length <= FEW_TIES ? 170 : 90),
+          .distance(({ source, target }) => 80 + 9 * Math.min(14, source.ties + target.ties)),
       )
       .force(
         "apart",
-        d3
-          .forceManyBody()
-          .strength((body) => (body.alone ? -150 : bodies.length < 40 ? -800 : -400)),
+        d3.forceManyBody().strength((body) => (body.ties ? -500 : -150)),
       )
-      .force("x", towards("x", 0.09))
-      .force("y", towards("y", 0.12))
+      .force("x", towards("x", 0.06))
+      .force("y", towards("y", 0.08))
       .stop();
     // Bodies that cannot pass each other stay tangled, so they get their room only at the end.
     simulation.tick(known.size ? 30 : 150);
@@ -194,9 +194,11 @@ export class Chart {
 
   #highlight() {
     const selected = this.cy.nodes(".selected");
-    this.cy.elements().removeClass("near far");
+    this.cy.elements().removeClass("near far told");
     if (selected.empty()) return;
     selected.closedNeighborhood().addClass("near").absoluteComplement().addClass("far");
+    const own = selected.connectedEdges();
+    own.toggleClass("told", own.length <= FEW_TIES);
   }
 
   /** A canvas knows no CSS variables, so the theme's colours are read off an element. */
@@ -230,7 +232,7 @@ export class Chart {
         "background-color": ofType,
         "border-color": ground,
         "border-width": 2,
-        "font-size": (node) => Math.max(12, node.data("size") / 3.2),
+        "font-size": (node) => Math.max(13, node.data("size") / 3),
         "font-weight": 500,
         "min-zoomed-font-size": 7,
         "overlay-opacity": 0,
@@ -261,10 +263,11 @@ export class Chart {
         "target-arrow-shape": "triangle",
         "text-rotation": "autorotate",
       },
-      "edge.named, edge.near": { label: "data(label)" },
-      "edge.near": { width: 1.6, "line-color": accent, "target-arrow-color": accent },
-      "node.far": { "background-opacity": 0.4, "text-opacity": 0.5, "outline-opacity": 0.1 },
-      "edge.far": { opacity: 0.45, label: "" },
+      "edge.named, edge.told": { label: "data(label)" },
+      "edge.near": { "line-opacity": 0.4, "line-color": accent, "target-arrow-color": accent },
+      "edge.told": { width: 1.5, "line-opacity": 0.8 },
+      "node.far": { "background-opacity": 0.4, "text-opacity": 0.6, "outline-opacity": 0.1 },
+      "edge.far": { opacity: 0.6, label: "" },
     };
     this.cy.style(Object.entries(rules).map(([selector, style]) => ({ selector, style })));
   }

@@ -63,7 +63,7 @@ const HUES = {
 
 /** The CSS colour of an entity type: the same on every page and in every sitting. */
 export function colourOf(type) {
-  if (type === "unknown") return "var(--faint)";
+  if (type === "unknown") return "var(--no-hue)";
   const hash = [...type].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0);
   return `var(--hue-${Object.hasOwn(HUES, type) ? HUES[type] : 6 + (hash % 6)})`;
 }

@@ -10,6 +10,7 @@ import { href, remember } from "../routes.js";
 const AT_FIRST = 60;
 const AT_A_TIME = 25;
 const MOST = 600;
+const IN_PANEL = 10;
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export default async function constellation({ query, signal, onChange, refresh }) {
@@ -33,15 +34,15 @@ export default async function constellation({ query, signal, onChange, refresh }
   const [tally, legend, panel] = [
     h(".subtitle", { role: "status" }),
     h(".legend"),
-    h("aside.panel"),
+    h("aside.panel", { "aria-label": "Details" }),
   ];
   const more = h("button", { onclick: () => grow({ limit: AT_FIRST }) }, "Show more");
   const fail = (error) => fill(panel, failure(error));
   const inspect = latest(
-    (entity) => entity && call("knowledge entity", { entity: entity.id, limit: 1 }),
-    (page, entity) => {
+    (entity) => entity && call("knowledge claims", { entity: entity.id }),
+    (reply, entity) => {
       const hadFocus = panel.contains(document.activeElement);
-      fill(panel, page ? summary(page, entity) : roster());
+      fill(panel, reply ? summary(reply.claims, entity) : roster());
       if (hadFocus) canvas.focus();
     },
     fail,
@@ -103,13 +104,18 @@ export default async function constellation({ query, signal, onChange, refresh }
     return [h("h3", "In view"), walkable(h(".roster", sky.entities.map(row)))];
   }
 
-  function summary(page, entity) {
+  function summary(claims, entity) {
+    const { constraint: rules = [], attribute: facts = [] } = Object.groupBy(
+      claims,
+      ({ kind }) => kind,
+    );
     const hidden = chart.beyond(entity);
     const part = (title, items, row) =>
       items.length > 0 && [
         h("h3", title, h("span.count", number(items.length))),
-        h("ul", items.slice(0, 8).map(row)),
-        items.length > 8 && h("a", { href: pageOf(entity) }, `${number(items.length - 8)} more`),
+        h("ul", items.slice(0, IN_PANEL).map(row)),
+        items.length > IN_PANEL &&
+          h("a", { href: pageOf(entity) }, `${number(items.length - IN_PANEL)} more`),
       ];
     return [
       h(
@@ -117,8 +123,8 @@ export default async function constellation({ query, signal, onChange, refresh }
         h("h2", dot(entity.type), entity.name),
         iconButton("close", "Back to the list", () => chart.select(null)),
       ),
-      meta(entity.type, counted(entity.neighbours, "neighbour"), counted(page.mentions, "mention")),
-      page.entity.description && h("p", page.entity.description),
+      meta(entity.type, counted(entity.neighbours, "neighbour")),
+      entity.description && h("p", entity.description),
       h(
         ".actions",
         h("a.button.primary", { href: pageOf(entity) }, "Open"),
@@ -126,8 +132,8 @@ export default async function constellation({ query, signal, onChange, refresh }
           h("button", { onclick: () => expand(entity) }, `Expand +${Math.min(hidden, AT_A_TIME)}`),
         h("button", { onclick: () => centre(entity) }, "Only this"),
       ),
-      part("Rules", page.constraints, (claim) => h("li.rule", claim.value)),
-      part("Facts", page.claims, (claim) =>
+      part("Rules", rules, (claim) => h("li.rule", claim.value)),
+      part("Facts", facts, (claim) =>
         h("li.pair", h("span.soft", words(claim.key)), h("span.clamp", claim.value)),
       ),
     ];

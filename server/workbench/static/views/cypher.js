@@ -123,6 +123,13 @@ function answer({ columns, rows, truncated }, milliseconds) {
 }
 
 function cell(value) {
+  if (value?._label) {
+    const { _label: table, ...fields } = value;
+    const title = fields.name ?? fields.title ?? fields.value ?? fields.type ?? fields.id ?? "";
+    return disclosure(null, h("span", h("span.soft", String(table)), " ", String(title)), () =>
+      cell(fields),
+    );
+  }
   if (value === null) return h("span.faint", "null");
   if (Array.isArray(value))
     return h(

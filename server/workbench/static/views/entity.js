@@ -92,7 +92,7 @@ export default async function entity({ id }) {
           card(
             "Links",
             links.length,
-            some("links", links, (link) => linkRow(link, entity)),
+            some("links", links, (link) => linkRow(link, entity), 12),
           ),
         changes.length > 0 &&
           card("History", changes.length, h(".timeline", some("history", changes, change, 8))),

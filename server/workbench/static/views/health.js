@@ -114,7 +114,7 @@ async function store() {
     "Back end": status.backend,
     Journal: `${counted(status.commits, "commit")}, ${bytes(status.journal_bytes)}`,
     Embeddings: trouble ?? (embedder === "none" ? "off" : model),
-    "To embed": waiting > 0 && number(waiting),
+    "To embed": embedder !== "none" && waiting > 0 && number(waiting),
     Daemon: `process ${status.pid}`,
   });
 }

@@ -187,14 +187,10 @@ const swatch = (signal) => h("span.dot", { "--colour": colourOf(signal) });
 /** "A -depends_on-> B" reads as "A → depends on → B". */
 const path = (text) =>
   text
-    .replace(
-      / -(\w+)->( |$)/g,
-      (_, type, more) => ` → ${words(type).toLowerCase()}${more && " → "}`,
-    )
-    .replace(
-      / <-(\w+)-( |$)/g,
-      (_, type, more) => ` ← ${words(type).toLowerCase()}${more && " ← "}`,
-    );
+    .replace(/ -(\w+)->/g, (_, type) => ` → ${words(type).toLowerCase()} →`)
+    .replace(/ <-(\w+)-/g, (_, type) => ` ← ${words(type).toLowerCase()} ←`)
+    .replace(/([→←]) \1/g, "$1")
+    .replace(/ [→←]$/, "");
 
 const owner = (hit) =>
   hit.origin === "global"
