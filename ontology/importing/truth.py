@@ -16,6 +16,7 @@ from ..secrets import screened
 from ..slots import Slot, slot_versions
 from ..timeline import holding
 from .contents import Contents, FoundClaim, FoundEntity, FoundLink
+from .preloading import preload_entities, preload_slots
 from .visit import Visit, within
 
 _LINKS = "MATCH (a:Entity)-[l:LINK]->(b:Entity) WHERE l.source_id = $id RETURN a.id, l.type, b.id"
@@ -37,6 +38,7 @@ class Truth:
         self._old_links = draft.query(_LINKS, id=source.id)
 
     def add_entities(self, entities: list[FoundEntity], draft: Draft) -> None:
+        preload_entities(draft, self._file.ctx.scope, (found.name for found in entities))
         for found in entities:
             with self._file.record(found.line):
                 self._entity(draft, found)
@@ -44,11 +46,14 @@ class Truth:
     def add_claims(
         self, claims: list[FoundClaim], memory_id: Callable[[tuple[str, ...]], str], draft: Draft
     ) -> None:
+        preload_slots(draft, self._file.ctx.scope, claims)
         for found in claims:
             with self._file.record(found.line):
                 self._claim(draft, found, [memory_id(found.evidence)] if found.evidence else [])
 
     def add_links(self, links: list[FoundLink], draft: Draft) -> None:
+        ends = (name for found in links for name in (found.source, found.target))
+        preload_entities(draft, self._file.ctx.scope, ends)
         for found in links:
             with self._file.record(found.line):
                 self._link(draft, found)

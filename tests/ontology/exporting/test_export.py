@@ -127,6 +127,7 @@ def test_a_file_cannot_grant_an_approval_or_add_to_live_tasks(kk, root, other):
         other.take(kk.export().path)
 
 
+@pytest.mark.slow
 def test_an_old_export_undoes_nothing(known, kk, operator, host):
     secret = kk.remember("To be erased.").id
     path = kk.export().path
@@ -170,12 +171,14 @@ def test_a_cut_export_is_named_and_the_whole_one_completes_it(known, kk, root, o
     assert other.take(root / "kk-export.jsonl")["imported"] == 3
 
 
+@pytest.mark.slow
 def test_an_export_from_a_newer_release_is_refused(kk, root, refused):
     header = {"format": "knowledge-kernel", "version": 1, "schema": 999}
     (root / "new.jsonl").write_text(json.dumps(header))
     refused("newer_export", kk.import_, "new.jsonl")
 
 
+@pytest.mark.slow
 def test_an_export_replaces_only_an_earlier_export(known, kk, root, refused):
     (root / "mine").mkdir()
     (root / "mine/notes.jsonl").write_text("{}")
@@ -188,6 +191,7 @@ def test_an_export_replaces_only_an_earlier_export(known, kk, root, refused):
     assert (root / "mine/notes.jsonl").read_text() == "{}"
 
 
+@pytest.mark.slow
 def test_markdown_links_all_resolve_and_stored_text_stays_text(known, kk, root):
     kk.export("site", format="markdown")
     pages = list((root / "site").rglob("*.md"))
@@ -201,6 +205,7 @@ def test_markdown_links_all_resolve_and_stored_text_stays_text(known, kk, root):
     assert "net/general/port was 80 (superseded" in api
 
 
+@pytest.mark.slow
 def test_graphml_is_a_whole_graph(known, kk, root):
     reply = kk.export("graph.graphml")
     tree = ElementTree.parse(root / "graph.graphml")
@@ -213,6 +218,7 @@ def test_graphml_is_a_whole_graph(known, kk, root):
     assert AWKWARD.replace("\x01", "\ufffd") in [item.text for item in data]
 
 
+@pytest.mark.slow
 def test_neo4j_files_are_all_listed_and_no_cell_starts_a_formula(known, kk, root):
     reply = kk.export("neo", format="neo4j")
     tables = {}

@@ -80,6 +80,7 @@ def test_findings_wait_as_proposals_with_their_evidence_and_are_filed_once(notes
     assert [proposal.status for proposal in find(host, Proposal)] == ["applied"]
 
 
+@pytest.mark.slow
 def test_applying_only_adds_and_a_stale_note_undoes_no_correction(notes, kk, host):
     kk.ontology.claim.set("Api", "runtime/port", "81")
     reply = kk.ontology.extract(apply=True)
@@ -91,6 +92,7 @@ def test_applying_only_adds_and_a_stale_note_undoes_no_correction(notes, kk, hos
     assert kk.ontology.extract(apply=True).findings == []
 
 
+@pytest.mark.slow
 def test_a_finding_needs_a_true_quote_and_a_valid_slot(notes, kk, monkeypatch):
     def extractor(passages):
         for quote, slot in (("web1", "a/b"), ("invented", "a/c"), ("web1", "a//d")):

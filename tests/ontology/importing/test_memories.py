@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 
@@ -41,6 +42,7 @@ def test_an_edit_changes_only_what_changed(kk, graph, save):
     assert graph.texts() == ["a", "b", "c", "new"]
 
 
+@pytest.mark.slow
 def test_a_memory_stays_until_the_last_file_that_holds_it_lets_go(kk, graph, save):
     kk.import_(save("one.jsonl", {"text": "a"}))
     kk.import_(save("two.jsonl", {"text": "a"}))
@@ -84,6 +86,7 @@ def test_each_agent_imports_into_its_own_scope(kk, client, graph, save):
     }
 
 
+@pytest.mark.slow
 def test_an_import_that_was_cut_short_is_finished_by_the_next(kk, host, graph, save, monkeypatch):
     for module in (importer, syncing):
         monkeypatch.setattr(module, "BATCH_RECORDS", 2)
@@ -101,7 +104,7 @@ def test_an_import_that_was_cut_short_is_finished_by_the_next(kk, host, graph, s
         kk.import_("m.jsonl")
     reply = kk.import_("m.jsonl")
     assert (reply.imported, reply.skipped) == (3, 4)
-    assert graph.order() == list(zip(texts, texts[1:], strict=False))
+    assert graph.order() == list(pairwise(texts))
 
 
 def test_a_path_that_cannot_be_imported_is_an_error(kk, root, save, refused):

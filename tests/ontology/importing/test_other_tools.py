@@ -1,7 +1,11 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from knowledge_kernel.ontology.records import Claim, Entity, Memory
+
+pytestmark = pytest.mark.slow
 
 SIGNET = """
 CREATE TABLE memories (id, content, tags, who, created_at, is_deleted, agent_id);
@@ -10,16 +14,19 @@ INSERT INTO memories VALUES
     ('m2', 'Deleted.', NULL, NULL, NULL, 1, 'default'),
     ('m3', 'Private.', 'a,b', NULL, NULL, 0, 'reviewer');
 CREATE TABLE entities (id, name, entity_type, pinned, agent_id);
-INSERT INTO entities VALUES ('e1', 'Api', 'system', 1, 'default'), ('e2', 'Db', 'tool', 0, 'default');
+INSERT INTO entities VALUES
+    ('e1', 'Api', 'system', 1, 'default'), ('e2', 'Db', 'tool', 0, 'default');
 CREATE TABLE entity_aspects (id, entity_id, name, agent_id);
 INSERT INTO entity_aspects VALUES ('a1', 'e1', 'net', 'default');
-CREATE TABLE entity_attributes (id, aspect_id, memory_id, kind, content, claim_key, status, agent_id);
+CREATE TABLE entity_attributes
+    (id, aspect_id, memory_id, kind, content, claim_key, status, agent_id);
 INSERT INTO entity_attributes VALUES
     ('c0', 'a1', NULL, 'attribute', '80', 'port', 'superseded', 'default'),
     ('c1', 'a1', 'm1', 'attribute', '81', 'port', 'active', 'default'),
     ('c2', 'a1', NULL, 'attribute', '443', 'port', 'active', 'default'),
     ('c3', 'a1', NULL, 'constraint', 'Use TLS', NULL, 'active', 'default');
-CREATE TABLE entity_dependencies (id, source_entity_id, target_entity_id, dependency_type, agent_id);
+CREATE TABLE entity_dependencies
+    (id, source_entity_id, target_entity_id, dependency_type, agent_id);
 INSERT INTO entity_dependencies VALUES ('d1', 'e1', 'e2', 'uses', 'default');
 """
 

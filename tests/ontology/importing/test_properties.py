@@ -22,6 +22,8 @@ from knowledge_kernel.ontology.readers.yamlfile import parse_yaml
 from knowledge_kernel.ontology.records import Memory
 from knowledge_kernel.protocol.errors import KernelError
 
+pytestmark = pytest.mark.slow
+
 SEEDED = settings(
     derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -106,7 +108,6 @@ def test_passages_fit_the_window_and_lie_in_order_within_the_file(text, repeats,
     assert all(a.line <= b.line for a, b in pairwise(found))
 
 
-@pytest.mark.slow
 def test_any_file_is_imported_or_refused_and_a_second_time_changes_nothing(client, root):
     agents = count()
     header = '{"format": "knowledge-kernel", "version": 1, "schema": 1}\n'
@@ -135,7 +136,6 @@ def test_any_file_is_imported_or_refused_and_a_second_time_changes_nothing(clien
     check()
 
 
-@pytest.mark.slow
 def test_any_series_of_edits_ends_as_a_first_import_would(client, graph, root):
     agents = count()
     note = st.lists(st.tuples(st.sampled_from("AB"), st.sampled_from("uvw")), max_size=4)

@@ -1,4 +1,5 @@
 from knowledge_kernel.ontology.records import Claim
+from knowledge_kernel.store.view import View
 
 HEADER = "Entity;Aspect;Key;Value;Kind;Confidence;Valid from"
 PORT, RULE = ("Api", "net/general/port"), ("Api", "rules/general/logs")
@@ -50,3 +51,11 @@ def test_links_keep_a_foreign_type_and_follow_their_file(kk, graph, save):
     assert graph.links() == {("Api", "depends_on", "Db"), ("Api", "fronts", "Web")}
     assert kk.import_(save("l.tsv", "FROM\tTYPE\tTO", "Api\tfronts\tWeb")).retired == 1
     assert graph.links() == {("Api", "fronts", "Web")}
+
+
+def test_a_batch_of_claims_is_looked_up_at_once(kk, save, monkeypatch):
+    looked_up, row = [], View.row
+    monkeypatch.setattr(View, "row", lambda view, node: looked_up.append(node) or row(view, node))
+    reply = kk.import_(save("f.csv", HEADER, *(f"host{n};net;port;{n}" for n in range(60))))
+    assert reply.imported == 60
+    assert len(looked_up) < 30
