@@ -67,7 +67,9 @@ class RunAgent(Job[Report]):
     apply: Annotated[bool, Opt("As the operator, approve a verified plan beforehand.")] = False
     max_ticks: Annotated[int | None, Opt("The most actions. [default: 30]", ge=1, le=10_000)] = None
     max_seconds: Annotated[float | None, Opt("The most time at work. [default: 1800]", gt=0)] = None
-    max_tokens: Annotated[int | None, Opt("The most tokens. [default: 500000]", ge=1)] = None
+    max_tokens: Annotated[int | None, Opt("The most tokens. [default: 500000]", ge=1, le=2**50)] = (
+        None
+    )
     max_cost: Annotated[float | None, Opt("The most to spend, in the prices' unit.", ge=0)] = None
     max_memory_mb: Annotated[
         int | None, Opt("The most memory for a check. [default: 4096]", ge=1, le=2**30)

@@ -52,7 +52,7 @@ def decide(
         run, model = graph.need(Run, agent.run_id), model_of(graph, agent)
         binding, helpful = brief(graph, graph.need(Task, agent.task_id), run)
         habits, budget = Habits.of(graph, agent.task_type, model.name), budget_left(graph, agent)
-    route = _route(ticks)
+    route = _route(ticks, model, budget)
     left = agent.max_ticks - len(spent(ticks))
     last = next((tick.action for tick in reversed(ticks) if tick.status == "ok"), None)
     closing = " ".join([*habits.advice(last), f"Actions left: {left}. Which comes next?"])
@@ -73,9 +73,11 @@ def decide(
     return decision.action, safe(decision.why)[:500]
 
 
-def _route(ticks: Sequence[Tick]) -> Route:
-    if not spent(ticks):
-        return ROUTES["planning"]
+def _route(ticks: Sequence[Tick], model: Model, budget: Budget) -> Route:
+    """The first tick may think at length, if the budget can bear that several times."""
+    planning = ROUTES["planning"]
+    if not spent(ticks) and not budget.shortfall(model, 0, 4 * planning.answer_room(model)):
+        return planning
     return ROUTES["root_cause" if ticks[-1].code == CHECKS_FAILED else "patch_proposal"]
 
 

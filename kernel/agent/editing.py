@@ -17,7 +17,12 @@ JUDGES = (
     *("pyproject.toml", "sitecustomize.py", "/pytest.py", "/unittest.py", "/pytest/", "/unittest/"),
     *("package.json", "jest.config.*", "vitest.config.*", "Makefile", "GNUmakefile", "Cargo.toml"),
 )
-_A_NEW_TEST = ("test_*", "*_test.*", "*.test.*", "*.spec.*")
+_TESTS = ("test_*", "*_test.*", "*.test.*", "*.spec.*")
+
+
+def is_test(path: str) -> bool:
+    """By the file's own name, so not a helper or a setting that lies among tests."""
+    return matches(_TESTS, path.rpartition("/")[2])
 
 
 def guard_judges(path: str, is_new: bool, checks: Sequence[str], named: Sequence[str]) -> None:
@@ -28,7 +33,7 @@ def guard_judges(path: str, is_new: bool, checks: Sequence[str], named: Sequence
     )
     judges = matches(JUDGES, path) or path in (script.removeprefix("./") for script in scripts)
     allowed = matches(as_patterns(n for n in named if n != "."), path)
-    if judges and not allowed and not (is_new and matches(_A_NEW_TEST, path.rpartition("/")[2])):
+    if judges and not allowed and not (is_new and is_test(path)):
         raise KernelError(
             "edit_of_checks",
             f"{path} is part of what judges this task, and the user did not name it.",
