@@ -78,13 +78,11 @@ class ChatServer:
         raise ModelFailure("client_unavailable", f"{self._endpoint.url} does not serve {model}.")
 
     def complete(self, request: Request) -> Completion:
-        body = self._body(request)
-        chat = self._send(
-            _Chat,
-            lambda client: client.chat.completions.with_raw_response.create(**body),
-            request.seconds,
-            request.cancelled,
-        )
+        def post(client: "AsyncOpenAI") -> Awaitable[Any]:
+            create: Any = client.chat.completions.with_raw_response.create
+            return create(**self._body(request))
+
+        chat = self._send(_Chat, post, request.seconds, request.cancelled)
         choice, usage = chat.choices[0], chat.usage or _Usage.model_validate({})
         return Completion(
             choice.message.content or choice.message.refusal or "",

@@ -111,7 +111,7 @@ class Hands:
 
     def _require_editable(self, path: str) -> None:
         reads = (t for t in self.earlier if t.action == "read" and t.status == "ok")
-        if not any(Window.spelled(json.loads(t.arguments)["path"]) == path for t in reads):
+        if not any(json.loads(t.arguments)["path"] == path for t in reads):
             raise KernelError(
                 "file_not_read", f"{path} has not been read.", hint="Read it, then edit it."
             )

@@ -1,6 +1,7 @@
 """The actions that a model may choose. None of them names a command to run."""
 
 import json
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -9,7 +10,7 @@ from ..models.calling import safe
 from .records import Tick
 
 # Made safe as they are read, so that what is stored is exactly what is carried out.
-_Path = Annotated[str, AfterValidator(lambda text: safe(text)[:1000])]
+_Path = Annotated[str, AfterValidator(lambda text: str(PurePosixPath(safe(text).strip()[:1000])))]
 _Words = Annotated[str, Field(min_length=1), AfterValidator(lambda text: safe(text)[:2000])]
 _Code = Annotated[str, AfterValidator(lambda text: safe(text)[:10_000])]
 

@@ -70,7 +70,7 @@ def decide(
     line = Line(ctx, model, "agent", run.id, budget, cancelled)
     calls = mode_of(agent, run).model_calls
     decision = line.ask(Decision, route, prompt.messages, attempts=calls, accept=accept)
-    return decision.action, safe(decision.why)[:500]
+    return decision.action, " ".join(safe(decision.why).split())[:500]
 
 
 def _route(ticks: Sequence[Tick], model: Model, budget: Budget) -> Route:

@@ -45,6 +45,14 @@ def gave_up(summary: str) -> KernelError:
     )
 
 
+def rolled_back(plan_id: str) -> KernelError:
+    return KernelError(
+        "plan_stale",
+        f"{plan_id} was rolled back before the task was complete.",
+        hint="Run the task again if the change is still wanted.",
+    )
+
+
 def own_fault(error: Exception) -> KernelError:
     return KernelError(
         "internal_error",

@@ -1,7 +1,6 @@
 """Listing, searching and reading, within the mirror and within a size."""
 
 from collections import Counter
-from pathlib import PurePosixPath
 
 from ...protocol.errors import KernelError
 from ..mirror import diffs, trees
@@ -22,13 +21,8 @@ class Window:
         self._cold = cold
         self._characters = characters
 
-    @staticmethod
-    def spelled(given: str) -> str:
-        return str(PurePosixPath(given.strip()))
-
-    def path(self, given: str) -> str:
-        """The one spelling of a path that stays in the mirror; any other is refused."""
-        path = self.spelled(given)
+    def path(self, path: str) -> str:
+        """The path, unless it leaves the mirror or names what no model may see."""
         if path != ".":
             self._copy.path(path)
         if holds_secrets(path) or matches(self._cold, path):
@@ -53,10 +47,12 @@ class Window:
 
     def listing(self, folder: str) -> str:
         prefix = "" if folder == "." else f"{folder}/"
-        below = [path for path in self._files() if path.startswith(prefix) or path == folder]
+        below = [path for path in self._files() if path.startswith(prefix)]
         if not below:
             raise KernelError(
-                "not_in_project", f"There is no folder {folder!r}.", hint='List "." to see them.'
+                "not_in_project",
+                f"There is no folder {folder!r}.",
+                hint='Read a file, or list ".".',
             )
         if sum(len(path) + 1 for path in below) <= self._characters:
             return "\n".join(below)

@@ -7,6 +7,7 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
@@ -171,8 +172,13 @@ class Driver:
         if failure.kind == "budget_exceeded":
             raise over_budget(failure.detail)
         with self._ctx.write() as draft:
-            outcome = {"status": "failed", "code": failure.kind, "observation": failure.detail}
-            self._add(draft, model=agent.model, **outcome)
+            self._add(
+                draft,
+                model=agent.model,
+                status="failed",
+                code=failure.kind,
+                observation=failure.detail,
+            )
             self._save(draft)
             if failure.kind in REPAIRABLE:
                 return
@@ -258,11 +264,17 @@ class Driver:
             self._save(draft, stage="closing")
 
     def _close(self, agent: AgentRun) -> None:
+        with self._ctx.read() as graph:
+            plan = graph.need(Plan, agent.plan_id or "")
+        if plan.status != "applied":
+            raise endings.rolled_back(plan.id)
         try:
             complete_task(self._ctx, agent.run_id, safe(agent.summary or ""))
         except KernelError as error:
             if error.code == "completion_refused" and not endings.is_for_the_operator(error):
-                Rollback(id=agent.plan_id or "").run(self._ctx)
+                # If it cannot be taken back, the post-mortem says that it is still applied.
+                with suppress(KernelError):
+                    Rollback(id=plan.id).run(self._ctx)
             raise
 
 

@@ -20,6 +20,7 @@ from .records import Tick
 _MOST_TOKENS = 24_000
 #: Left free for a refused answer and its fault.
 _REPAIR_TOKENS = 400
+_ARGUMENT_CHARACTERS = 1500
 
 _INSTRUCTIONS = f"""\
 You do a task in a copy of a project, one action at a time. Answer with one JSON object:
@@ -51,6 +52,7 @@ def brief(graph: View, task: Task, run: Run) -> tuple[list[str], list[str]]:
     binding = [
         f"Task: {task.description or task.title}",
         *(f"Done when: {criterion}" for criterion in task.acceptance),
+        *(f"Input: {path}" for path in task.inputs),
         *(f"Must produce: {path}" for path in task.outputs),
         *(f"Check: {command}" for command in checks_of(graph, task)),
         *(f"Rule: {decision}" for decision in policy_in_force(graph).project.decisions),
@@ -100,7 +102,7 @@ def compose(
 
 
 def _in_full(tick: Tick) -> str:
-    did = f"{tick.action} {tick.arguments}" if tick.action else "no action"
+    did = f"{tick.action} {tick.arguments[:_ARGUMENT_CHARACTERS]}" if tick.action else "no action"
     return f"## Step {tick.number}: {did}\nResult ({tick.code or tick.status}):\n{tick.observation}"
 
 

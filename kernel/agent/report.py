@@ -110,7 +110,8 @@ class Report(Reply):
         return KernelError(
             "agent_failed",
             "\n".join(lines),
-            hint=f"{self.remedy or ''} `kk agent show {self.id}` has every tick.".strip(),
+            hint=f"{self.remedy or ''} `kk agent show {self.id}` has every tick, and "
+            f"`kk agent run --task {self.task_id}` tries again.".strip(),
             cause=self.code,
             **details,
         )

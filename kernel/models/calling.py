@@ -89,6 +89,10 @@ class Line:
         size = sum(estimate_tokens(message.content) for message in messages)
         if lacking := self.budget.shortfall(model, size, route.answer_room(model)):
             raise ModelFailure("budget_exceeded", lacking)
+        # Some servers would drop the start of it, and with it the rules, without a word.
+        if attempt == 1 and size + route.answer_room(model) > model.context_tokens:
+            too_long = f"a prompt of {size} tokens leaves the model's context no room to answer"
+            raise ModelFailure("budget_exceeded", too_long)
         request = Request(
             model=model.model,
             messages=messages,

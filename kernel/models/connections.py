@@ -61,7 +61,7 @@ class Add(Write[Connected]):
     thinks: Annotated[bool, Opt("It is a reasoning model, whose effort can be set.")] = False
     plain: Annotated[bool, Opt("Its server refuses a JSON Schema for the answer.")] = False
     context_tokens: Annotated[
-        int | None, Opt("The context that its server gives it.", ge=2048, le=100_000_000)
+        int | None, Opt("The context that its server gives it.", ge=4096, le=100_000_000)
     ] = None
     timeout: Annotated[
         float | None, Opt("Seconds for a call. [default: by route]", gt=0, le=86_400)

@@ -34,6 +34,8 @@ class Mode:
 
 
 _READ = frozenset[Layer]({"read"})
+_PATCH = frozenset[Layer]({"read", "propose_patch"})
+_EXECUTE = frozenset[Layer]({"read", "propose_patch", "execute"})
 
 #: The most pressing first: of several that apply, the project is in the first.
 MODES: Mapping[str, Mode] = {
@@ -42,8 +44,8 @@ MODES: Mapping[str, Mode] = {
         Mode("DEGRADED_RECOVERY", 0, _READ),
         Mode("WAITING_HUMAN", 0, _READ),
         Mode("ACTING", 1, frozenset(LAYERS)),
-        Mode("CREATING", 2, _READ | {"propose_patch"}),
-        Mode("ROUTINE_RUN", 3, _READ | {"propose_patch", "execute"}),
+        Mode("CREATING", 2, _PATCH),
+        Mode("ROUTINE_RUN", 3, _EXECUTE),
         Mode("DEEP_THINK", 2, _READ),
         Mode("DREAM", 1, _READ),
         Mode("IDLE", 1, _READ),

@@ -105,7 +105,7 @@ def events(*events):
     return "\n".join(f"echo '{json.dumps(event)}'" for event in events)
 
 
-def test_codex_answers_through_its_events_with_its_tools_off(codex, tmp_path):
+def test_codex_answers_through_its_events_with_its_shell_off(codex, tmp_path):
     said = events(
         {"type": "item.completed", "item": {"type": "reasoning", "text": "Hm"}},
         {"type": "item.completed", "item": {"type": "agent_message", "text": "Hi"}},

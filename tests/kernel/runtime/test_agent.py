@@ -48,12 +48,14 @@ def test_a_whole_bug_fix_waits_for_approval_and_ends_in_a_receipt(kk, operator, 
     assert {row[0] for row in layers} == {"read", "propose_patch", "execute", "sync_back"}
 
 
+@pytest.mark.slow
 def test_only_the_operator_approves_beforehand(kk, operator, model, bug, refused):
     refused("operator_required", bug.run, kk, apply=True)
     model.say(bug.edit, bug.finish)
     assert bug.run(operator, apply=True, candidates=["calc.sh"]).verified and bug.fixed
 
 
+@pytest.mark.slow
 def test_work_without_a_check_is_never_called_verified(operator, model, bug, root):
     (root / "tests" / "test_calc.sh").unlink()
     model.say(*bug.fix)
@@ -120,6 +122,7 @@ def test_refused_actions_harm_nothing(kk, model, bug, root, refused):
     assert kk.cypher("MATCH (r:Ruling {verdict: 'denied'}) RETURN count(*)").rows == [[12]]
 
 
+@pytest.mark.slow
 def test_an_edit_keeps_the_files_own_bytes(operator, model, root):
     file = root / "old.txt"
     file.write_bytes(b"\xef\xbb\xbfcaf\xe9\r\none\r\ntwo\r\n")
@@ -136,7 +139,9 @@ def test_an_edit_keeps_the_files_own_bytes(operator, model, root):
 def test_each_fault_becomes_a_record_and_the_run_goes_on(kk, model, bug):
     model.connect(kk, timeout=2)
     model.say('{"action": {"type": "re', {"type": "read"}, bug.read)
-    model.say(bug.read, Raw(429, "Slow down", {"Retry-After": "0"}), bug.edit)
+    model.say(
+        {**bug.read, "path": "./calc.sh"}, Raw(429, "Slow down", {"Retry-After": "0"}), bug.edit
+    )
     model.say(Silence(), Raw(200, "<html>"), Silence(hang_up=True), bug.finish)
 
     run = bug.run(kk)
@@ -153,6 +158,7 @@ def test_each_fault_becomes_a_record_and_the_run_goes_on(kk, model, bug):
     ("line", "code"),
     [("lorem \x1b[2J ipsum \ud800", "format_error"), ({"type": "list"}, "duplicate_action")],
 )
+@pytest.mark.slow
 def test_rubbish_or_a_loop_ends_in_a_post_mortem(kk, model, bug, refused, line, code):
     model.say(*[line] * 20)
     error = refused("agent_failed", bug.run, kk)
@@ -188,6 +194,7 @@ def test_an_outage_pauses_the_run_and_never_turns_to_another_model(kk, model, ot
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_run_is_stopped_at_its_budget(kk, model, bug, refused, budget, words):
     model.say(*({"type": "search", "text": str(n)} for n in range(9)))
     error = refused("agent_failed", bug.run, kk, **budget)
@@ -208,6 +215,7 @@ def test_a_pause_drops_the_call_and_a_resume_carries_on(kk, client, model, bug):
     assert outcomes(run) == [("read", "ok"), ("edit", "ok"), ("finish", "ok")]
 
 
+@pytest.mark.slow
 def test_a_stop_kills_the_check_in_hand(kk, bug, tmp_path, refused):
     os.mkfifo(pipe := tmp_path / "begun")
     run = bug.run(kk, checks=[f"echo > {pipe}; sleep 600"], detach=True)
@@ -217,6 +225,7 @@ def test_a_stop_kills_the_check_in_hand(kk, bug, tmp_path, refused):
     assert kk.agent.self().models == []
 
 
+@pytest.mark.slow
 def test_a_layer_that_needs_approval_holds_the_very_action(kk, operator, model, bug, root):
     put_in_force(operator, root, "capabilities: {propose_patch: ask}")
     model.say(*bug.fix)
@@ -226,6 +235,7 @@ def test_a_layer_that_needs_approval_holds_the_very_action(kk, operator, model, 
     assert kk.agent.resume(run.id).plan.verified and len(model.requests) == 3
 
 
+@pytest.mark.slow
 def test_a_denied_plan_or_a_persons_edit_stops_the_run(kk, operator, model, bug, refused):
     model.say(*bug.fix, *bug.fix)
     run = bug.run(kk)
@@ -240,6 +250,7 @@ def test_a_denied_plan_or_a_persons_edit_stops_the_run(kk, operator, model, bug,
     assert bug.file.read_text() == "mine\n"
 
 
+@pytest.mark.slow
 def test_a_fact_that_changes_during_the_wait_goes_back_to_the_model(kk, operator, model, bug):
     kk.ontology.claim.set("calc", "shell/name", "dash")
     model.say(*bug.fix, bug.finish)
@@ -251,6 +262,7 @@ def test_a_fact_that_changes_during_the_wait_goes_back_to_the_model(kk, operator
     assert "busybox" in model.prompt() and "context_changed" in model.prompt()
 
 
+@pytest.mark.slow
 def test_a_plan_that_fails_in_the_project_is_rolled_back(operator, model, bug, refused):
     model.say(*bug.fix)
     only_in_a_mirror = "test ! -d .kk"
@@ -258,6 +270,7 @@ def test_a_plan_that_fails_in_the_project_is_rolled_back(operator, model, bug, r
     assert error.details["cause"] == "completion_refused" and bug.untouched
 
 
+@pytest.mark.slow
 def test_a_human_gate_holds_the_run_until_the_review(operator, model, bug, root, refused):
     put_in_force(operator, root, "profiles: {code: {human_gate: true}, docs: {}, research: {}}")
     model.say(*bug.fix)
@@ -266,6 +279,7 @@ def test_a_human_gate_holds_the_run_until_the_review(operator, model, bug, root,
     assert operator.agent.resume(run["id"]).verified
 
 
+@pytest.mark.slow
 def test_the_mode_limits_what_the_runs_mirror_may_do(kk, model, bug, refused):
     model.say(*bug.fix)
     bug.run(kk)
@@ -273,6 +287,7 @@ def test_the_mode_limits_what_the_runs_mirror_may_do(kk, model, bug, refused):
     assert "WAITING_HUMAN" in refused("permission_denied", kk.mirror.exec, mirror, ["true"]).message
 
 
+@pytest.mark.slow
 def test_outcomes_and_lessons_change_the_model_and_the_actions(
     operator, model, other, bug, refused
 ):
@@ -303,6 +318,7 @@ def test_outcomes_and_lessons_change_the_model_and_the_actions(
     assert "skill" in [task.kind for task in operator.goal.discover().tasks]
 
 
+@pytest.mark.slow
 def test_a_long_history_fits_a_small_context(kk, model, bug, root, refused):
     model.connect(kk, context_tokens=4096)
     (root / "long.txt").write_text("".join(f"line {n} of a long file\n" for n in range(2000)))
@@ -313,6 +329,14 @@ def test_a_long_history_fits_a_small_context(kk, model, bug, root, refused):
     assert "line 0 of" in model.prompt() and "line 200 of" not in model.prompt()
 
 
+@pytest.mark.slow
+def test_rules_that_do_not_fit_the_context_are_not_cut(kk, model, bug, refused):
+    model.connect(kk, context_tokens=4096)
+    error = refused("agent_failed", bug.run, kk, "Make add add!\n" * 1420)
+    assert "no room" in error.message and model.requests == []
+
+
+@pytest.mark.slow
 def test_it_takes_the_next_ready_task(kk, model, bug, refused):
     refused("no_task_ready", kk.agent.run)
     task = kk.task.create("Make add add", checks=[bug.check])

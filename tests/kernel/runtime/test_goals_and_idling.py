@@ -25,6 +25,7 @@ def ticks(kk, count):
     return [kk.agent.idle.tick() for _ in range(count)][-1]
 
 
+@pytest.mark.slow
 def test_a_goal_is_achieved_when_its_gaps_are_closed(kk, operator, root, refused):
     (root / ".kk" / "policy.yaml").write_text("project: {goal: Exact invoices}")
     operator.policy.apply()
@@ -71,6 +72,7 @@ def test_every_source_yields_a_task_with_evidence_and_never_twice(kk, failing, r
     assert kk.goal.discover().tasks == []
 
 
+@pytest.mark.slow
 def test_a_task_does_not_quote_a_private_scope(client):
     private = client(agent="private")
     private.hypothesis.create("The merger is off")
@@ -93,6 +95,7 @@ def test_an_idle_tick_only_proposes_and_notes_each_finding_once(kk, rivals):
     assert ticks(kk, 1).pressures == [] and kk.cypher(noted).rows == [["retired"]]
 
 
+@pytest.mark.slow
 def test_lasting_doubt_gets_deeper_thought(kk, client, model, rivals):
     modes = []
 
@@ -106,6 +109,7 @@ def test_lasting_doubt_gets_deeper_thought(kk, client, model, rivals):
     assert [h.status for h in kk.hypothesis.list().hypotheses] == ["open"] * 3
 
 
+@pytest.mark.slow
 def test_idle_work_asks_a_person_rather_than_a_remote_model(operator, model, rivals):
     model.connect(operator, remote=True)
     pressure = ticks(operator, 3).pressures[0]
@@ -127,11 +131,13 @@ def test_repeated_failure_is_investigated_only_once_approved(kk, operator, faili
     assert kk.mirror.list().mirrors == []
 
 
+@pytest.mark.slow
 def test_an_anomaly_goes_to_a_person_at_once(kk, host):
     (host.store.blobs.folder / host.store.blobs.put(b"value")).write_text("damaged")
     assert [(p.kind, p.status) for p in ticks(kk, 1).pressures] == [("anomaly", "escalated")]
 
 
+@pytest.mark.slow
 def test_switched_on_it_ticks_unasked(kk, model, rivals):
     asked = threading.Event()
     model.connect(kk)

@@ -19,6 +19,7 @@ def test_without_a_model_that_answers_nothing_is_begun(kk, model, bug, refused):
     assert not kk.llm.status().models[0].ready and kk.task.list(all=True).tasks == []
 
 
+@pytest.mark.slow
 def test_a_providers_models_are_listed_and_checked(kk, model):
     model.server.models = ["b:latest", "a:1b"]
     assert kk.llm.models("ollama", url=model.url.removesuffix("/v1")).models == ["a:1b", "b:latest"]
@@ -52,6 +53,7 @@ def test_a_key_goes_to_its_own_server_and_is_never_stored(
     assert not any(b"open-sesame" in f.read_bytes() for f in root.rglob("journal*") if f.is_file())
 
 
+@pytest.mark.slow
 def test_neither_a_redirect_nor_a_proxy_is_followed(kk, model, other, monkeypatch, refused):
     monkeypatch.setenv("http_proxy", other.url)
     monkeypatch.setenv("no_proxy", "")
@@ -81,6 +83,7 @@ def test_routing_goes_by_profile_permission_thinking_and_budget(operator, model,
     ]
 
 
+@pytest.mark.slow
 def test_calls_are_priced_and_carry_the_thinking_policy(operator, model):
     model.connect(operator, thinks=True, input_price=2, output_price=10)
     assert profile(operator, model, "scripted", RIGHT).capabilities == ["json", "code", "reasoning"]
@@ -123,6 +126,7 @@ def test_extraction_keeps_only_what_it_can_quote(kk, model, root):
     assert all(p.quote in said for p in kk.ontology.proposal.list().proposals)
 
 
+@pytest.mark.slow
 def test_an_unusable_answer_is_not_passed_off_as_nothing_found(kk, model, root):
     (root / "note.md").write_text("# Billing\n\nBilling listens on port 8443.\n")
     kk.call("import", path="note.md")

@@ -5,6 +5,8 @@ import pytest
 from knowledge_kernel.protocol.control import stop_daemon
 from knowledge_kernel.protocol.project import Project
 
+pytestmark = pytest.mark.slow
+
 NOTE = {"type": "note", "text": "It subtracted."}
 # Made twice, this edit would show.
 GROW = {"type": "edit", "path": "calc.sh", "old": "add() {", "new": "# Adds.\nadd() {"}
@@ -14,11 +16,11 @@ GROW = {"type": "edit", "path": "calc.sh", "old": "add() {", "new": "# Adds.\nad
     "point",
     [
         "agent.edited",
-        *(
-            pytest.param(point, marks=pytest.mark.slow)
-            for point in ("agent.decided:3", "agent.checked:2", "agent.acted:4", "agent.applied")
-        ),
-        pytest.param("mirror.written", marks=pytest.mark.slow),
+        "agent.decided:3",
+        "agent.checked:2",
+        "agent.acted:4",
+        "agent.applied",
+        "mirror.written",
     ],
 )
 def test_a_killed_run_resumes_and_repeats_nothing(cli, model, bug, root, tmp_path, point):
@@ -40,7 +42,6 @@ def test_a_killed_run_resumes_and_repeats_nothing(cli, model, bug, root, tmp_pat
     assert "Completed and verified" in cli.run("agent", "show", run["id"]).stdout
 
 
-@pytest.mark.slow
 def test_a_wait_for_approval_outlasts_the_daemon(cli, model, bug, root):
     cli.run("llm", "add", "compatible", "scripted", "--url", model.url)
     model.say(*bug.fix)
@@ -50,7 +51,6 @@ def test_a_wait_for_approval_outlasts_the_daemon(cli, model, bug, root):
     assert cli.json("agent", "resume", printed.split()[0])["verified"] and bug.fixed
 
 
-@pytest.mark.slow
 def test_the_soak_survives_its_faults(cli):
     soaked = cli.json("agent", "soak", "--seconds", "10", "--seed", "3")
     assert soaked["rounds"] >= 1 and soaked["faults"]
