@@ -8,6 +8,89 @@ from os import PathLike
 from typing import Any, Literal
 from . import replies
 
+class AgentIdleMethods:
+    def dismiss(self, id: str, *, reason: str = ...) -> replies.Dismissed:
+        """Say that a person has seen a pressure. It is not raised again while it lasts.
+
+        Args:
+            id: The pressure's id.
+            reason: Why it needs nothing more.
+        """
+    def list(self) -> replies.Idling:
+        """Show the mode, whether idle work is on, and what it keeps finding.
+        """
+    def off(self) -> replies.Idling:
+        """Stop idle work.
+        """
+    def on(self, *, minutes: float | None = ...) -> replies.Idling:
+        """Keep the daemon running, and have it do safe work at intervals.
+
+        Args:
+            minutes: The time between ticks. [default: 15]
+        """
+    def tick(self) -> replies.Ticked:
+        """Do one idle tick now, whether or not idle work is on.
+        """
+
+class AgentMethods:
+    idle: AgentIdleMethods
+    def list(self, *, limit: int = ...) -> replies.KernelAgentCommandsRuns:
+        """List the agent's runs, the latest first.
+
+        Args:
+            limit: The most rows to show.
+        """
+    def resume(self, id: str, *, model: str | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+        """Carry on with a paused run, or wait for one that is under way.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            model: Go on with this model instead, if it is paused.
+            detach: Return at once; the daemon carries on.
+        """
+    def run(self, instruction: str | None = ..., *, task: str | None = ..., candidates: Sequence[str] = ..., checks: Sequence[str] = ..., type: str | None = ..., about: Sequence[str] = ..., model: str | None = ..., offline: bool = ..., apply: bool = ..., max_ticks: int | None = ..., max_seconds: float | None = ..., max_tokens: int | None = ..., max_cost: float | None = ..., max_memory_mb: int | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+        """Have a connected model do a task, in a mirror and under the same gates as any agent.
+
+        With an instruction it makes a task; with --task it takes that one; with neither, the next
+        that is ready. It stops at a verified patch plan until the operator approves that, and then
+        applies it and completes the task. The run goes on if this command is interrupted.
+
+        Args:
+            instruction: What to do; - reads standard input.
+            task: Take this task.
+            candidates: A file that may need to change. Naming a test allows its edit.
+            checks: A command that must pass. [default: the project's usual tests]
+            type: The new task's type. [default: code]
+            about: An entity that the new task is about.
+            model: Use this connected model. [default: by routing]
+            offline: Use no remote model.
+            apply: As the operator, approve a verified plan beforehand.
+            max_ticks: The most actions. [default: 30]
+            max_seconds: The most time at work. [default: 1800]
+            max_tokens: The most tokens. [default: 500000]
+            max_cost: The most to spend, in the prices' unit.
+            max_memory_mb: The most memory for a check. [default: 4096]
+            detach: Return at once; the daemon carries on.
+        """
+    def self(self) -> replies.SelfModel:
+        """Show how often work has succeeded by type of task, model and action, and likely skills.
+        """
+    def show(self, id: str) -> replies.KernelAgentReportReport:
+        """Show a run of the agent: its ticks, its plan, and what it spent.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    def soak(self, *, seconds: float = ..., seed: int | None = ...) -> replies.Soaked:
+        """Run the supervisor under injected faults, and check that it loses and repeats nothing.
+
+        It works in a scratch project against a scripted model, and touches nothing of this project.
+
+        Args:
+            seconds: Begin new rounds for this long.
+            seed: Draw the same faults again. [default: random]
+        """
+
 class ApprovalsMethods:
     def approve(self, id: str, *, reason: str | None = ...) -> replies.Answered:
         """Grant exactly what was asked, to the run that asked, which then resumes.
@@ -126,6 +209,68 @@ class DaemonMethods:
             manager: Another than this system's.
             write: Put it where the service manager looks.
             remove: Delete it from there.
+        """
+
+class GoalMethods:
+    def achieve(self, id: str, *, reason: str | None = ...) -> replies.GoalState:
+        """Mark a goal as achieved, once none of its gaps is open.
+
+        Args:
+            id: The goal's id.
+            reason: Why.
+        """
+    def create(self, title: str, *, priority: int | None = ..., constraints: Sequence[str] = ...) -> replies.GoalState:
+        """Add a goal. Giving the same title again adds to that goal.
+
+        Args:
+            title: What is to be true.
+            priority: 0 is the most urgent. [default: 2]
+            constraints: What its tasks must respect.
+        """
+    def discover(self, *, limit: int = ..., dry_run: bool = ...) -> replies.Discovered:
+        """Make tasks of repeated failures, gaps, open hypotheses, untidy and changed knowledge.
+
+        Each task comes with its evidence and an explained priority. Nothing is discovered twice, even
+        if its task was cancelled.
+
+        Args:
+            limit: The most tasks to make.
+            dry_run: Show what would change, and change nothing.
+        """
+    def discoveries(self, *, limit: int = ...) -> replies.Discoveries:
+        """List the tasks that were discovered, each with its evidence and the terms of its score.
+
+        Args:
+            limit: The most rows to show.
+        """
+    def drop(self, id: str, *, reason: str | None = ...) -> replies.GoalState:
+        """Give a goal up. Tasks that were made for it stay.
+
+        Args:
+            id: The goal's id.
+            reason: Why.
+        """
+    def gap(self, id: str, text: str, *, type: str = ..., checks: Sequence[str] = ...) -> replies.GoalState:
+        """Say what a goal still lacks. `kk goal discover` makes a task of it.
+
+        Args:
+            id: The goal's id.
+            text: What is missing, as a task's title.
+            type: The type of that task.
+            checks: A command that shows it closed.
+        """
+    def list(self, *, all: bool = ...) -> replies.Ledger:
+        """Show the North Star, its locked decisions, and the active goals with their gaps.
+
+        Args:
+            all: Also those that were achieved or dropped.
+        """
+    def reopen(self, id: str, *, reason: str | None = ...) -> replies.GoalState:
+        """Make a goal active again.
+
+        Args:
+            id: The goal's id.
+            reason: Why.
         """
 
 class HandoffMethods:
@@ -367,6 +512,75 @@ class KnowledgeMethods:
         Args:
             entity: A claim's id, or an entity's name.
             slot: With an entity: the claim's ASPECT/GROUP/KEY.
+        """
+
+class LlmMethods:
+    def add(self, provider: Literal["ollama", "openai", "compatible", "codex"], model: str, *, name: str | None = ..., url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ..., remote: bool = ..., thinks: bool = ..., plain: bool = ..., context_tokens: int | None = ..., timeout: float | None = ..., input_price: float | None = ..., output_price: float | None = ...) -> replies.Connected:
+        """Connect a model, or replace the one of the same name. Nothing is sent to it yet.
+
+        Connecting a remote model, or one that takes a key, is the operator's act. The key itself is
+        never stored.
+
+        Args:
+            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            model: The provider's name for the model; `kk llm models` lists them.
+            name: What to call it here. [default: the same]
+            url: The server's base URL. [default: the provider's usual one]
+            key_env: The daemon's environment variable that holds the key.
+            key_file: A file that holds the key.
+            remote: Treat it as remote although its URL is local: a tunnel.
+            thinks: It is a reasoning model, whose effort can be set.
+            plain: Its server refuses a JSON Schema for the answer.
+            context_tokens: The context that its server gives it.
+            timeout: Seconds for a call. [default: by route]
+            input_price: The price of a million tokens in.
+            output_price: The price of a million tokens out.
+        """
+    def calls(self, *, run_id: str | None = ..., limit: int = ...) -> replies.Calls:
+        """List the latest calls to models, with their tokens, time, cost and faults.
+
+        Args:
+            run_id: Only those of this run.
+            limit: The most rows to show.
+        """
+    def list(self) -> replies.Models:
+        """List the connected models.
+        """
+    def models(self, provider: Literal["ollama", "openai", "compatible", "codex"], *, url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ...) -> replies.Offered:
+        """Ask a provider which models it has.
+
+        Args:
+            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            url: The server's base URL. [default: the provider's usual one]
+            key_env: The daemon's environment variable that holds the key.
+            key_file: A file that holds the key.
+        """
+    def profile(self, name: str) -> replies.Profiled:
+        """Test what a model can do, with six short questions.
+
+        A model that gets both questions on a capability wrong is no longer routed to for it.
+
+        Args:
+            name: The connected model.
+        """
+    def remove(self, name: str) -> replies.Removed:
+        """Disconnect a model. The record of its calls stays.
+
+        Args:
+            name: The connected model.
+        """
+    def route(self, route: Literal["structured_answer", "extraction", "probe", "hypothesis", "root_cause", "patch_proposal", "final_audit", "planning"] = ..., *, task_type: str | None = ..., offline: bool = ..., max_tokens: int | None = ..., max_cost: float | None = ...) -> replies.Routed:
+        """Show which model a kind of question would go to, and why.
+
+        Args:
+            route: The kind of question.
+            task_type: The type of the task.
+            offline: Rule out remote models.
+            max_tokens: The tokens that are left.
+            max_cost: The money that is left.
+        """
+    def status(self) -> replies.Statuses:
+        """See whether each connected model answers, or for Codex is logged in. It spends no tokens.
         """
 
 class MessageContractMethods:
@@ -921,6 +1135,13 @@ class ProjectMethods:
         Args:
             id: The plan's id.
         """
+    def export(self, path: str | PathLike[str] | None = ..., *, force: bool = ...) -> replies.WorkExported:
+        """Write tasks, receipts and handoffs as a folder of Markdown, for agents without this tool.
+
+        Args:
+            path: The folder. [default: kk-work]
+            force: Write into a folder that is not an earlier export.
+        """
     def migrate(self, *, dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
         """Plan to sort an old project's loose files into the managed layout.
 
@@ -971,7 +1192,7 @@ class RunMethods:
             id: The task's id, or the id of one of its runs.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
         """
-    def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.Runs:
+    def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelRunsSupervisionRuns:
         """List the live runs, the newest first.
 
         Args:
@@ -1429,6 +1650,7 @@ class VmMethods:
         """
 
 class Methods:
+    agent: AgentMethods
     approvals: ApprovalsMethods
     artifact: ArtifactMethods
     audit: AuditMethods
@@ -1452,7 +1674,7 @@ class Methods:
             timeout: Seconds after which it is stopped.
         """
     daemon: DaemonMethods
-    def doctor(self, *, strict: bool = ...) -> replies.Report:
+    def doctor(self, *, strict: bool = ...) -> replies.KernelDoctorReportReport:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
         It exits with 1 on an error, and with --strict on anything that is not ok.
@@ -1479,6 +1701,7 @@ class Methods:
             erase: Also remove its text from every file of the store, for good.
             reason: Why, for the audit.
         """
+    goal: GoalMethods
     handoff: HandoffMethods
     hypothesis: HypothesisMethods
     def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., everything: bool = ...) -> replies.Imported:
@@ -1496,13 +1719,14 @@ class Methods:
         """
     job: JobMethods
     knowledge: KnowledgeMethods
+    llm: LlmMethods
     message: MessageMethods
     mirror: MirrorMethods
     note: NoteMethods
     ontology: OntologyMethods
     policy: PolicyMethods
     project: ProjectMethods
-    def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "names"]] = ...) -> replies.Recalled:
+    def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names"]] = ...) -> replies.Recalled:
         """Get the rules that bind a piece of work, and the facts and evidence that bear on it.
 
         The query is plain text: a question, a task, an error message or an identifier.
@@ -1559,6 +1783,89 @@ class Methods:
     task: TaskMethods
     token: TokenMethods
     vm: VmMethods
+
+class AsyncAgentIdleMethods:
+    async def dismiss(self, id: str, *, reason: str = ...) -> replies.Dismissed:
+        """Say that a person has seen a pressure. It is not raised again while it lasts.
+
+        Args:
+            id: The pressure's id.
+            reason: Why it needs nothing more.
+        """
+    async def list(self) -> replies.Idling:
+        """Show the mode, whether idle work is on, and what it keeps finding.
+        """
+    async def off(self) -> replies.Idling:
+        """Stop idle work.
+        """
+    async def on(self, *, minutes: float | None = ...) -> replies.Idling:
+        """Keep the daemon running, and have it do safe work at intervals.
+
+        Args:
+            minutes: The time between ticks. [default: 15]
+        """
+    async def tick(self) -> replies.Ticked:
+        """Do one idle tick now, whether or not idle work is on.
+        """
+
+class AsyncAgentMethods:
+    idle: AsyncAgentIdleMethods
+    async def list(self, *, limit: int = ...) -> replies.KernelAgentCommandsRuns:
+        """List the agent's runs, the latest first.
+
+        Args:
+            limit: The most rows to show.
+        """
+    async def resume(self, id: str, *, model: str | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+        """Carry on with a paused run, or wait for one that is under way.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+            model: Go on with this model instead, if it is paused.
+            detach: Return at once; the daemon carries on.
+        """
+    async def run(self, instruction: str | None = ..., *, task: str | None = ..., candidates: Sequence[str] = ..., checks: Sequence[str] = ..., type: str | None = ..., about: Sequence[str] = ..., model: str | None = ..., offline: bool = ..., apply: bool = ..., max_ticks: int | None = ..., max_seconds: float | None = ..., max_tokens: int | None = ..., max_cost: float | None = ..., max_memory_mb: int | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+        """Have a connected model do a task, in a mirror and under the same gates as any agent.
+
+        With an instruction it makes a task; with --task it takes that one; with neither, the next
+        that is ready. It stops at a verified patch plan until the operator approves that, and then
+        applies it and completes the task. The run goes on if this command is interrupted.
+
+        Args:
+            instruction: What to do; - reads standard input.
+            task: Take this task.
+            candidates: A file that may need to change. Naming a test allows its edit.
+            checks: A command that must pass. [default: the project's usual tests]
+            type: The new task's type. [default: code]
+            about: An entity that the new task is about.
+            model: Use this connected model. [default: by routing]
+            offline: Use no remote model.
+            apply: As the operator, approve a verified plan beforehand.
+            max_ticks: The most actions. [default: 30]
+            max_seconds: The most time at work. [default: 1800]
+            max_tokens: The most tokens. [default: 500000]
+            max_cost: The most to spend, in the prices' unit.
+            max_memory_mb: The most memory for a check. [default: 4096]
+            detach: Return at once; the daemon carries on.
+        """
+    async def self(self) -> replies.SelfModel:
+        """Show how often work has succeeded by type of task, model and action, and likely skills.
+        """
+    async def show(self, id: str) -> replies.KernelAgentReportReport:
+        """Show a run of the agent: its ticks, its plan, and what it spent.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
+    async def soak(self, *, seconds: float = ..., seed: int | None = ...) -> replies.Soaked:
+        """Run the supervisor under injected faults, and check that it loses and repeats nothing.
+
+        It works in a scratch project against a scripted model, and touches nothing of this project.
+
+        Args:
+            seconds: Begin new rounds for this long.
+            seed: Draw the same faults again. [default: random]
+        """
 
 class AsyncApprovalsMethods:
     async def approve(self, id: str, *, reason: str | None = ...) -> replies.Answered:
@@ -1678,6 +1985,68 @@ class AsyncDaemonMethods:
             manager: Another than this system's.
             write: Put it where the service manager looks.
             remove: Delete it from there.
+        """
+
+class AsyncGoalMethods:
+    async def achieve(self, id: str, *, reason: str | None = ...) -> replies.GoalState:
+        """Mark a goal as achieved, once none of its gaps is open.
+
+        Args:
+            id: The goal's id.
+            reason: Why.
+        """
+    async def create(self, title: str, *, priority: int | None = ..., constraints: Sequence[str] = ...) -> replies.GoalState:
+        """Add a goal. Giving the same title again adds to that goal.
+
+        Args:
+            title: What is to be true.
+            priority: 0 is the most urgent. [default: 2]
+            constraints: What its tasks must respect.
+        """
+    async def discover(self, *, limit: int = ..., dry_run: bool = ...) -> replies.Discovered:
+        """Make tasks of repeated failures, gaps, open hypotheses, untidy and changed knowledge.
+
+        Each task comes with its evidence and an explained priority. Nothing is discovered twice, even
+        if its task was cancelled.
+
+        Args:
+            limit: The most tasks to make.
+            dry_run: Show what would change, and change nothing.
+        """
+    async def discoveries(self, *, limit: int = ...) -> replies.Discoveries:
+        """List the tasks that were discovered, each with its evidence and the terms of its score.
+
+        Args:
+            limit: The most rows to show.
+        """
+    async def drop(self, id: str, *, reason: str | None = ...) -> replies.GoalState:
+        """Give a goal up. Tasks that were made for it stay.
+
+        Args:
+            id: The goal's id.
+            reason: Why.
+        """
+    async def gap(self, id: str, text: str, *, type: str = ..., checks: Sequence[str] = ...) -> replies.GoalState:
+        """Say what a goal still lacks. `kk goal discover` makes a task of it.
+
+        Args:
+            id: The goal's id.
+            text: What is missing, as a task's title.
+            type: The type of that task.
+            checks: A command that shows it closed.
+        """
+    async def list(self, *, all: bool = ...) -> replies.Ledger:
+        """Show the North Star, its locked decisions, and the active goals with their gaps.
+
+        Args:
+            all: Also those that were achieved or dropped.
+        """
+    async def reopen(self, id: str, *, reason: str | None = ...) -> replies.GoalState:
+        """Make a goal active again.
+
+        Args:
+            id: The goal's id.
+            reason: Why.
         """
 
 class AsyncHandoffMethods:
@@ -1919,6 +2288,75 @@ class AsyncKnowledgeMethods:
         Args:
             entity: A claim's id, or an entity's name.
             slot: With an entity: the claim's ASPECT/GROUP/KEY.
+        """
+
+class AsyncLlmMethods:
+    async def add(self, provider: Literal["ollama", "openai", "compatible", "codex"], model: str, *, name: str | None = ..., url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ..., remote: bool = ..., thinks: bool = ..., plain: bool = ..., context_tokens: int | None = ..., timeout: float | None = ..., input_price: float | None = ..., output_price: float | None = ...) -> replies.Connected:
+        """Connect a model, or replace the one of the same name. Nothing is sent to it yet.
+
+        Connecting a remote model, or one that takes a key, is the operator's act. The key itself is
+        never stored.
+
+        Args:
+            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            model: The provider's name for the model; `kk llm models` lists them.
+            name: What to call it here. [default: the same]
+            url: The server's base URL. [default: the provider's usual one]
+            key_env: The daemon's environment variable that holds the key.
+            key_file: A file that holds the key.
+            remote: Treat it as remote although its URL is local: a tunnel.
+            thinks: It is a reasoning model, whose effort can be set.
+            plain: Its server refuses a JSON Schema for the answer.
+            context_tokens: The context that its server gives it.
+            timeout: Seconds for a call. [default: by route]
+            input_price: The price of a million tokens in.
+            output_price: The price of a million tokens out.
+        """
+    async def calls(self, *, run_id: str | None = ..., limit: int = ...) -> replies.Calls:
+        """List the latest calls to models, with their tokens, time, cost and faults.
+
+        Args:
+            run_id: Only those of this run.
+            limit: The most rows to show.
+        """
+    async def list(self) -> replies.Models:
+        """List the connected models.
+        """
+    async def models(self, provider: Literal["ollama", "openai", "compatible", "codex"], *, url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ...) -> replies.Offered:
+        """Ask a provider which models it has.
+
+        Args:
+            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            url: The server's base URL. [default: the provider's usual one]
+            key_env: The daemon's environment variable that holds the key.
+            key_file: A file that holds the key.
+        """
+    async def profile(self, name: str) -> replies.Profiled:
+        """Test what a model can do, with six short questions.
+
+        A model that gets both questions on a capability wrong is no longer routed to for it.
+
+        Args:
+            name: The connected model.
+        """
+    async def remove(self, name: str) -> replies.Removed:
+        """Disconnect a model. The record of its calls stays.
+
+        Args:
+            name: The connected model.
+        """
+    async def route(self, route: Literal["structured_answer", "extraction", "probe", "hypothesis", "root_cause", "patch_proposal", "final_audit", "planning"] = ..., *, task_type: str | None = ..., offline: bool = ..., max_tokens: int | None = ..., max_cost: float | None = ...) -> replies.Routed:
+        """Show which model a kind of question would go to, and why.
+
+        Args:
+            route: The kind of question.
+            task_type: The type of the task.
+            offline: Rule out remote models.
+            max_tokens: The tokens that are left.
+            max_cost: The money that is left.
+        """
+    async def status(self) -> replies.Statuses:
+        """See whether each connected model answers, or for Codex is logged in. It spends no tokens.
         """
 
 class AsyncMessageContractMethods:
@@ -2473,6 +2911,13 @@ class AsyncProjectMethods:
         Args:
             id: The plan's id.
         """
+    async def export(self, path: str | PathLike[str] | None = ..., *, force: bool = ...) -> replies.WorkExported:
+        """Write tasks, receipts and handoffs as a folder of Markdown, for agents without this tool.
+
+        Args:
+            path: The folder. [default: kk-work]
+            force: Write into a folder that is not an earlier export.
+        """
     async def migrate(self, *, dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
         """Plan to sort an old project's loose files into the managed layout.
 
@@ -2523,7 +2968,7 @@ class AsyncRunMethods:
             id: The task's id, or the id of one of its runs.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
         """
-    async def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.Runs:
+    async def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelRunsSupervisionRuns:
         """List the live runs, the newest first.
 
         Args:
@@ -2981,6 +3426,7 @@ class AsyncVmMethods:
         """
 
 class AsyncMethods:
+    agent: AsyncAgentMethods
     approvals: AsyncApprovalsMethods
     artifact: AsyncArtifactMethods
     audit: AsyncAuditMethods
@@ -3004,7 +3450,7 @@ class AsyncMethods:
             timeout: Seconds after which it is stopped.
         """
     daemon: AsyncDaemonMethods
-    async def doctor(self, *, strict: bool = ...) -> replies.Report:
+    async def doctor(self, *, strict: bool = ...) -> replies.KernelDoctorReportReport:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
         It exits with 1 on an error, and with --strict on anything that is not ok.
@@ -3031,6 +3477,7 @@ class AsyncMethods:
             erase: Also remove its text from every file of the store, for good.
             reason: Why, for the audit.
         """
+    goal: AsyncGoalMethods
     handoff: AsyncHandoffMethods
     hypothesis: AsyncHypothesisMethods
     async def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., everything: bool = ...) -> replies.Imported:
@@ -3048,13 +3495,14 @@ class AsyncMethods:
         """
     job: AsyncJobMethods
     knowledge: AsyncKnowledgeMethods
+    llm: AsyncLlmMethods
     message: AsyncMessageMethods
     mirror: AsyncMirrorMethods
     note: AsyncNoteMethods
     ontology: AsyncOntologyMethods
     policy: AsyncPolicyMethods
     project: AsyncProjectMethods
-    async def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "names"]] = ...) -> replies.Recalled:
+    async def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names"]] = ...) -> replies.Recalled:
         """Get the rules that bind a piece of work, and the facts and evidence that bear on it.
 
         The query is plain text: a question, a task, an error message or an identifier.

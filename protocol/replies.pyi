@@ -138,6 +138,14 @@ class Build(dict[str, Any]):
     build: Literal["UNKNOWN", "PASSING", "FAILING"]
     slices: list[SliceShown]
 
+class Calls(dict[str, Any]):
+    calls: list[ModelCall]
+
+class Candidate(dict[str, Any]):
+    model: str
+    score: float | None
+    reasons: list[str]
+
 class Capabilities(dict[str, Any]):
     read: Literal["allow", "ask", "deny"]
     propose_patch: Literal["allow", "ask", "deny"]
@@ -225,6 +233,9 @@ class Conflict(dict[str, Any]):
 class Conflicts(dict[str, Any]):
     conflicts: list[Conflict]
 
+class Connected(dict[str, Any]):
+    model: Model
+
 class Consolidated(dict[str, Any]):
     proposals: list[Proposal]
 
@@ -251,6 +262,27 @@ class Difference(dict[str, Any]):
 
 class Discarded(dict[str, Any]):
     id: str
+
+class Discovered(dict[str, Any]):
+    tasks: list[Found]
+    left: int
+
+class Discoveries(dict[str, Any]):
+    discoveries: list[Discovery]
+
+class Discovery(dict[str, Any]):
+    id: str
+    kind: str
+    subject: str
+    task_id: str
+    title: str
+    score: float
+    reasons: list[str]
+    evidence: list[str]
+    at: str
+
+class Dismissed(dict[str, Any]):
+    pressure: Pressure
 
 class Drilled(dict[str, Any]):
     passed: int
@@ -429,6 +461,21 @@ class Forgotten(dict[str, Any]):
     erased: bool
     notices: list[str]
 
+class Found(dict[str, Any]):
+    id: str | None
+    kind: str
+    title: str
+    score: float
+    priority: int
+    reasons: list[str]
+    evidence: list[str]
+
+class GapState(dict[str, Any]):
+    id: str
+    text: str
+    status: str
+    task_id: str | None
+
 class Gate(dict[str, Any]):
     id: str
     task_id: str
@@ -447,6 +494,15 @@ class Gate(dict[str, Any]):
     hashes: list[str]
     at: str
     def __getattr__(self, name: str) -> Any: ...
+
+class GoalState(dict[str, Any]):
+    id: str
+    title: str
+    status: str
+    priority: int
+    constraints: list[str]
+    reason: str | None
+    gaps: list[GapState]
 
 class Grounds(dict[str, Any]):
     claim: Claim
@@ -524,6 +580,7 @@ class Hit(dict[str, Any]):
     via: str | None
     outdated: bool | None
     duplicates: list[str] | None
+    origin: str | None
     why: Why | None
 
 class Hypotheses(dict[str, Any]):
@@ -544,6 +601,15 @@ class Hypothesis(dict[str, Any]):
     actor: str
     created_at: str
     updated_at: str
+
+class Idling(dict[str, Any]):
+    enabled: bool
+    minutes: float
+    mode: str
+    mode_reason: str
+    layers: list[str]
+    model_calls: int
+    pressures: list[Pressure]
 
 class ImageInfo(dict[str, Any]):
     id: str
@@ -607,6 +673,11 @@ class Layers(dict[str, Any]):
 class Leases(dict[str, Any]):
     leases: list[SecretLease]
 
+class Ledger(dict[str, Any]):
+    north_star: str | None
+    decisions: list[str]
+    goals: list[GoalState]
+
 class Left(dict[str, Any]):
     path: str
     why: str
@@ -622,13 +693,6 @@ class LinkInfo(dict[str, Any]):
     strength: float
     reason: str | None
     status: str
-
-class Listed(dict[str, Any]):
-    id: str
-    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
-    status: str
-    created_at: str
-    summary: str
 
 class Machine(dict[str, Any]):
     id: str
@@ -709,6 +773,47 @@ class MirrorState(dict[str, Any]):
     run_id: str | None
     path: str
 
+class Model(dict[str, Any]):
+    id: str
+    name: str
+    provider: str
+    model: str
+    url: str | None
+    key_env: str | None
+    key_file: str | None
+    remote: bool
+    thinks: bool
+    plain: bool
+    context_tokens: int
+    timeout: float | None
+    input_price: float | None
+    output_price: float | None
+    capabilities: list[str]
+    lacks: list[str]
+    tokens_per_second: float | None
+    profiled_at: str | None
+    added_at: str
+
+class ModelCall(dict[str, Any]):
+    id: str
+    model: str
+    route: str
+    purpose: str
+    run_id: str | None
+    attempt: int
+    status: str
+    detail: str | None
+    excerpt: str | None
+    input_tokens: int
+    output_tokens: int
+    estimated: bool
+    seconds: float
+    cost: float | None
+    at: str
+
+class Models(dict[str, Any]):
+    models: list[Model]
+
 class Move(dict[str, Any]):
     source: str
     target: str
@@ -735,11 +840,21 @@ class Obstacle(dict[str, Any]):
     message: str
     hint: str
 
+class Offered(dict[str, Any]):
+    models: list[str]
+
 class Outcome(dict[str, Any]):
     id: str | None
     status: str
     plan: KernelRecoveryPlansPlan
     backup: str | None
+
+class Patch(dict[str, Any]):
+    id: str
+    status: str
+    verified: bool
+    files: list[str]
+    diff: str
 
 class Piece(dict[str, Any]):
     id: str
@@ -759,7 +874,7 @@ class Planned(dict[str, Any]):
     ignored: list[str]
 
 class Plans(dict[str, Any]):
-    plans: list[Listed]
+    plans: list[KernelRecoveryCarryingOutListed]
 
 class Policy(dict[str, Any]):
     project: Charter
@@ -785,6 +900,22 @@ class PolicyInForce(dict[str, Any]):
     policy: Policy
     text: str
 
+class Pressure(dict[str, Any]):
+    id: str
+    kind: str
+    subject: str
+    text: str
+    ticks: int
+    status: Literal["watching", "asked", "escalated", "answered", "eased"]
+    response: str | None
+    first_at: str
+    last_at: str
+
+class ProbeResult(dict[str, Any]):
+    capability: str
+    passed: bool
+    answer: str
+
 class Problem(dict[str, Any]):
     file: str
     line: int | None
@@ -797,6 +928,10 @@ class Profile(dict[str, Any]):
     check_required: bool
     human_gate: bool
     timeout_seconds: float
+
+class Profiled(dict[str, Any]):
+    model: Model
+    probes: list[ProbeResult]
 
 class Progress(dict[str, Any]):
     id: str
@@ -850,6 +985,11 @@ class Question(dict[str, Any]):
     approval: Approval
     diff: str | None
 
+class Rate(dict[str, Any]):
+    name: str
+    successes: int
+    tries: int
+
 class ReadPolicy(dict[str, Any]):
     context: list[str]
     cold: list[str]
@@ -884,7 +1024,6 @@ class Receipt(dict[str, Any]):
     policy_hash: str
     actor: str
     at: str
-    def __getattr__(self, name: str) -> Any: ...
 
 class Registered(dict[str, Any]):
     id: str
@@ -896,10 +1035,8 @@ class Remembered(dict[str, Any]):
     new: bool
     notices: list[str]
 
-class Report(dict[str, Any]):
-    healthy: bool
-    strict: bool
-    findings: list[KernelDoctorChecksFinding]
+class Removed(dict[str, Any]):
+    removed: str
 
 class Revoked(dict[str, Any]):
     name: str
@@ -917,6 +1054,13 @@ class Route(dict[str, Any]):
     outputs: list[str]
     profile: str | None
     plan_required: bool
+
+class Routed(dict[str, Any]):
+    route: str
+    needs: str
+    thinking_tokens: int
+    model: str | None
+    candidates: list[Candidate]
 
 class Rows(dict[str, Any]):
     columns: list[str]
@@ -963,7 +1107,7 @@ class RunReport(dict[str, Any]):
     id: str
     status: str
     task: Task
-    steps: list[Step]
+    steps: list[KernelTasksRecordsStep]
     gates: list[Gate]
     waivers: list[Waiver]
     relied_on: list[str]
@@ -978,9 +1122,6 @@ class RunState(dict[str, Any]):
     task_id: str
     task_status: str
     retry_at: str | None
-
-class Runs(dict[str, Any]):
-    runs: list[Run]
 
 class Saved(dict[str, Any]):
     id: str
@@ -1014,6 +1155,12 @@ class Section(dict[str, Any]):
     entries: list[str]
     omitted: int
 
+class SelfModel(dict[str, Any]):
+    task_types: list[Rate]
+    models: list[Rate]
+    actions: list[Rate]
+    skills: list[Skill]
+
 class Sent(dict[str, Any]):
     id: str
     status: str
@@ -1038,6 +1185,13 @@ class SetupStep(dict[str, Any]):
     status: Literal["done", "due", "optional"]
     what: str
 
+class Skill(dict[str, Any]):
+    task_type: str
+    folder: str
+    checks: list[str]
+    steps: list[str]
+    receipts: list[str]
+
 class Skipped(dict[str, Any]):
     path: str
     why: str
@@ -1055,6 +1209,12 @@ class SliceShown(dict[str, Any]):
     verdict: str | None
     error_logs: list[ErrorLog]
     updated_at: str | None
+
+class Soaked(dict[str, Any]):
+    seed: int
+    seconds: float
+    rounds: int
+    faults: dict[str, int]
 
 class Source(dict[str, Any]):
     id: str
@@ -1116,16 +1276,8 @@ class StatusReply(dict[str, Any]):
     journal_bytes: int
     def __getattr__(self, name: str) -> Any: ...
 
-class Step(dict[str, Any]):
-    id: str
-    task_id: str
-    attempt: int
-    name: str
-    status: str
-    detail: str | None
-    actor: str
-    at: str
-    def __getattr__(self, name: str) -> Any: ...
+class Statuses(dict[str, Any]):
+    models: list[KernelModelsConnectionsReadiness]
 
 class Stepped(dict[str, Any]):
     id: str
@@ -1192,7 +1344,7 @@ class TaskReport(dict[str, Any]):
     after: list[str]
     before: list[str]
     obstacles: list[Obstacle]
-    steps: list[Step]
+    steps: list[KernelTasksRecordsStep]
     gates: list[Gate]
     waivers: list[Waiver]
     runs: list[Run]
@@ -1208,6 +1360,11 @@ class TaskState(dict[str, Any]):
 class Tasks(dict[str, Any]):
     tasks: list[Task]
     total: int
+
+class Ticked(dict[str, Any]):
+    pressures: list[Pressure]
+    proposals: list[str]
+    tasks: list[str]
 
 class Token(dict[str, Any]):
     name: str
@@ -1236,6 +1393,14 @@ class Tool(dict[str, Any]):
 class TreeReply(dict[str, Any]):
     entities: list[EntityBranch]
     total: int
+
+class Usage(dict[str, Any]):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    seconds: float
+    faults: dict[str, int]
 
 class Verdicts(dict[str, Any]):
     permitted: bool
@@ -1282,6 +1447,12 @@ class Why(dict[str, Any]):
     path: str | None
     signals: dict[str, float]
 
+class WorkExported(dict[str, Any]):
+    path: str
+    tasks: int
+    receipts: int
+    handoffs: int
+
 class WritePolicy(dict[str, Any]):
     human_gate: list[str]
     immutable: list[str]
@@ -1300,12 +1471,58 @@ class Written(dict[str, Any]):
     error_logs: list[ErrorLog]
     build: Literal["UNKNOWN", "PASSING", "FAILING"]
 
+class KernelAgentCommandsListed(dict[str, Any]):
+    id: str
+    status: str
+    outcome: str | None
+    model: str
+    task_id: str
+    title: str
+
+class KernelAgentCommandsRuns(dict[str, Any]):
+    runs: list[KernelAgentCommandsListed]
+
+class KernelAgentReportReport(dict[str, Any]):
+    id: str
+    status: str
+    code: str | None
+    reason: str | None
+    task_id: str
+    title: str
+    verified: bool
+    model: str
+    why_model: str
+    summary: str | None
+    checks: list[str]
+    checks_failed_before: bool | None
+    plan: Patch | None
+    approval: str | None
+    receipt: Receipt | None
+    ticks: list[KernelAgentReportStep]
+    usage: Usage
+    remedy: str | None
+
+class KernelAgentReportStep(dict[str, Any]):
+    number: int
+    by: str
+    action: str | None
+    subject: str
+    why: str | None
+    status: str
+    code: str | None
+    observation: str
+
 class KernelDoctorChecksFinding(dict[str, Any]):
     status: Literal["ok", "warning", "not_set_up", "not_proven", "error"]
     code: str
     message: str
     hint: str | None
     area: str
+
+class KernelDoctorReportReport(dict[str, Any]):
+    healthy: bool
+    strict: bool
+    findings: list[KernelDoctorChecksFinding]
 
 class KernelMessagesDeliveryMessages(dict[str, Any]):
     messages: list[MessageShown]
@@ -1330,8 +1547,21 @@ class KernelMirrorRecordsPlan(dict[str, Any]):
     created_at: str
     applied_at: str | None
 
+class KernelModelsConnectionsReadiness(dict[str, Any]):
+    name: str
+    remote: bool
+    ready: bool
+    detail: str
+
 class KernelPolicyModelMessages(dict[str, Any]):
     strict: bool
+
+class KernelRecoveryCarryingOutListed(dict[str, Any]):
+    id: str
+    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
+    status: str
+    created_at: str
+    summary: str
 
 class KernelRecoveryPlansPlan(dict[str, Any]):
     kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
@@ -1344,12 +1574,26 @@ class KernelRecoveryPlansPlan(dict[str, Any]):
     basis: str
     notes: list[str]
 
+class KernelRunsSupervisionRuns(dict[str, Any]):
+    runs: list[Run]
+
 class KernelTasksReadingReadiness(dict[str, Any]):
     id: str
     status: str
     ready: bool
     obstacles: list[Obstacle]
     retry_at: str | None
+
+class KernelTasksRecordsStep(dict[str, Any]):
+    id: str
+    task_id: str
+    attempt: int
+    name: str
+    status: str
+    detail: str | None
+    actor: str
+    at: str
+    def __getattr__(self, name: str) -> Any: ...
 
 class KernelVmCommandsExported(dict[str, Any]):
     image: str
