@@ -68,9 +68,9 @@ def operators_link(shop):
 
 @pytest.fixture
 def broken_link(cli):
-    """To a project whose store no longer opens."""
+    """To a project whose store is of a later release, and so does not open."""
     cli.run("daemon", "stop")
-    (Project(cli.root).store / "manifest.json").write_text("{")
+    (Project(cli.root).store / "manifest.json").write_text('{"format": 999}')
     with serving(cli.root) as url:
         yield url
 
