@@ -3,6 +3,7 @@
 import textwrap
 
 _START = {
+    "demo": "See it work on a sample project",
     "init": "Make this folder a project",
     "import PATH": "Take in notes, documents or memories",
     "remember TEXT": "Store one thing",
@@ -21,16 +22,22 @@ _SHELVES = {
 
 GROUPS = {
     "agent": "Let a connected model do a task.",
+    "agent idle": "Safe work for when nobody is asking.",
     "approvals": "What waits for the operator's decision.",
+    "artifact": "Files that matter, with their hashes and origins.",
     "audit": "Check the store, and run saved queries on it.",
     "capability": "What agents may do, by layer.",
     "daemon": "The process that owns the store.",
     "goal": "What the project is for, and the work that follows from it.",
     "handoff": "Pass unfinished work to the next agent.",
     "hypothesis": "Guesses, and the evidence for and against them.",
+    "job": "Milestones and checkpoints of a long task.",
     "knowledge": "Read what is known.",
     "llm": "Connect language models and route between them.",
+    "message": "Messages between agents.",
+    "message contract": "The JSON Schemas that messages must fit.",
     "mirror": "Work on copies of files, and bring back a checked patch.",
+    "note": "Daily notes, which the next session starts with.",
     "ontology": "Change what is known.",
     "ontology aspect": "The headings under which an entity's claims stand.",
     "ontology assertion": "Who said what: evidence, not truth.",
@@ -45,6 +52,7 @@ GROUPS = {
     "state": "State that the agents of a run share.",
     "store": "Back up, restore, rebuild or convert the store.",
     "task": "Work that is done only when the kernel has seen its checks pass.",
+    "token": "Who may use the project over HTTP.",
     "vm": "The virtual machine that commands run in.",
 }
 
@@ -61,6 +69,5 @@ def front_page(words: list[str]) -> str:
         lines += textwrap.wrap(
             ", ".join(held), 79, initial_indent=label, subsequent_indent=" " * 13
         )
-    lines += ["", "Every command takes --help, --json and --project DIR."]
-    lines.append("Also: kk --version, kk --install-completion.")
+    lines += ["", "Commands take --help and --json. Also: kk --version, kk --install-completion."]
     return "\n".join(lines)

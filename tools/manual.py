@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+import knowledge_kernel.server.daemon  # noqa: F401 (it declares settings)
 from knowledge_kernel.cli import topics
 from knowledge_kernel.cli.app import root_command
 from knowledge_kernel.migrations import schema
