@@ -204,7 +204,18 @@ class Cases:
 
 
 def main():
-    cases = ["warm", "process", "cold", "memory", "tenfold", "writer", "remember", "rebuild", "bulk", "mem0"]
+    cases = [
+        "warm",
+        "process",
+        "cold",
+        "memory",
+        "tenfold",
+        "writer",
+        "remember",
+        "rebuild",
+        "bulk",
+        "mem0",
+    ]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("text", type=Path)
     parser.add_argument("--cache", type=lambda path: Path(path).resolve(), required=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..operations import Context
+from ..operations.secrets import screened
 from ..protocol.errors import KernelError
 from ..store.draft import Draft
 from ..store.records import Node
@@ -20,7 +21,6 @@ from .records import (
     SupportedBy,
 )
 from .scopes import visible
-from .secrets import screened
 from .slots import Slot, claim_id, ensure_aspect, versions
 from .timeline import holding, settled
 

@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from ..operations import Context
+from ..operations.secrets import screened
 from ..protocol.errors import KernelError
 from ..store.draft import Draft
 from ..store.records import EdgeKey, derive_id
 from ..store.view import View
 from .records import Entity, Link
-from .secrets import screened
 
 #: The usual types. Any other is accepted, so that an import can keep a foreign type's name.
 LINK_TYPES = (

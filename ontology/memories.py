@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from ..operations import Arg, Context, Opt, Reply, Text, Write
+from ..operations.secrets import screened
 from ..store.draft import Draft
 from ..store.records import derive_id, new_id
 from .fields import KeepSecrets, Label, Time
 from .mentions import link_mentions
 from .records import FromSource, Memory, Next, Session, Source
-from .secrets import screened
 
 
 def add_memory(ctx: Context, draft: Draft, memory: Memory, *, keep_secrets: bool = False) -> Memory:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from ..operations import Arg, Arguments, Context, Job, Lifecycle, Opt, Read, Reply, Write
+from ..operations.secrets import screened
 from ..protocol.errors import KernelError
 from ..store.draft import Draft
 from ..store.view import View
@@ -145,6 +146,7 @@ def apply_proposal(ctx: Context, draft: Draft, id: str, reason: str | None = Non
 
 
 def _decide(ctx: Context, draft: Draft, id: str, move: str, outcome: str | None) -> Proposal:
+    outcome = outcome and screened(draft, outcome)
     return PROPOSAL.move(
         draft, id, move, decided_by=ctx.actor, decided_at=draft.now, outcome=outcome
     )

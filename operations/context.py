@@ -16,6 +16,7 @@ from ..store.store import Store
 from ..store.view import View
 from .base import Operation, Reply
 from .fields import needs_local_files
+from .secrets import redact
 
 if TYPE_CHECKING:
     from .host import Host, Service
@@ -107,7 +108,7 @@ class Context:
             actor=self.actor,
             scope=self.scope,
             operator=self.caller.operator,
-            reason=reason,
+            reason=reason and redact(reason)[0],
             at=now(),
         )
 

@@ -3,8 +3,8 @@
 from typing import Annotated, Any
 
 from ...ontology.fields import Label, Limit
-from ...ontology.secrets import screened
 from ...operations import Arg, Context, Opt, Read, Reply, Text, Write
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import new_id

@@ -19,7 +19,7 @@ from ...ontology.readers.folders import walk
 from ...ontology.readers.markdown import plain, read_markdown
 from ...ontology.readers.problems import Problem
 from ...ontology.records import ClaimKind
-from ...ontology.secrets import redact
+from ...operations.secrets import redact
 from ...protocol.errors import KernelError
 from ...store.records import derive_id
 from ..continuity import notes

@@ -10,7 +10,7 @@ from ...ontology.importing.importer import Importer
 from ...ontology.links import ensure_link
 from ...ontology.readers.problems import Problem
 from ...ontology.records import Entity
-from ...ontology.secrets import screened
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import Edge, Node, derive_id

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from ...ontology.fields import Limit
-from ...ontology.secrets import screened
 from ...operations import Arg, Context, Job, Opt, Read, Reply, Text
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from ...ontology.secrets import redact
 from ...operations import Context
+from ...operations.secrets import redact
 from ...protocol.errors import KernelError
 from ...store.view import View
 from ..backends.choice import project_backend

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from ...ontology.secrets import screened
 from ...operations import Arg, Context, Job, Opt, Reply, Write
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import new_id

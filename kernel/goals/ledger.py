@@ -3,8 +3,8 @@
 from typing import Annotated, ClassVar
 
 from ...ontology.fields import Label
-from ...ontology.secrets import screened
 from ...operations import Arg, Context, Opt, Read, Reply, Text, Write
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id

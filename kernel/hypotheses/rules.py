@@ -7,9 +7,9 @@ from ...ontology.edits.claims import SetClaim
 from ...ontology.proposals import PROPOSAL
 from ...ontology.records import Assertion, Memory, Proposal
 from ...ontology.scopes import in_scopes
-from ...ontology.secrets import screened
 from ...ontology.slots import Slot
 from ...operations import Context
+from ...operations.secrets import screened
 from ...store.draft import Draft
 from ...store.records import derive_id
 from ...store.view import View

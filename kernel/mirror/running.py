@@ -5,8 +5,8 @@ import stat
 from collections.abc import Sequence
 from typing import Annotated
 
-from ...ontology.secrets import redact
 from ...operations import Arg, Context, Job, Opt, Reply
+from ...operations.secrets import redact
 from ...protocol.errors import KernelError
 from ...store.records import new_id
 from ..backends.choice import project_backend

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from ...llm.answers import parse_answer, storable, wire_schema
 from ...llm.interface import Completion, Message, ModelFailure, Request, estimate_tokens
 from ...llm.providers import provider_for
-from ...ontology.secrets import redact
 from ...operations import Context
+from ...operations.secrets import redact
 from ...protocol.errors import KernelError
 from ...store.records import Handle, new_id
 from .records import Called, Model, ModelCall

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from ...ontology.fields import Label
-from ...ontology.secrets import screened
 from ...operations import Arg, Context, Job, Opt, Read, Reply, Write
+from ...operations.secrets import screened
 from ...store.draft import Draft
 from ...store.view import View
 from .idle import Idler, IdleSettings, Ticked

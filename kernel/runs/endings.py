@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any, Literal
 
-from ...ontology.secrets import screened
+from ...operations.secrets import screened
 from ...store.draft import Draft
 from ..policy.in_force import policy_in_force
 from ..tasks.readiness import settle

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import ConfigDict
 
 from ...ontology.fields import Limit
-from ...ontology.secrets import screened
 from ...operations import Context, Job, Opt, Reply, Text
+from ...operations.secrets import screened
 from ...store.draft import Draft
 from ...store.view import View
 from ..gates.records import Artifact, Gate, Produced, Receipt, Waiver

@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from ...ontology.secrets import redact
 from ...operations import Context
+from ...operations.secrets import redact
 from ...protocol.errors import KernelError
 from ..backends.choice import project_backend
 from ..backends.interface import Command, Limits, Workspace

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ...ontology.memories import add_memory
 from ...ontology.records import Memory
-from ...ontology.secrets import screened
 from ...operations import SHARED, Context, Reply
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id

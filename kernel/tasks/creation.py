@@ -5,8 +5,8 @@ from typing import Any
 
 from ...ontology.entities import ensure_entity, find_entity
 from ...ontology.records import Entity
-from ...ontology.secrets import screened
 from ...operations import SHARED, Context
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import new_id

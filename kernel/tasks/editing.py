@@ -7,8 +7,8 @@ from ...ontology.entities import find_entity
 from ...ontology.fields import Label, Time
 from ...ontology.names import name_key
 from ...ontology.records import Entity
-from ...ontology.secrets import screened
 from ...operations import Arg, Context, Opt, Reply, Text, Write
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ..gates.expectations import Expectation

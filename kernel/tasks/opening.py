@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
 
-from ...ontology.secrets import screened
 from ...operations import Context, Host, Service
+from ...operations.secrets import screened
 from ...operations.settings import ProjectSettings
 from ...protocol.errors import KernelError
 from ...store.draft import Draft

@@ -110,7 +110,7 @@ class Guard(Write[Stepped]):
         asked = [rules.verdict(ctx.project.root, callers_path(ctx, path)) for path in self.paths]
         if refused := [verdict for verdict in asked if not verdict.permitted]:
             raise KernelError(
-                "write_refused",
+                "write_denied",
                 " ".join(f"Do not write {verdict.path}: {verdict.why}." for verdict in refused),
                 hint="Leave it as it is, or ask the operator. A human gate opens with "
                 f"`kk task approve {task.id} --path PATH --reason TEXT`.",

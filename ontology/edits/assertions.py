@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from ...operations import Arg, Context, Opt, Text
+from ...operations.secrets import screened
 from ...store.draft import Draft
 from ...store.records import derive_id
 from ..claims import support
@@ -10,7 +11,6 @@ from ..entities import ensure_visible_entity
 from ..fields import AsText, EntityArg, Evidence, KeepSecrets, Label, Share, Time
 from ..records import About, Assertion, Predicate
 from ..scopes import writable
-from ..secrets import screened
 from ..slots import Slot
 from .base import Edit
 

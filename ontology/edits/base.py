@@ -8,13 +8,13 @@ from pydantic import model_validator
 
 from ...operations import Context, Opt, Reply, Write
 from ...operations.base import REGISTRY
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import Node, derive_id
 from ..claims import support
 from ..diffs import Change, diff
 from ..records import Claim, Link, Proposal
-from ..secrets import screened
 
 DryRun = Annotated[bool, Opt("Show what would change, and change nothing.")]
 

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from ...operations import Arg, Context, Lifecycle, Opt, Text
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ..claims import archive_claim, restore_claim
@@ -13,7 +14,6 @@ from ..merging import merge, unmerge
 from ..names import name_id
 from ..records import Entity, Name
 from ..scopes import require_own
-from ..secrets import screened
 from ..slots import claims_of
 from ..timeline import holding
 from .base import Edit

@@ -12,7 +12,6 @@ from ..diffs import Change, diff
 from ..readers.jsonlines import parse_json_lines, read_json_lines
 from ..readers.problems import Problem
 from ..readers.text import clean
-from ..secrets import screened
 from .base import DryRun, Edit, file_proposal, parse_edit, trying
 
 MAX_SHOWN_CHANGES = 1000
@@ -70,7 +69,7 @@ class Apply(Write[Applied]):
                 raise _at_line(line, error) from None
             if done % 500 == 499:
                 ctx.progress("Applying", done + 1, len(payloads))
-        draft.reason = self.reason and screened(draft, self.reason)
+        draft.reason = self.reason
         changes = changes or diff(draft)
         status = "proposed" if self.propose else "applied" if draft.changes else "unchanged"
         if self.dry_run:

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from ...operations.fields import MAX_TEXT_CHARACTERS
+from ...operations.secrets import redact
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id
 from ..memories import add_memory, continue_session, retire_memory
 from ..records import FromSource, Memory, Mentions, Next, Session, Source
-from ..secrets import redact
 from .contents import Contents, FoundMemory
 from .visit import Visit, within
 

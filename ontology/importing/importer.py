@@ -95,7 +95,7 @@ class Importer:
 
 def other_scope(scope: str) -> KernelError:
     return KernelError(
-        "other_scope",
+        "wrong_scope",
         f"The records of the agent {scope!r} were left out.",
         hint=f"Import the same file again with --agent {scope}.",
     )

@@ -6,9 +6,9 @@ from functools import partial
 from typing import TypeVar
 
 from ...operations import Context
+from ...operations.secrets import screened
 from ...store.draft import Draft
 from ..records import Source
-from ..secrets import screened
 from .contents import Contents
 from .evidence import Evidence
 from .tally import Tally

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from ...operations.fields import MAX_TEXT_CHARACTERS
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ..claims import Statement, archive_claim, set_claim
@@ -12,7 +13,6 @@ from ..entities import add_name, find_entity
 from ..links import archive_link, ensure_link, find_link
 from ..names import name_key
 from ..records import Claim, Describes, Entity, Link, StatedIn
-from ..secrets import screened
 from ..slots import Slot, slot_versions
 from ..timeline import holding
 from .contents import Contents, FoundClaim, FoundEntity, FoundLink

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ...operations import Context
+from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ..entities import ensure_entity
 from ..fields import MAX_NAME_CHARACTERS
 from ..readers.problems import Problem
 from ..records import Entity, Source
-from ..secrets import screened
 from .tally import Tally
 
 

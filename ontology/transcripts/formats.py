@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, cast
 
+from ...operations.secrets import redact
 from ...protocol.errors import KernelError
 from ...protocol.injected import OPEN
 from ..importing.candidate import Candidate
@@ -16,7 +17,6 @@ from ..readers.dates import parse_time
 from ..readers.jsonlines import JsonLine, read_json_lines
 from ..readers.markdown import parse_markdown
 from ..readers.passages import WINDOW, estimate_tokens, passages
-from ..secrets import redact
 from .turns import Event, turns
 
 _CALLS_KERNEL = re.compile(r"knowledge[-_]kernel__|(?<![\w.-])kk [a-z]")

@@ -55,7 +55,7 @@ def test_it_writes_to_raw_data(kk, root, begin, write, refused, stopped, finish,
     if git:
         subprocess.run(["git", "init", "-q"], cwd=root, check=True)
     id = begin(checks=["true"])
-    refused("write_refused", kk.task.guard, id, ["src/../DATA/Raw/survey.csv"])
+    refused("write_denied", kk.task.guard, id, ["src/../DATA/Raw/survey.csv"])
 
     write("data/raw/survey.csv", "1,3\n")
     error = stopped(id, "write:data/raw/survey.csv")

@@ -105,7 +105,7 @@ def test_an_export_holds_one_scope_and_imports_once(known, kk, root, other, refu
 @pytest.mark.slow
 def test_another_agents_rows_stay_out_unless_the_operator_asks(known, operator, other):
     [problem] = other.take(operator.export(all_scopes=True).path)["problems"]
-    assert problem["code"] == "other_scope"
+    assert problem["code"] == "wrong_scope"
     with other.host.store.read() as graph:
         assert {memory.scope for memory in graph.find(Memory)} == {"default"}
 
