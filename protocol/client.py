@@ -56,7 +56,7 @@ class Client(Methods):
         return as_records(self._transport.call(op, args))
 
     def update_slice(
-        self, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 100
+        self, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 1000
     ) -> Any:
         """Write ``change(value)`` to a slice of a run, again whenever a writer came between."""
         from .slices import update_slice
@@ -86,7 +86,7 @@ class AsyncClient(AsyncMethods):
         return as_records(await asyncio.to_thread(self._transport.call, op, args))
 
     async def update_slice(
-        self, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 100
+        self, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 1000
     ) -> Any:
         """As ``Client.update_slice``. ``change`` is a plain function, and runs on a thread."""
         import asyncio
