@@ -205,7 +205,7 @@ def test_the_log_shows_when_the_store_does_not_open(browser, broken_link):
         expect(page.get_by_role("alert")).to_be_visible()
         page.get_by_role("link", name="Health").click()
         expect(card(page, "Daemon log")).to_contain_text("started as process")
-        expect(card(page, "Doctor").get_by_role("img", name="error").first).to_be_visible()
+        expect(card(page, "Doctor")).to_contain_text("format 999")
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(page):
