@@ -11,7 +11,6 @@ import argparse
 import itertools
 import multiprocessing
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -20,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import speed_tenfold
+import speed_stores
 from harness import KK, ask_mem0, fresh_project, hardware, print_table, run_kk, write_lines
 from speed_corpus import Corpus
 
@@ -73,15 +72,7 @@ class Cases:
     def root(self):
         root = self.corpus.folder / self.args.engine
         if not (root / "filled").exists():
-            shutil.rmtree(root, ignore_errors=True)
-            root.mkdir()
-            run_kk(root, "init", "--backend", "local", "--engine", self.args.engine)
-            run_kk(root, "daemon", "stop")
-            self.corpus.lend_vectors(root)
-            for file in self.corpus.files:
-                took = seconds(run_kk, root, "import", file)
-                print(f"Imported {file.name} in {took:.0f} s", file=sys.stderr)
-            run_kk(root, "daemon", "stop")
+            speed_stores.fill(root, self.corpus, self.args.engine)
             (root / "filled").touch()
         return root
 
@@ -100,21 +91,6 @@ class Cases:
         yield ratio("Warm recall p50, to the floor", p50, floor, "ms", "≤ 2×")
         yield ratio("Warm recall p95, to the floor", p95, floor, "ms", "≤ 4×")
 
-    def writer(self):
-        _, alone = self._recalls(self.root)
-        spawn = multiprocessing.get_context("spawn")
-        started, stop = spawn.Event(), spawn.Event()
-        writer = spawn.Process(target=write_until, args=(self.root, self.texts, started, stop))
-        writer.start()
-        try:
-            if not started.wait(120):
-                sys.exit("The writer did not start.")
-            _, p95 = self._recalls(self.root)
-        finally:
-            stop.set()
-            writer.join()
-        yield ratio("p95 with a writer, to p95 without", p95, alone, "ms", "≤ 2×")
-
     def process(self):
         def run(*command):
             subprocess.run(command, cwd=self.root, check=True, capture_output=True)
@@ -130,6 +106,21 @@ class Cases:
             run_kk(self.root, "daemon", "stop")
             times.append(seconds(run_kk, self.root, "recall", query))
         yield ["First recall from a stopped daemon", f"{np.median(times):.2f} s", "", "≤ 1.5 s"]
+
+    def writer(self):
+        _, alone = self._recalls(self.root)
+        spawn = multiprocessing.get_context("spawn")
+        started, stop = spawn.Event(), spawn.Event()
+        writer = spawn.Process(target=write_until, args=(self.root, self.texts, started, stop))
+        writer.start()
+        try:
+            if not started.wait(120):
+                sys.exit("The writer did not start.")
+            _, p95 = self._recalls(self.root)
+        finally:
+            stop.set()
+            writer.join()
+        yield ratio("p95 with a writer, to p95 without", p95, alone, "ms", "≤ 2×")
 
     def remember(self):
         def p50(kk):
@@ -186,7 +177,7 @@ class Cases:
     def tenfold(self):
         base, _ = self._recalls(self.root)
         run_kk(self.root, "daemon", "stop")
-        larger = speed_tenfold.enlarged(self.corpus, self.root, self.real)
+        larger = speed_stores.enlarged(self.corpus, self.root, self.real)
         try:
             p50, _ = self._recalls(larger)
         finally:
@@ -198,24 +189,13 @@ class Cases:
             ("synthetic", larger / ".kk/store/recall/vectors"),
         ):
             vectors = VectorFile.open(folder)
-            kept = [speed_tenfold.share_kept(vectors, asked, one_in) for one_in in (1, 10, 1000)]
+            kept = [speed_stores.share_kept(vectors, asked, one_in) for one_in in (1, 10, 1000)]
             case = f"Exact top 10 kept in all, 10% and 0.1% of {vectors.count} {name} vectors"
             yield [case, ", ".join(f"{share:.1%}" for share in kept), "", "≥ 95%"]
 
 
 def main():
-    cases = [
-        "warm",
-        "process",
-        "cold",
-        "memory",
-        "tenfold",
-        "writer",
-        "remember",
-        "rebuild",
-        "bulk",
-        "mem0",
-    ]
+    cases = [name for name in vars(Cases) if not name.startswith("_") and name != "root"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("text", type=Path)
     parser.add_argument("--cache", type=lambda path: Path(path).resolve(), required=True)

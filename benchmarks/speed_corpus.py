@@ -4,7 +4,6 @@ Memories are its paragraphs. Entities are identifiers that occur in it, so memor
 Each entity has five claims, whose values are phrases of the text, and one link.
 """
 
-import csv
 import random
 import re
 import shutil
@@ -45,7 +44,7 @@ def phrase(chance, texts, least, most):
     words = chance.choice(texts).rstrip(".:").split()
     size = min(chance.randint(least, most), len(words))
     start = chance.randint(0, len(words) - size)
-    return " ".join(words[start : start + size]).strip("=+-@\"'")
+    return " ".join(words[start : start + size])
 
 
 def add_synthetic(vectors, real, texts):
@@ -71,7 +70,6 @@ class Corpus:
     def __init__(self, text, folder, size):
         self.folder, self.size = folder, size
         self.memories_file, self.vectors = folder / "memories.jsonl", folder / "vectors"
-        self.files = [folder / "claims.csv", folder / "links.csv", self.memories_file]
         if not (folder / "queries.jsonl").exists():
             folder.mkdir(parents=True, exist_ok=True)
             self._write(Path(text))
@@ -81,8 +79,7 @@ class Corpus:
         return read_lines(self.memories_file)
 
     def claims(self):
-        with self.files[0].open(encoding="utf-8", newline="") as file:
-            return list(csv.DictReader(file))
+        return read_lines(self.folder / "claims.jsonl")
 
     def texts(self):
         """What the indexes embed, memories first."""
@@ -104,7 +101,7 @@ class Corpus:
         return vectors.count
 
     def lend_vectors(self, root):
-        """Give a stopped project a vector for every text, so that its import embeds nothing."""
+        """Give a stopped project a vector for every text, so that it embeds nothing."""
         folder = root / ".kk/store/recall/vectors"
         shutil.copytree(self.vectors, folder, dirs_exist_ok=True)
         vectors = VectorFile.open(folder)
@@ -125,21 +122,13 @@ class Corpus:
         names, found = chance.sample(names, self.size // 5), found[: self.size]
         texts = [piece for piece, _ in found]
         write_lines(self.memories_file, ({"text": piece, "session": file} for piece, file in found))
-        claims = [
-            (
-                name,
-                slot,
-                phrase(chance, texts, 3, 6),
-                "constraint" if chance.random() < 0.05 else "",
-            )
+        claims = (
+            {"entity": name, "slot": slot, "value": phrase(chance, texts, 3, 6)}
+            | {"kind": "constraint" if chance.random() < 0.05 else "attribute"}
             for name in names
             for slot in SLOTS
-        ]
-        links = [(name, "depends_on", names[place - 1]) for place, name in enumerate(names)]
-        tables = ([("entity", "slot", "value", "kind"), *claims], [("from", "type", "to"), *links])
-        for path, rows in zip(self.files, tables, strict=False):
-            with path.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows(rows)
+        )
+        write_lines(self.folder / "claims.jsonl", claims)
         subjects = (
             phrase(chance, texts, 3, 8) + (f" in {chance.choice(names)}" if number % 2 else "")
             for number in range(QUERIES)

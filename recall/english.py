@@ -70,5 +70,12 @@ ASKS_FOR_LATEST = re.compile(
     r"\b(?:current(?:ly)?|latest|newest|most recent(?:ly)?|now(?:adays)?|still|these days)\b",
     re.IGNORECASE,
 )
-FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Mm]e|[Mm]ine|[Ww]e|[Oo]ur)\b")
-SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
+# "How do I" asks for advice, not for something that the asker said.
+ABOUT_THE_USER = re.compile(
+    r"\b(?:(?<!how do )(?<!can )(?<!should )i|my|me|mine|the user)\b", re.IGNORECASE
+)
+ABOUT_THE_AGENT = re.compile(
+    r"\b(?:you (?:\w+ed|said|told|gave|made|wrote)|(?:did|have|had) you|the assistant"
+    r"|our (?:\w+ )?(?:chat|conversation|discussion))\b",
+    re.IGNORECASE,
+)

@@ -12,11 +12,11 @@ from .analysis import analyse, keywords
 from .catalog import Catalog
 from .columns import Mask, places_of
 from .english import (
+    ABOUT_THE_AGENT,
+    ABOUT_THE_USER,
     ASKS_FOR_LATEST,
     ASKS_FOR_SEVERAL,
     ASKS_FOR_TIME,
-    FIRST_PERSON,
-    SECOND_PERSON,
     SMALL_TALK,
     STOP_WORDS,
 )
@@ -142,12 +142,12 @@ def _speakers_named(query: str, catalog: Catalog, visible: Mask) -> dict[str, li
 
 
 def _role_meant(query: str, catalog: Catalog) -> dict[int, float]:
-    """In an agent's transcript, "what did I" asks for the user's words, unless it says "you"."""
-    if SECOND_PERSON.search(query):
-        return {}
-    is_users = FIRST_PERSON.search(query) or "the user" in query.lower()
-    roles = _USER if is_users else ()
-    return {label: 0.75 for role in roles for label in catalog.speakers.get(role, ())}
+    """In a transcript, "what did I" asks for the user's words, and "you said" for the agent's."""
+    if ABOUT_THE_AGENT.search(query):
+        roles, weight = _ASSISTANT, 0.4
+    else:
+        roles, weight = _USER if ABOUT_THE_USER.search(query) else (), 0.75
+    return {label: weight for role in roles for label in catalog.speakers.get(role, ())}
 
 
 def _phrases(query: str) -> dict[tuple[str, ...], float]:

@@ -130,6 +130,8 @@ def _substance(pool: Pool) -> Scores:
         + 0.3 * _has(pool.cues, Cue.TELLS_TIME)
         - 0.6 * _has(pool.cues, Cue.ENDS_ASKING)
         + pool.opens_thread
+        # Among hundreds of words, one is near any word by chance.
+        - 0.5 * np.log(pool.length.clip(100, 400) / 100)
         - 1.3
     )
     return np.where(pool.is_turn, of_turn, 0.4 * fullness * (pool.thread >= 0))

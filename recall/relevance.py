@@ -5,7 +5,8 @@ import numpy as np
 from .candidates import Candidates
 from .columns import Mask, Scores
 
-_NEAR, _CLOSE, _CLOSE_COSINE = 0.26, 0.38, 0.27
+_NEAR, _CLOSE, _CLOSE_COSINE = 0.26, 0.32, 0.25
+_MOST_KEYWORDS = 0.8
 # A result this far below the best, in the units of the ranking, is filler.
 _TRAILING = 10.0
 # The walk gives at least this to the facts of an entity in focus, and less to all else.
@@ -34,7 +35,8 @@ def worth_listing(candidates: Candidates, scores: Scores) -> Mask:
 def close_matches(candidates: Candidates, scores: Scores) -> Mask:
     """Each is close to the query by itself, and not merely by a word that they share."""
     pool = candidates.pool
-    is_meant = (candidates.cosine >= _CLOSE_COSINE) | (pool.literal > 0) | ~candidates.compared
+    is_exact = (pool.literal > 0) | (pool.date == 1) | (candidates.coverage >= _MOST_KEYWORDS)
+    is_meant = (candidates.cosine >= _CLOSE_COSINE) | is_exact | ~candidates.compared
     is_close = is_meant & (closeness(candidates) >= _CLOSE) & _keeps_up(scores)
     return is_close | (pool.graph >= _OWN_FACT)
 

@@ -183,6 +183,13 @@ def test_a_reply_is_found_through_its_question_speaker_and_date(kk):
     assert refs(kk.recall("Which pet did Ada adopt on 20 September?"))[0] == "ferret"
 
 
+def test_pronouns_choose_between_the_user_and_the_agent(kk):
+    for speaker in ("user", "assistant"):
+        kk.remember("Postgres is the better choice.", speaker=speaker, ref=speaker)
+    assert refs(kk.recall("which choice did I make?"))[0] == "user"
+    assert refs(kk.recall("which choice did you suggest to me?"))[0] == "assistant"
+
+
 def test_a_name_joins_two_memories(kk):
     kk.remember("Our receipts are rendered by Gutenprint every night.")
     kk.remember("Sadly Gutenprint chokes on long surnames.", ref="joined")
