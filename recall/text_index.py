@@ -24,6 +24,8 @@ from .columns import Mask
 
 # Tantivy's own BM25 constants.
 _K1, _B = 1.2, 0.75
+# In a store of two notes, a word that both have is not thereby a common word.
+_UNSEEN_DOCUMENTS = 30
 _WRITER_BYTES = 32_000_000
 _SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 
@@ -173,7 +175,7 @@ class TextReader:
         return self._frequencies[term]
 
     def rarity(self, term: str) -> float:
-        return _idf(self.frequency(term), self.size)
+        return _idf(self.frequency(term), self.size + _UNSEEN_DOCUMENTS)
 
     def matching(
         self, terms: Sequence[str], among: "Among", limit: int, mean_length: float
@@ -223,8 +225,6 @@ class TextReader:
 
     def _term(self, term: str) -> Query:
         query = Query.term_query(self._schema, "terms", term, "freq")
-        if not self._fresh:
-            return query
         # Tantivy weighs a term by the committed documents alone.
         its_own = _idf(self._searcher.doc_freq("terms", term), self._searcher.num_docs)
         return Query.boost_query(query, self.rarity(term) / its_own)
