@@ -113,7 +113,9 @@ class BertReranker:
         return self._weights[f"bert.embeddings.{table}_embeddings.weight"][ids]
 
     def _dense(self, name: str, inputs: Vectors) -> Vectors:
-        return inputs @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        outputs = inputs @ self._weights[f"{name}.weight"].T
+        outputs += self._weights[f"{name}.bias"]
+        return outputs
 
     def _added(self, name: str, inputs: Vectors, residual: Vectors) -> Vectors:
         return self._normalised(name, self._dense(f"{name}.dense", inputs) + residual)
@@ -126,5 +128,9 @@ class BertReranker:
 
 
 def _gelu(x: Vectors) -> Vectors:
-    """By its usual approximation: NumPy has no error function."""
-    return 0.5 * x * (1 + np.tanh(0.7978846 * x * (1 + 0.044715 * x * x)))
+    """By its usual approximation, as NumPy has no error function; in place, by blocks that stay
+    in the processor's cache."""
+    for start in range(0, len(x), 16):
+        block = x[start : start + 16]
+        block *= 0.5 + 0.5 * np.tanh(block * (0.7978846 + 0.03567741 * block * block))
+    return x
