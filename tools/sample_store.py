@@ -71,7 +71,7 @@ def use(host: Host) -> None:
     for step in ("check", "plan", "apply"):
         kk(f"mirror {step}", id=mirror)
     kk("task complete", id=task, summary="Added")
-    kk("handoff create", summary="The constant is in", next=["Print it"], task=later)
+    kk("handoff create", summary="The constant is in", next_steps=["Print it"], task=later)
 
 
 def add_specimens(host: Host) -> None:
