@@ -52,7 +52,7 @@ _LINE = np.dtype(
     [
         *[("scope", "i4"), ("audience", "i4"), ("kind", "i1"), ("cues", "i1"), ("length", "i4")],
         *[("key", "u8"), ("gist", "u8"), ("speaker", "i4"), ("thread", "i4"), ("entity", "i4")],
-        *[("aspect", "i4"), ("lineage", "u8"), ("version", "i4")],
+        *[("aspect", "i4"), ("lineage", "u8"), ("version", "i8")],
         *[("start", "f8"), ("end", "f8"), ("recorded", "f8"), ("archived", "f8")],
     ]
 )
@@ -88,7 +88,7 @@ class Catalog:
     entity: Rows
     aspect: Rows
     lineage: NDArray[np.uint64]
-    version: Rows
+    version: NDArray[np.int64]
     start: Scores
     end: Scores
     recorded: Scores

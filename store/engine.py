@@ -60,15 +60,19 @@ class Connection:
             # Kuzu would match every row.
             raise EngineError(f"No value for the parameter ${min(missing)}.")
         if not parameters:
-            return self.run_once(text)
+            return self._execute(text)
         if (statement := self._prepared.get(text)) is None:
             statement = self._prepared[text] = self._module.PreparedStatement(self.raw, text)
             if len(self._prepared) > _PREPARED_PER_CONNECTION:
                 self._prepared.popitem(last=False)
         self._prepared.move_to_end(text)
-        return self.run_once(statement, {name: _bound(v) for name, v in parameters.items()})
+        return self._execute(statement, {name: _bound(v) for name, v in parameters.items()})
 
-    def run_once(self, text: Any, parameters: dict[str, Any] | None = None) -> list[list[Any]]:
+    def run_once(self, text: str, parameters: dict[str, Any]) -> None:
+        """Run a statement and let it go. Given a text, Ladybug keeps its plan, and its buffers."""
+        self._execute(self._module.PreparedStatement(self.raw, text, parameters), parameters)
+
+    def _execute(self, text: Any, parameters: dict[str, Any] | None = None) -> list[list[Any]]:
         try:
             with self.raw.execute(text, parameters) as result:
                 return result.get_all()

@@ -18,7 +18,8 @@ _log = logging.getLogger(__name__)
 
 _CHECKPOINT_AT_LOG_BYTES = 16 << 20
 # Kuzu does not reuse all the pages that checkpoints free, so a file can grow far past its rows.
-_BLOAT_SLACK_BYTES = 128 << 20
+# Each kind of edge in use takes up to 8 MB, however few there are of it.
+_BLOAT_SLACK_BYTES = 384 << 20
 
 
 class Graph:

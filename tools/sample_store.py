@@ -32,6 +32,8 @@ _SPECIMENS = {
     "TIMESTAMP": datetime(2020, 2, 29, 23, 59, 59, 999999, UTC),
     "STRING[]": ["spécimen", "a,b"],
 }
+# Otherwise the daemon would try to carry on with the specimen.
+_AT_REST = {"AgentRun": {"stage": "ended"}}
 
 
 def use(host: Host) -> None:
@@ -79,7 +81,7 @@ def add_specimens(host: Host) -> None:
 
         def specimen(table: str) -> Handle:
             node = Handle(table, f"specimen_{table.lower()}")
-            draft.put_row(node, _filled(table) | {"id": node.id})
+            draft.put_row(node, _filled(table) | _AT_REST.get(table, {}) | {"id": node.id})
             return node
 
         for table in schema().values():

@@ -7,7 +7,13 @@ from itertools import count, pairwise
 import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 
 from knowledge_kernel.migrations import schema
 from knowledge_kernel.ontology.records import Claim, Supersedes
@@ -86,6 +92,11 @@ def machine(client, host):
         def usable(self, scope, name):
             exists = any(key[:2] == (scope, name) for key in self.lines)
             return exists and (scope, name) not in self.archived
+
+        @initialize(scope=scopes, name=names, slot=slots)
+        def begin_with_a_lineage(self, scope, name, slot):
+            for word in ("red", "green"):
+                self.set_value(scope, name, slot, word, day=None, proposed=False)
 
         @rule(
             scope=scopes,

@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 import tarfile
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,7 @@ def test_a_released_store_opens_whole(sample, host, kk, client, engine):
     assert [claim.value for claim in history] == ["14 days", "30 days"]
     assert kk.knowledge.entity("Books").entity.name == "Ledger"
     assert kk.ontology.proposal.apply(all=True).proposals[0].status == "applied"
-    [done] = kk.task.list(status="completed").tasks
+    [done] = kk.task.list(status=["completed"]).tasks
     assert kk.task.show(done.id).status == "completed"
     assert kk.state.get(done.id, "notes").value == {"long": "x" * 9000}
 
@@ -58,6 +59,5 @@ def test_the_current_format_has_a_store_with_every_table():
 def test_records_have_their_tables_columns(host):
     for kind in [*Node.__subclasses__(), *Edge.__subclasses__()]:
         ends = {"source", "target"} if issubclass(kind, Edge) else set()
-        assert set(kind.__dataclass_fields__) - ends - {"table"} == set(
-            schema()[kind.table].columns
-        )
+        columns = {field.name for field in fields(kind)} - ends
+        assert columns == set(schema()[kind.table].columns)

@@ -37,6 +37,15 @@ def test_values_come_back_exactly(shelf, padding):
         shelf.store.rebuild_graph()
 
 
+def test_bulk_loads_do_not_fill_the_pool(shelf, monkeypatch):
+    monkeypatch.delattr(type(shelf.store), "rebuild_graph")  # It would hide a failed load.
+    for batch in range(25):
+        with shelf.write() as draft:
+            for n in range(BULK_ROWS):
+                draft.put(shelf.memory(f"{batch}-{n}"))
+    assert len(shelf.ids()) == 25 * BULK_ROWS
+
+
 def test_random_changes_leave_the_graph_equal_to_the_journal(shelf):
     dice = random.Random(7)
     ids = [f"m{n}" for n in range(12)]
