@@ -10,7 +10,7 @@ import re
 from functools import cache
 from importlib import import_module
 
-from .steps import Table
+from .steps import Table, Type
 
 
 @cache
@@ -31,6 +31,6 @@ def schema() -> dict[str, Table]:
         steps: list[Table] = import_module(f".{name}", __name__).STEPS
         for step in steps:
             old = tables.get(step.name, Table(step.name, {}))
-            columns = {**old.columns, **step.columns}
+            columns: dict[str, Type] = {**old.columns, **step.columns}
             tables[step.name] = Table(step.name, columns, (*old.ends, *step.ends))
     return dict(sorted(tables.items(), key=lambda item: bool(item[1].ends)))

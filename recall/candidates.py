@@ -253,7 +253,8 @@ class Gatherer:
                     is_rare = 1 < text.frequency(term) <= _MAX_NAME_FREQUENCY
                     if is_rare and term not in self.question.terms:
                         groups[name] = text.containing([term], self.among, _MAX_NAME_FREQUENCY)
-        entities = np.unique(catalog.mentions.with_end(0, seeds.tolist())[1])[:8].tolist()
+        mentioned: Rows = catalog.mentions.with_end(0, seeds.tolist())[1]
+        entities: list[int] = np.unique(mentioned)[:8].tolist()
         mentions = catalog.mentions.with_end(1, entities)
         for label in entities:
             rows = mentions[0, mentions[1] == label]

@@ -94,8 +94,9 @@ class OnnxEmbedder:
         self._cores = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "embed")
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        each = self._cores.map if len(texts) > 1 else map
-        return list(each(self.embed_query, texts))
+        if len(texts) == 1:
+            return [self.embed_query(texts[0])]
+        return list(self._cores.map(self.embed_query, texts))
 
     def embed_query(self, text: str) -> Embedding:
         encoding = self._tokenizer.encode(text[:_WINDOW_CHARACTERS])
@@ -164,4 +165,5 @@ def _embedding(vector: Vectors, pieces: list[str], tokens: Vectors) -> Embedding
             words.append(piece.lstrip("".join(_WORD_STARTS)))
     terms = {index: term for index, word in enumerate(words) if (term := meaningful_term(word))}
     sums = np.add.reduceat(tokens, starts)[list(terms)] if terms else tokens[:0]
-    return Embedding(vector / np.linalg.norm(vector), list(terms.values()), sign_bits(sums))
+    unit = np.asarray(vector / np.linalg.norm(vector), np.float32)
+    return Embedding(unit, list(terms.values()), sign_bits(sums))

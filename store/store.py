@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..protocol.errors import KernelError
 from ..protocol.wire import Progress
-from . import manifest
+from . import heap, manifest
 from .applying import Plan
 from .blobs import Blobs
 from .changes import ChangeSet
@@ -122,6 +122,7 @@ class Store:
         """Return once every commit so far is fully indexed."""
         for follower in self.followers:
             follower.settle(progress)
+        heap.trim()
 
     def rebuild_graph(self) -> None:
         """Make the graph anew from the journal. Readers go on until it is ready to load."""
@@ -130,6 +131,8 @@ class Store:
             with self._gate.exclusive():
                 shutil.rmtree(self.snapshots, ignore_errors=True)
                 self.graph.build(rows, self.position)
+            del rows
+            heap.trim()
 
     def rebuild_followers(self) -> None:
         with self.still():
@@ -222,3 +225,4 @@ class Store:
     def _rebuild_follower(self, follower: Follower) -> None:
         with self.read() as graph:
             follower.rebuild(graph, self.position)
+        heap.trim()

@@ -53,7 +53,7 @@ class Board(Tended[Lanes]):
 
         def card(task: Task) -> Card:
             run = graph.get(Run, task.run_id or "") if task.status == "in_progress" else None
-            gates = Counter(gate.verdict for gate in latest_gates(graph, run)) if run else {}
+            gates = Counter(gate.verdict for gate in (latest_gates(graph, run) if run else ()))
             return Card(task=task, run=run, gates=gates, waits_for=waits.get(task.id, 0))
 
         return Lanes(

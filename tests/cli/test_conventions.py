@@ -71,15 +71,16 @@ def test_failures_have_a_code_a_hint_and_an_exit_status(cli, tmp_path):
 
 def test_input_and_output_keep_text_as_text(cli):
     hostile = "=HYPERLINK(1) [bold]\x1b[2J"
-    cli.run("remember", "-", input=f"\ufeff{hostile}\r\n")
+    cli.run("remember", hostile)
+    cli.run("remember", "-", input="\ufeff\x1b[31mFAILED\x1b[0m\r\n")
     cli.run("ontology", "apply", "-", input='{"op": "entity create", "name": "[red]x"}')
     query = (
         "cypher",
-        "MATCH (m:Memory) WHERE m.kind = $k RETURN m.text AS text",
+        "MATCH (m:Memory) WHERE m.kind = $k RETURN m.text AS text ORDER BY text",
         "--param",
         "k=note",
     )
-    assert cli.json(*query)["rows"] == [[hostile]]
+    assert cli.json(*query)["rows"] == [[hostile], ["FAILED"]]
     assert cli.run(*query, "--csv").stdout.splitlines()[1].startswith("'=HYPERLINK")
     assert "\x1b" not in cli.run("knowledge", "memories").stdout
     _, shown = at_terminal(cli.root, *query)

@@ -57,7 +57,12 @@ def test_the_current_format_has_a_store_with_every_table():
 
 
 def test_records_have_their_tables_columns(host):
-    for kind in [*Node.__subclasses__(), *Edge.__subclasses__()]:
+    kinds = [*Node.__subclasses__(), *Edge.__subclasses__()]
+    for kind in kinds:
+        if kind.table not in schema():  # A base, shared by several tables.
+            assert kind.__subclasses__()
+            kinds += kind.__subclasses__()
+            continue
         ends = {"source", "target"} if issubclass(kind, Edge) else set()
         columns = {field.name for field in fields(kind)} - ends
         assert columns == set(schema()[kind.table].columns)
