@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import knowledge_kernel.server.daemon  # noqa: F401 (it declares settings)
 from knowledge_kernel.cli import topics
@@ -70,8 +70,7 @@ def _usage(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
         word = parameter.name.upper() + ("..." if parameter.nargs < 0 else "")
         return f"`{word}`" if parameter.required else f"`[{word}]`"
-    kind = parameter.type_descriptor.annotation
-    choices = "|".join(get_args(kind)) if get_origin(kind) is Literal else None
+    choices = "|".join(getattr(parameter.type, "choices", ()))
     value = "" if parameter.is_flag else f" {choices or parameter.metavar or 'VALUE'}"
     flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
     notes = [
