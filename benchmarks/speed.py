@@ -11,6 +11,7 @@ import argparse
 import itertools
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -157,10 +158,15 @@ class Cases:
         yield ratio(f"Import, to mem0's, {at}", rate, their_rate, "texts/s", "≥ 3×")
 
     def rebuild(self):
-        self._recalls(self.root)
-        took = seconds(run_kk, self.root, "store", "rebuild")
-        waiting = run_kk(self.root, "status")["embeddings"]["waiting"]
-        yield ["`kk store rebuild`", f"{took:.1f} s, {waiting} to embed", "", "≤ 30 s, none"]
+        run_kk(self.root, "daemon", "stop")
+        shutil.rmtree(self.root / ".kk/store/graph")
+        for case, command, target in (
+            ("The graph from the journal", ["status"], "≤ 30 s, none"),
+            ("`kk store rebuild`: the graph and the indexes", ["store", "rebuild"], ""),
+        ):
+            took = seconds(run_kk, self.root, *command)
+            waiting = run_kk(self.root, "status")["embeddings"]["waiting"]
+            yield [case, f"{took:.1f} s, {waiting} to embed", "", target]
 
     def memory(self):
         run_kk(self.root, "daemon", "stop")
@@ -173,6 +179,7 @@ class Cases:
                 sizes.append(f"{daemon.memory_info().rss / 1e6:.0f}")
         case = f"Daemon memory after each quarter of {self.args.soak} queries"
         yield [case, f"{', '.join(sizes)} MB", "", "≤ 700 MB, flat"]
+        yield ["Of that, mapped files", f"{daemon.memory_info().shared / 1e6:.0f} MB", "", ""]
 
     def tenfold(self):
         base, _ = self._recalls(self.root)

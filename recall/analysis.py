@@ -21,11 +21,7 @@ _UNSPACED = (
 )
 # Python's \w leaves out the vowel signs of the Indic scripts.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+|[\u2190-\u2bff\U0001f300-\U0001faff])")
-_IDENTIFIER = re.compile(
-    rf"(?<!{_LETTER})(?:{_LETTER}++(?:[-_.:/\\@]{{1,2}}{_LETTER}++)+|{_LETTER}++(?:\+\+|#))"
-    rf"|(?<![^\s`'\"(])(?:(?:--?|[.$@]|__?){_LETTER}++(?![-_.]{_LETTER})|[-+*/%&|^<>=!?:~.]{{2,3}}(?!\S))"
-)
+_SYMBOLS = "\u2190-\u2bff\U0001f300-\U0001faff"
 _CAMEL_CASE = re.compile(r"\b[A-Za-z][A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*")
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufe0f]")
@@ -54,9 +50,10 @@ def analyse(text: str) -> Terms:
     Scripts without spaces give overlapping pairs of characters, and single ones as fragments.
     """
     text = _CLITIC.sub("", _unaccented(text))
+    words, identifier = _patterns(is_ascii=text.isascii())
     running: list[str] = []
     fragments = [_stem(hump) for word in _CAMEL_CASE.findall(text) for hump in _HUMP.findall(word)]
-    for unspaced, word in _WORD.findall(text):
+    for unspaced, word in words.findall(text):
         if word:
             running.append(_stem(word))
         elif len(unspaced) == 1:
@@ -64,7 +61,7 @@ def analyse(text: str) -> Terms:
         else:
             running.extend(unspaced[i : i + 2] for i in range(len(unspaced) - 1))
             fragments.extend(unspaced)
-    identifiers = [found.casefold()[:_LONGEST_TERM] for found in _IDENTIFIER.findall(text)]
+    identifiers = [found.casefold()[:_LONGEST_TERM] for found in identifier.findall(text)]
     return Terms(running, identifiers, fragments)
 
 
@@ -81,6 +78,19 @@ def meaningful_term(word: str) -> str | None:
         return None
     term = _stem(_unaccented(word) or word)
     return None if term in _stop_terms() else term
+
+
+@cache
+def _patterns(*, is_ascii: bool) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Those of a word and of an identifier. Those for ASCII alone are the quicker."""
+    letter = "[A-Za-z0-9]" if is_ascii else _LETTER
+    word = rf"()({letter}+)" if is_ascii else rf"([{_UNSPACED}]+)|({letter}+|[{_SYMBOLS}])"
+    identifier = (
+        rf"(?<!{letter})(?:{letter}++(?:[-_.:/\\@]{{1,2}}{letter}++)+|{letter}++(?:\+\+|#))"
+        rf"|(?<![^\s`'\"(])(?:(?:--?|[.$@]|__?){letter}++(?![-_.]{letter})"
+        r"|[-+*/%&|^<>=!?:~.]{2,3}(?!\S))"
+    )
+    return re.compile(word), re.compile(identifier)
 
 
 def _unaccented(text: str) -> str:

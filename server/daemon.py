@@ -4,6 +4,7 @@ With ``--stay`` after the root, as under a service manager, it never exits for b
 """
 
 import faulthandler
+import gc
 import logging
 import os
 import signal
@@ -175,6 +176,8 @@ def main() -> None:
     # A recall gives up the interpreter at each native call; by default a busy writer would then
     # keep it waiting for 5 ms every time.
     sys.setswitchinterval(0.0005)
+    # At the default of 700, bulk work spends a fifth of its time searching live rows for cycles.
+    gc.set_threshold(50_000)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("knowledge_kernel").setLevel(logging.INFO)
     # Our standard output is the pipe on which the client that started us waits for one line.
