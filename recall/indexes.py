@@ -9,6 +9,7 @@ import shutil
 import threading
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -193,10 +194,12 @@ class Indexes(Service, Follower):
         self._folder.mkdir(exist_ok=True)
         for leftover in self._folder.rglob(".*.partial"):
             leftover.unlink()
-        if (vectors := VectorFile.open(self._folder / "vectors")) is None:
+        with ThreadPoolExecutor(1) as meanwhile:
+            opening = meanwhile.submit(VectorFile.open, self._folder / "vectors")
+            saved = Catalog.load(self._folder / "catalog.npz")
+            text = saved and TextIndex.open(self._folder / "text", saved[2], saved[0].count)
+        if (vectors := opening.result()) is None:
             shutil.rmtree(self._folder / "vectors", ignore_errors=True)
-        saved = Catalog.load(self._folder / "catalog.npz")
-        text = saved and TextIndex.open(self._folder / "text", saved[2], saved[0].count)
         self._position: Position | None = None
         if saved and text:
             self._position = saved[1]

@@ -27,6 +27,8 @@ Keys = NDArray[np.uint64]
 _FILES = ("heads", "codes", "words")
 _SEAL = "seal.json"
 _BLOCK = 16_384
+# A file grows by this much to spare, since a new mapping has to fault in every page again.
+_SPARE_BYTES = 1 << 20
 # Up to this many candidates are all scored exactly. Past it, sign bits choose a shortlist.
 _EXACT_UP_TO = 3000
 
@@ -77,6 +79,7 @@ class VectorFile:
         self._by_key = np.argsort(self._keys)
         self._sorted_keys = self._keys[self._by_key]
         self._added: dict[int, int] = {}
+        self._sizes = {name: (folder / name).stat().st_size for name in _FILES}
         self._map()
 
     @classmethod
@@ -109,8 +112,7 @@ class VectorFile:
         for name in _FILES:
             with (self._folder / name).open("ab") as file:
                 os.fsync(file.fileno())
-        sizes = {name: (self._folder / name).stat().st_size for name in _FILES}
-        seal = {"model": asdict(self.model), "sizes": sizes, "checksums": self._checksums}
+        seal = {"model": asdict(self.model), "sizes": self._sizes, "checksums": self._checksums}
         write_atomically(self._folder / _SEAL, orjson.dumps(seal))
         self._sealed = self.count
 
@@ -203,21 +205,26 @@ class VectorFile:
         return self._words.take(places, axis=0), starts
 
     def _append(self, heads: NDArray[np.void], codes: NDArray[np.int8], words: Signs) -> None:
-        heads["first_word"] = len(self._words) + np.cumsum(heads["words"]) - heads["words"]
-        ends = (self.count * self._head.itemsize, self._codes.nbytes, self._words.nbytes)
+        word_count = self._sizes["words"] // (8 * self.model.word_width)
+        heads["first_word"] = word_count + np.cumsum(heads["words"]) - heads["words"]
         parts = dict(zip(_FILES, (heads.tobytes(), codes.tobytes(), words.tobytes()), strict=True))
-        for (name, part), end in zip(parts.items(), ends, strict=True):
+        sizes = {name: self._sizes[name] + len(part) for name, part in parts.items()}
+        outgrown = sizes["codes"] > self._codes.nbytes or sizes["words"] > self._words.nbytes
+        for name, part in parts.items():
             with (self._folder / name).open("r+b") as file:
-                file.seek(end)  # Over whatever a failed append left.
+                file.seek(self._sizes[name])  # Over whatever a failed append left.
                 file.write(part)
-                file.truncate()
+                if outgrown:
+                    file.truncate(sizes[name] + _SPARE_BYTES)
+        if outgrown:
+            self._map()
+        self._sizes = sizes
         self._checksums = {name: zlib.crc32(parts[name], self._checksums[name]) for name in _FILES}
         self._keys = extended(self._keys, self.count, heads["key"])
         self._first_word = extended(self._first_word, self.count, heads["first_word"])
         self._word_counts = extended(self._word_counts, self.count, heads["words"])
         self._scales = extended(self._scales, self.count, heads["scale"])
         self._signs = extended(self._signs, self.count, heads["signs"].T)
-        self._map()
         first, self.count = self.count, self.count + len(heads)
         self._added.update(zip(heads["key"].tolist(), range(first, self.count), strict=True))
 
@@ -237,9 +244,9 @@ def _least(distances: NDArray[np.uint16], wanted: NDArray[np.bool_], size: int) 
 
 
 def _mapped(path: Path, dtype: type[np.generic], width: int) -> NDArray[Any]:
-    if not path.stat().st_size:
+    if not (rows := path.stat().st_size // (width * np.dtype(dtype).itemsize)):
         return np.empty((0, width), dtype)
-    return np.asarray(np.memmap(path, dtype, "r")).reshape(-1, width)
+    return np.asarray(np.memmap(path, dtype, "r", shape=(rows, width)))
 
 
 def _checksum(path: Path) -> int:

@@ -42,6 +42,19 @@ def test_what_was_not_sealed_is_dropped_and_the_rest_kept(tmp_path):
     assert reopened.slots(np.array([4, 99], np.uint64)).tolist() == [4, -1]
 
 
+def test_small_and_large_additions_read_the_same_before_and_after_opening(tmp_path):
+    _, vectors = filled(tmp_path / "source", 12_000)
+    file, _ = filled(tmp_path / "grown", 1)
+    words = sign_bits(vectors)
+    for keys in (range(1, 3), range(3, 4), range(4, 11_999), range(11_999, 12_000)):
+        file.add(keys, [Embedding(vectors[n], [], words[n : n + 1]) for n in keys])
+    file.seal()
+    slots = np.array([2, 3, 11_998, 11_999])
+    for each in (file, VectorFile.open(tmp_path / "grown")):
+        assert each.decoded(slots) == pytest.approx(vectors[slots], abs=0.01)
+        assert each.word_matches(words[slots], slots).diagonal().tolist() == [1] * 4
+
+
 def test_keeping_some_keys_keeps_their_vectors_and_words(tmp_path):
     file, vectors = filled(tmp_path, 9)
     file.keeping(np.array([3, 7], np.uint64))
