@@ -77,15 +77,16 @@ def signals(pool: Pool) -> dict[str, Scores]:
     asked = match * _has(pool.cues, Cue.ASKS)
     context = leaning * _lent_by_neighbours(pool)
     source = _best_of_thread(0.75 * words + 0.4 * context + 0.25 * match, pool.thread)
+    # The parts of an answer in several parts were said at different times.
+    nearby = 0.4 if pool.asks_for_several else 1
     return {
         "keywords": pool.keywords,
         "literal": pool.literal,
         "meaning": pool.meaning,
         "words": words,
-        "context": context,
-        "reply": leaning * pool.is_turn * _at(asked, pool.before),
-        # The parts of an answer in several parts were said at different times.
-        "source": source * (0.4 if pool.asks_for_several else 1),
+        "context": nearby * context,
+        "reply": nearby * leaning * pool.is_turn * _at(asked, pool.before),
+        "source": nearby * source,
         "speaker": pool.speaker,
         "date": pool.date,
         "time": _has(pool.cues, Cue.TELLS_TIME) * float(pool.asks_for_time),

@@ -10,6 +10,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -31,6 +32,10 @@ _BLOCK = 16_384
 _SPARE_BYTES = 1 << 20
 # Up to this many candidates are all scored exactly. Past it, sign bits choose a shortlist.
 _EXACT_UP_TO = 3000
+# So many sign bits stay in the processor's cache. A long scan is shared between the cores.
+_SCANNED_AT_ONCE, _SHARED_FROM = 32_768, 400_000
+
+_cores = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "scan")
 
 
 def text_key(text: str) -> int:
@@ -192,9 +197,13 @@ class VectorFile:
         count = self.count
         signs, wanted = self._signs[:, :count], sign_bits(query[None]).T
         distances = np.empty(count, np.uint16)
-        for start in range(0, count, _BLOCK):  # A block stays in the processor's cache.
-            block = slice(start, start + _BLOCK)
+
+        def scan(start: int) -> None:
+            block = slice(start, start + _SCANNED_AT_ONCE)
             np.bitwise_count(signs[:, block] ^ wanted).sum(0, np.uint16, distances[block])
+
+        spread = _cores.map if count >= _SHARED_FROM else map
+        list(spread(scan, range(0, count, _SCANNED_AT_ONCE)))
         return distances
 
     def _words_of(self, slots: Rows) -> tuple[Signs, Rows]:

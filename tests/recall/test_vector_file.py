@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from knowledge_kernel.recall import vector_file
 from knowledge_kernel.recall.embedders import Embedding, sign_bits
 from knowledge_kernel.recall.vector_file import Model, VectorFile
 
@@ -32,6 +33,15 @@ def test_the_shortlist_keeps_the_exact_top_ten_in_a_scope_of_any_size(tmp_path, 
         assert wanted[found].all()
         kept.append(np.isin(exact, found).mean())
     assert np.mean(kept) >= 0.95
+
+
+def test_a_scan_shared_between_cores_finds_the_same(tmp_path, monkeypatch):
+    file, vectors = filled(tmp_path, 12_000)
+    asked = (vectors[5], np.arange(12_000), np.ones(12_000, np.bool_), 100)
+    alone = file.nearest(*asked).tolist()
+    monkeypatch.setattr(vector_file, "_SHARED_FROM", 1)
+    monkeypatch.setattr(vector_file, "_SCANNED_AT_ONCE", 700)
+    assert file.nearest(*asked).tolist() == alone
 
 
 def test_what_was_not_sealed_is_dropped_and_the_rest_kept(tmp_path):
