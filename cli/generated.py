@@ -45,7 +45,7 @@ def _declare(parameter: Parameter) -> inspect.Parameter:
     type: Any = _TYPES.get(kind, str)
     metavar = _METAVARS.get(kind, kind.upper())
     if choices := parameter.get("choices"):
-        type, metavar = Literal[tuple(choices)], None
+        type, metavar = Literal[tuple(choices)], f"<{'|'.join(choices)}>"
     if parameter.get("many"):
         type = list[str if choices else type]
     if (default := parameter.get("default", False)) is not False:

@@ -39,7 +39,8 @@ def _state(reply: Any) -> None:
 
 def _list(reply: Any) -> None:
     columns = ("id", "status", "verification", "priority", "type", "title")
-    records(reply.tasks, *columns, empty="No tasks. `kk task create TITLE` makes one.")
+    empty = "No such tasks. `kk task list --all` has finished ones; `kk task create` makes one."
+    records(reply.tasks, *columns, empty=empty)
     if more := reply.total - len(reply.tasks):
         say(style(f"{more} more; raise --limit to see them.", "dim"))
 

@@ -71,7 +71,7 @@ class Document:
         if isinstance(title := self.front_matter.get("title"), str) and title.strip():
             return title.strip()
         headed = [section for section in self.sections if section.headings]
-        if headed and (headed[0].level == 1 or all(len(s.headings) > 1 for s in headed[1:])):
+        if headed and all(len(section.headings) > 1 for section in headed[1:]):
             return headed[0].heading or None
         return None
 

@@ -27,6 +27,11 @@ def test_markdown_keeps_lines_and_headings_and_drops_comments():
     ]
 
 
+def test_a_changelog_is_not_titled_by_its_newest_version():
+    assert markdown("# v2\nFaster.\n\n# v1\nFirst.\n").title is None
+    assert parse_prose("v2.0\n====\n\nFaster.\n\nv1.0\n====\n\nFirst.\n").title is None
+
+
 def test_checkboxes_and_nested_items_are_told_apart():
     [section] = markdown("## To Do\n- [x] ship\n  - [ ] tell\n- plain\n").under("to do")
     done, plain = section.blocks
