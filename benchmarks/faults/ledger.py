@@ -66,7 +66,8 @@ class Ledger:
         """Look for every acknowledged write in the graph and in recall, and verify the store."""
         with self.connect() as kk:
             kk.audit.verify()
-            rows = kk.cypher("MATCH (m:Memory) RETURN m.text", limit=1_000_000).rows
+            query = "MATCH (m:Memory) WHERE m.status = 'active' RETURN m.text"
+            rows = kk.cypher(query, limit=1_000_000).rows
             stored = Counter(text for (text,) in rows)
             recalled = [
                 [hit.text for hit in kk.recall(w).results].count(w) for w in self.acknowledged
