@@ -113,7 +113,7 @@ def photograph(root, url):
     kk = connect(root)
     hub = kk.call("workbench graph").entities[0]
     tasks = kk.call("task list", all=True).tasks
-    proposal = kk.call("ontology proposal list").proposals[0]
+    proposal = kk.call("ontology proposal list").proposals[1]  # The inbox opens on the first.
     views = {
         "constellation": "constellation?",
         "neighbourhood": f"constellation?around={hub.id}",

@@ -26,7 +26,7 @@ const SIGNALS = {
   keywords: ["Rare words in common", 1],
   literal: ["The very phrase or identifier", 3],
   graph: ["Reached from an entity in the query", 2],
-  names: ["Names an entity in the query", 4],
+  names: ["Shares a rare name with a best match", 4],
   context: ["Its neighbours cover more of the query", 7],
   source: ["Its file or session matches well", 6],
   reply: ["Answers a matching question", 8],
@@ -34,6 +34,8 @@ const SIGNALS = {
   date: ["From the period in the query", 10],
   time: ["Tells a time, which the query asks for", 11],
   substance: ["Brings news, unlike small talk", 8],
+  recency: ["Newer than the others", 9],
+  reranker: ["The cross-encoder rates it well", 4],
   outdated: ["Evidence for a value that no longer holds", 3],
 };
 const colourOf = (signal) =>
