@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from ...ontology.readers.gitignore import gitignore_spec
 from ...protocol.errors import KernelError
 
 RESERVED = frozenset({".git", ".kk"})
@@ -88,16 +89,7 @@ def ignore_rules(project: Path) -> Callable[[str], bool]:
 
 @lru_cache(maxsize=8)
 def _compiled(gitignore: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([*_BY_PRODUCTS, *filter(_is_pattern, gitignore.splitlines())])
-
-
-def _is_pattern(line: str) -> bool:
-    # git passes over a malformed line, where pathspec raises.
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
+    return gitignore_spec([*_BY_PRODUCTS, *gitignore.splitlines()])
 
 
 def project_files(project: Path) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from ...ontology.readers.gitignore import gitignore_spec, is_pattern
 from ...operations import Context
 from ...protocol.errors import KernelError
 
@@ -24,7 +25,7 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
 
 
 def valid_pattern(pattern: str) -> str:
-    if not pattern.strip() or not _is_pattern(pattern):
+    if not pattern.strip() or not is_pattern(pattern):
         raise ValueError(f"{pattern!r} is not a pattern as .gitignore has them")
     if ".." in pattern.split("/"):
         raise ValueError(f"{pattern!r} must stay inside the project")
@@ -72,12 +73,4 @@ def project_path(ctx: Context, path: str) -> str:
 @lru_cache(maxsize=1024)
 def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     lines = (folded(pattern) for pattern in patterns)
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, (re.sub(r"^\./", "/", p) for p in lines)))
-
-
-def _is_pattern(line: str) -> bool:
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
+    return gitignore_spec(re.sub(r"^\./", "/", line) for line in lines)

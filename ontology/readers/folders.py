@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from ...protocol.errors import KernelError
 from . import limits
+from .gitignore import gitignore_spec
 from .problems import Problem
 from .text import read_text
 
@@ -96,13 +97,4 @@ def _rules_in(folder: Path, names: tuple[str, ...] = _IGNORE_FILES) -> list[_Rul
     for name in names:
         with suppress(KernelError):
             lines += read_text(folder / name, limit=limits.MIB).split("\n")
-    valid = list(filter(_is_pattern, lines))
-    return [_Rules(folder, GitIgnoreSpec.from_lines(valid))] if valid else []
-
-
-def _is_pattern(line: str) -> bool:
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False  # Git, too, passes over a pattern that it cannot read.
-    return True
+    return [_Rules(folder, gitignore_spec(lines))] if lines else []
