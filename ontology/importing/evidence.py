@@ -37,8 +37,7 @@ class Evidence:
 
     def id_of(self, identity: tuple[str, ...]) -> str:
         # From the redacted text, or the id would let a guess at the secret be checked.
-        parts = identity if self._file.keep_secrets else (redact(part)[0] for part in identity)
-        return derive_id("mem", self._file.ctx.scope, *parts)
+        return derive_id("mem", self._file.ctx.scope, *map(self._as_stored, identity))
 
     def look_back(self, draft: Draft) -> None:
         id = self._file.source.id
@@ -83,6 +82,9 @@ class Evidence:
         for id in gone:
             self._let_go(draft, draft.need(Memory, id), may_be_shared=id in shared)
 
+    def _as_stored(self, text: str) -> str:
+        return text if self._file.keep_secrets else redact(text)[0]
+
     def _put(self, draft: Draft, id: str, found: FoundMemory) -> Memory:
         file, old = self._file, draft.get(Memory, id)
         new = old is None or old.status == "retired"
@@ -105,13 +107,14 @@ class Evidence:
                 hints=found.hints,
                 tags=found.tags,
             ).but(**place)
-            memory = add_memory(file.ctx, draft, memory, keep_secrets=file.keep_secrets)
-            for name in filter(None, (self._contents.subject, *found.about)):
-                with suppress(KernelError):  # An archived entity gains no mentions.
-                    draft.put(Mentions.between(memory, file.entity(draft, name)))
-            return memory
+            return self._with_mentions(draft, memory, found)
         if old.status == "active" and old.source_id == file.source.id:
             moved = old.but(at=found.at, tags=found.tags, **place)
+            if self._as_stored(found.heading or "") != (old.heading or ""):
+                for mention in draft.edges(Mentions, old):
+                    draft.remove(mention)
+                moved = moved.but(heading=found.heading, hints=found.hints)
+                return self._with_mentions(draft, moved, found)
             if found.hints != old.hints:
                 moved = moved.but(hints=found.hints)
                 return add_memory(file.ctx, draft, moved, keep_secrets=file.keep_secrets)
@@ -119,6 +122,14 @@ class Evidence:
         if old.status == "active" and old.source_id and id not in self._old:
             draft.put(FromSource.between(old, file.source))
         return old
+
+    def _with_mentions(self, draft: Draft, memory: Memory, found: FoundMemory) -> Memory:
+        file = self._file
+        memory = add_memory(file.ctx, draft, memory, keep_secrets=file.keep_secrets)
+        for name in filter(None, (self._contents.subject, *found.about)):
+            with suppress(KernelError):  # An archived entity gains no mentions.
+                draft.put(Mentions.between(memory, file.entity(draft, name)))
+        return memory
 
     def _follow(self, draft: Draft, memory: Memory, thread: str) -> None:
         before = self._last_of_thread.get(thread)

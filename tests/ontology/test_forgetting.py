@@ -54,9 +54,23 @@ def test_an_import_does_not_bring_back_what_was_erased(kk, operator, root):
     (root / "note.md").write_text(f"# Note\n\n{PRIVATE}\n")
     kk.import_("note.md")
     operator.forget(kk.knowledge.sources().sources[0].id, erase=True)
-    (root / "note.md").write_text(f"# Note\n\n{PRIVATE}\n\n# More\n\nSomething new.\n")
+    (root / "note.md").write_text(f"# Renamed\n\n{PRIVATE}\n\n# More\n\nSomething new.\n")
     kk.import_("note.md")
     assert files_holding(root / ".kk", "zanzibarquokka") == []
+
+
+def test_a_passage_keeps_its_id_under_a_new_heading_and_changes_its_mentions(kk, root):
+    for name in ("Billing", "Ledger"):
+        kk.ontology.entity.create(name)
+    hits = []
+    for name in ("Billing", "Ledger"):
+        (root / "note.md").write_text(f"# {name}\n\nIt restarts at midnight.\n")
+        kk.import_("note.md")
+        hits += kk.recall("restarts at midnight").results
+    assert [(hit.id, hit.heading) for hit in hits] == [
+        (hits[0].id, h) for h in ("Billing", "Ledger")
+    ]
+    assert [kk.knowledge.entity(name).mentions for name in ("Billing", "Ledger")] == [0, 1]
 
 
 def test_secrets_are_redacted_on_the_way_in_unless_insisted(kk, root):

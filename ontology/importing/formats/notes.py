@@ -112,12 +112,13 @@ def _concept(tag: str) -> FoundEntity:
 def _memories(
     document: Document, uri: str, title: str, at: datetime | None
 ) -> Iterator[FoundMemory]:
-    seen = Counter[tuple[str, str]]()
+    seen = Counter[str]()
     for passage in passages(document):
         heading = HEADING_SEPARATOR.join(filter(None, dict.fromkeys((title, *passage.headings))))
-        seen[heading, passage.text] += 1
+        seen[passage.text] += 1
         yield FoundMemory(
-            identity=(uri, heading, passage.text, str(seen[heading, passage.text])),
+            # Without its heading, or a new one would bring back what was forgotten or erased.
+            identity=(uri, passage.text, str(seen[passage.text])),
             text=passage.text,
             line=passage.line,
             end_line=passage.end_line,

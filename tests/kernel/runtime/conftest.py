@@ -33,10 +33,10 @@ class Model:
 
 
 @pytest.fixture
-def root(root):
+def root(root, engine):
     (root / ".kk").mkdir()
     settings = 'backend = "local"\n[agent]\nbackoff_seconds = 0\n[recall]\nembedder = "none"\n'
-    (root / ".kk" / "config.toml").write_text(settings)
+    (root / ".kk" / "config.toml").write_text(f'engine = "{engine}"\n{settings}')
     return root
 
 

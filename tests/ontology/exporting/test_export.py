@@ -23,10 +23,10 @@ AWKWARD = '=1+1, "e\u0301"\r\n<script>\x01\x7f\u2028 ![x](http://localhost/x) æ—
 class Other:
     """A second, empty project."""
 
-    def __init__(self, root):
+    def __init__(self, root, engine):
         (root / ".kk").mkdir(parents=True)
         self.host = open_host(Project(root))
-        self.run("init", backend="local")
+        self.run("init", backend="local", engine=engine)
 
     def run(self, op, operator=False, **args):
         return self.host.perform(op, args, Caller(cwd=self.host.project.root, operator=operator))
@@ -40,8 +40,8 @@ class Other:
 
 
 @pytest.fixture
-def other(tmp_path):
-    other = Other(tmp_path / "other")
+def other(tmp_path, engine):
+    other = Other(tmp_path / "other", engine)
     yield other
     other.host.close()
 
