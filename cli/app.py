@@ -1,6 +1,7 @@
 """The command tree. Only the command that runs is ever built."""
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -19,6 +20,8 @@ from .generated import command_for
 from .output import show_error
 
 _COMMANDS = Path(__file__).with_name("commands")
+# No option looks like a negative number, or has a space in its name.
+_HYPHENATED_TEXT = re.compile(r"-\.?\d|-[^=]*\s")
 
 
 @cache
@@ -81,7 +84,10 @@ class _Group(TyperGroup):
             near = get_close_matches(args[0], self.list_commands(ctx), 1)
             hint = f" Did you mean `kk {self.prefix}{near[0]}`?" if near else ""
             ctx.fail(f"There is no command `kk {self.prefix}{args[0]}`.{hint}")
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not isinstance(command, _Group):
+            command.ignore_unknown_options = any(map(_HYPHENATED_TEXT.match, rest))
+        return name, command, rest
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         if self.prefix:
@@ -136,8 +142,10 @@ def _run(arguments: list[str]) -> int:
         if type(error).__name__ == "NoArgsIsHelpError" and "--json" not in arguments:
             print(error.format_message())
             return 2
-        message = error.format_message()
-        raise KernelError(USAGE_CODE, message, hint=f"See `{command} --help`.") from None
+        hint = f"See `{command} --help`."
+        if type(error).__name__ == "NoSuchOption":
+            hint += " If it is meant as text, put the options first and `--` before it."
+        raise KernelError(USAGE_CODE, error.format_message(), hint=hint) from None
     except OSError as error:
         raise KernelError(
             "file_error",

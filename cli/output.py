@@ -61,12 +61,11 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    grid = Table(box=None, pad_edge=False)
+    grid = Table(box=None, pad_edge=False, header_style="")
     for name, *column in zip(columns, *cells, strict=True):
         # Short cells, such as ids, must stay whole to be copied.
-        grid.add_column(
-            Text(text(name)), overflow="fold", no_wrap=len(max([name, *column], key=len)) < 27
-        )
+        is_short = len(max([name, *column], key=len)) < 27
+        grid.add_column(Text.from_ansi(style(name, "bold")), overflow="fold", no_wrap=is_short)
     for row in cells:
         grid.add_row(*map(Text.from_ansi, row))
     Console().print(grid)

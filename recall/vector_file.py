@@ -202,8 +202,8 @@ class VectorFile:
             block = slice(start, start + _SCANNED_AT_ONCE)
             np.bitwise_count(signs[:, block] ^ wanted).sum(0, np.uint16, distances[block])
 
-        spread = _cores.map if count >= _SHARED_FROM else map
-        list(spread(scan, range(0, count, _SCANNED_AT_ONCE)))
+        starts = range(0, count, _SCANNED_AT_ONCE)
+        list(_cores.map(scan, starts) if count >= _SHARED_FROM else map(scan, starts))
         return distances
 
     def _words_of(self, slots: Rows) -> tuple[Signs, Rows]:

@@ -69,6 +69,14 @@ def test_failures_have_a_code_a_hint_and_an_exit_status(cli, tmp_path):
     assert cli.json("status", code=1)["error"]["code"] == "invalid_config"
 
 
+def test_text_may_start_with_a_hyphen_unless_it_could_be_an_option(cli):
+    for value in ("-5", "-.5", "- a list item", "--force is refused, as is --jobs=0"):
+        cli.json("ontology", "claim", "set", "freezer", "a/b", value, "--reason=Read off it")
+        assert cli.json("knowledge", "claims")["claims"][0]["value"] == value
+    assert "`--`" in cli.json("remember", "-Werror", code=2)["error"]["hint"]
+    assert cli.json("remember", "- a list item", "--rfe", code=2)["error"]
+
+
 def test_input_and_output_keep_text_as_text(cli):
     hostile = "=HYPERLINK(1) [bold]\x1b[2J"
     cli.run("remember", hostile)
