@@ -32,9 +32,9 @@ def file(root, name, text):
     return root / name
 
 
-def sparse(root, name, size):
+def sparse(root, name, size, line=b'{"text": "one line"}\n'):
     with (root / name).open("wb") as huge:
-        huge.write(b'{"text": "one line"}\n' * 1000)
+        huge.write(line * 1000)
         huge.truncate(size + 1)
     return root / name
 
@@ -59,7 +59,7 @@ def past_the_limits(kk, root):
             "RETURN 1", parameters={"a": json.loads(nested(300))}
         ),
         "a file of records": lambda: kk.import_(sparse(root, "a.jsonl", limits.FILE_BYTES)),
-        "a document": lambda: kk.import_(sparse(root, "a.md", limits.DOCUMENT_BYTES)),
+        "a document": lambda: kk.import_(sparse(root, "a.md", limits.DOCUMENT_BYTES, b"Prose.\n")),
         "a line of JSON": lambda: kk.import_(file(root, "b.jsonl", long_line)),
         "nesting in JSON": lambda: kk.import_(file(root, "c.jsonl", deep)),
         "front matter's size": lambda: kk.import_(
