@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..operations import SHARED, Context
-from ..store.backup import BACKUPS
+from ..store.backup import BACKUPS, RECOVERY, UNDO
 from ..store.changes import ChangeSet
 from ..store.records import Audit, Row
 from .records import Assertion, Claim, Memory, Proposal, SupportedBy
@@ -48,6 +48,9 @@ def erase(ctx: Context, nodes: Sequence[Erasable], reason: str | None) -> list[s
         eraser = _Eraser(ctx.scope, nodes, proposals)
         # Before the journal: after a crash in between, the text is still there to be asked for.
         store.blobs.remove_where(eraser.is_quoted_in)
+        for undo in store.folder.glob(f"{RECOVERY}/*/{UNDO}"):
+            if eraser.is_quoted_in(undo.read_bytes()):
+                undo.unlink()
         for torn in store.folder.glob("journal.torn-*"):
             torn.unlink()
         ctx.project.log_file.write_bytes(b"")
@@ -72,9 +75,8 @@ class _Eraser:
         self._blanked = {node.id for node in nodes} | proposals
         texts = {node.value if isinstance(node, Claim) else node.text for node in nodes} - {ERASED}
         long = {text for text in texts if len(text) >= MIN_QUOTED_CHARACTERS}
-        # Other records may hold the text inside JSON.
-        escaped = {json.dumps(t, ensure_ascii=only)[1:-1] for t in long for only in (True, False)}
-        self._forms = sorted(long | escaped, key=len, reverse=True)
+        # Other records may hold the text inside JSON, and a file may hold those inside JSON.
+        self._forms = sorted(_also_escaped(_also_escaped(long)), key=len, reverse=True)
         self.other_holders: set[str] = set()
 
     def is_quoted_in(self, content: bytes) -> bool:
@@ -118,3 +120,7 @@ class _Eraser:
             for form in self._forms:
                 value = value.replace(form, ERASED)
         return value
+
+
+def _also_escaped(texts: set[str]) -> set[str]:
+    return texts | {json.dumps(t, ensure_ascii=only)[1:-1] for t in texts for only in (True, False)}

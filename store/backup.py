@@ -14,6 +14,8 @@ from .store import JOURNAL
 
 #: Where the kernel keeps, inside the store's folder, what a restore or a reset replaced.
 BACKUPS = "backups"
+#: Where it keeps a folder for each recovery plan, and the file there with a soft reset's records.
+RECOVERY, UNDO = "recovery", "undo.json"
 
 _MEMBER = re.compile(rf"{JOURNAL}|{manifest.NAME}|blobs/[0-9a-f]{{64}}")
 

@@ -14,9 +14,8 @@ from ...operations import Reply
 from ...protocol.errors import KernelError
 from ...protocol.files import write_atomically
 from ...protocol.project import Project
+from ...store.backup import RECOVERY
 from ...store.records import Node, derive_id
-
-FOLDER = "recovery"
 
 Kind = Literal["soft_reset", "hard_reset", "migrate", "archive"]
 
@@ -71,7 +70,7 @@ class Filed:
     def __init__(self, project: Project, plan: Plan) -> None:
         self.plan = plan
         self.id = plan.id
-        self.folder = project.store / FOLDER / self.id
+        self.folder = project.store / RECOVERY / self.id
         self.file = self.folder / "plan.json"
 
     @classmethod
@@ -106,11 +105,11 @@ class Filed:
 
 
 def plan_ids(project: Project) -> list[str]:
-    return sorted(folder.name for folder in (project.store / FOLDER).glob("rec_*"))
+    return sorted(folder.name for folder in (project.store / RECOVERY).glob("rec_*"))
 
 
 def plan_folder(project: Project, id: str) -> Path:
-    folder = project.store / FOLDER / id
+    folder = project.store / RECOVERY / id
     if not re.fullmatch("rec_[0-9a-f]+", id) or not folder.is_dir():
         raise KernelError(
             "not_found", f"There is no plan with the id {id!r}.", hint="See `kk project plans`."
@@ -121,7 +120,7 @@ def plan_folder(project: Project, id: str) -> Path:
 @contextmanager
 def one_at_a_time(project: Project) -> Generator[None]:
     try:
-        held = FileLock(project.store / FOLDER / "lock").acquire(timeout=0)
+        held = FileLock(project.store / RECOVERY / "lock").acquire(timeout=0)
     except Timeout:
         raise KernelError(
             "recovery_busy",

@@ -9,7 +9,7 @@ from ...migrations import schema
 from ...operations import Context
 from ...protocol.errors import KernelError
 from ...protocol.files import sync_folder, write_atomically
-from ...store.backup import BACKUPS, restore_backup, write_backup
+from ...store.backup import BACKUPS, UNDO, restore_backup, write_backup
 from ...store.changes import ChangeSet
 from ...store.draft import Draft
 from ...store.records import Edge, Handle, Node, Row, derive_id, now
@@ -23,7 +23,6 @@ from ..tasks.records import Task
 from ..tasks.upkeep import tend
 from .plans import Filed, Plan, cannot_undo, stale
 
-_UNDO = "undo.json"
 _BOOKKEEPING = ("Operation", "JournalPosition", "Recovery", "Policy", "Machine")
 # The graph goes before the journal: left beside an empty one, it would look like a loss.
 _DERIVED = ("graph", "recall")
@@ -50,18 +49,22 @@ def apply_soft(ctx: Context, filed: Filed, draft: Draft) -> None:
         raise stale("other work is in flight")
     if not filed.plan.purge:
         sets = {"made": draft.changes.to_json(), "back": _inverse(draft).to_json()}
-        write_atomically(filed.folder / _UNDO, json.dumps(sets, default=str), 0o600)
+        write_atomically(filed.folder / UNDO, json.dumps(sets, default=str), 0o600)
 
 
 def undo_soft(filed: Filed, draft: Draft) -> None:
     """Put back each record as it was, provided that nothing has touched any of them since."""
-    sets = json.loads((filed.folder / _UNDO).read_bytes())
+    if not (filed.folder / UNDO).exists():
+        raise cannot_undo(
+            "what it dropped held a text that has since been erased", "Start the tasks again."
+        )
+    sets = json.loads((filed.folder / UNDO).read_bytes())
     made, back = ChangeSet.from_json(sets["made"]), ChangeSet.from_json(sets["back"])
     expected = {**dict.fromkeys(made.removed_nodes), **made.nodes}
     if moved := sorted(node.id for node, row in expected.items() if _differ(draft.row(node), row)):
         raise cannot_undo(
             f"work has gone on since the reset, on {', '.join(moved[:5])}",
-            f"Start the other tasks again. What the reset dropped is in {filed.folder / _UNDO}.",
+            f"Start the other tasks again. What the reset dropped is in {filed.folder / UNDO}.",
         )
     for gone in (*back.removed_edges, *back.removed_nodes):
         draft.remove(gone)

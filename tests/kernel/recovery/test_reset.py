@@ -85,3 +85,19 @@ def test_a_purge_leaves_no_trace_even_of_a_store_that_will_not_open(kk, operator
         assert [file for file in files if b"zanzibar" in file.read_bytes()] == []
     assert not list(host.project.store.rglob("*.tar.gz"))
     refused("purged", operator.project.undo, reset.id)
+
+
+@pytest.mark.parametrize("quoted_in", ["summary", "data"])
+def test_erasing_reaches_what_a_soft_reset_dropped(kk, operator, refused, root, quoted_in):
+    private = 'The "zanzibar" café opens with a knock.'
+    memory = kk.remember(private)
+    task = kk.task.start(kk.task.create("Under way").id).id
+    if quoted_in == "data":
+        kk.job.checkpoint(task, "Half", data={"note": private})
+    else:
+        kk.job.checkpoint(task, private)
+    plan = operator.project.reset(apply=True).id
+    operator.forget(memory.id, erase=True)
+    assert [f for f in root.rglob("*") if f.is_file() and b"zanzibar" in f.read_bytes()] == []
+    refused("undo_conflict", operator.project.undo, plan)
+    assert kk.audit.verify().ok
