@@ -45,6 +45,12 @@ class CypherRunner:
                 "seconds": seconds,
             }
             answer = _ask_worker(request, seconds)
+        if "exceeded" in answer:
+            raise KernelError(
+                "cypher_limit",
+                f"The query {answer['exceeded']}. The store was not affected.",
+                hint="Narrow it with WHERE and LIMIT; --timeout allows more time.",
+            )
         if "error" in answer:
             raise KernelError(
                 "invalid_cypher", answer["error"], hint="`kk schema` lists tables and columns."
@@ -77,11 +83,7 @@ def _ask_worker(request: dict[str, Any], seconds: int) -> dict[str, Any]:
             command, input=json.dumps(request).encode(), capture_output=True, timeout=seconds
         )
         return json.loads(done.stdout)
-    except (subprocess.TimeoutExpired, ValueError) as error:
-        late = isinstance(error, subprocess.TimeoutExpired)
-        why = f"ran for more than {seconds} s" if late else "exhausted or crashed its process"
-        raise KernelError(
-            "cypher_limit",
-            f"The query {why}. The store was not affected.",
-            hint="Narrow it with WHERE and LIMIT, or allow more time with --timeout.",
-        ) from None
+    except subprocess.TimeoutExpired:
+        return {"exceeded": f"ran for more than {seconds} s"}
+    except ValueError:
+        return {"exceeded": "exhausted or crashed its process"}

@@ -14,10 +14,12 @@ from typing import Any, cast
 
 import psutil
 
-from ..engine import Database, EngineError
+from ..engine import Database
 
 MEMORY_BYTES = 2 << 30
 MAX_ANSWER_BYTES = 64 << 20
+# The engines have one exception class, so only its text tells that memory ran out.
+_OUT_OF_MEMORY = ("std::bad_alloc", "Unable to allocate memory")
 
 
 def _confine(seconds: int) -> None:
@@ -75,13 +77,19 @@ def _run(request: dict[str, Any]) -> dict[str, Any]:
         return {"columns": result.get_column_names(), "rows": rows, "truncated": result.has_next()}
 
 
+def _failure(error: Exception) -> dict[str, str]:
+    if isinstance(error, MemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY):
+        return {"exceeded": "needs more memory than a query is given"}
+    return {"error": str(error) or type(error).__name__}
+
+
 def main() -> None:
     try:
         answer = json.dumps(_run(json.load(sys.stdin)))
         if len(answer) > MAX_ANSWER_BYTES:
-            raise EngineError(f"The answer is larger than {MAX_ANSWER_BYTES >> 20} MiB.")
+            answer = json.dumps({"exceeded": f"has an answer of over {MAX_ANSWER_BYTES >> 20} MiB"})
     except Exception as error:
-        answer = json.dumps({"error": str(error) or type(error).__name__})
+        answer = json.dumps(_failure(error))
     sys.stdout.write(answer)
     sys.stdout.flush()
     os._exit(0)

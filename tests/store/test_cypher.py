@@ -77,11 +77,21 @@ def test_queries_answer_from_the_latest_commit(kk, refused):
     assert "nope" in refused("invalid_cypher", kk.cypher, "MATCH (m:Memory) RETURN m.nope").message
 
 
+PAIRS = "UNWIND range(1, 99999) AS a UNWIND range(1, 99999) AS b"
+
+
 @pytest.mark.slow
-def test_a_runaway_query_is_stopped_and_the_store_goes_on(kk):
-    with pytest.raises(KernelError) as caught:
-        kk.cypher("UNWIND range(1, 100000000000) AS n RETURN sum(n)", timeout=3)
-    assert caught.value.code in ("cypher_limit", "invalid_cypher")
+@pytest.mark.parametrize(
+    ("query", "seconds", "reason"),
+    [
+        (f"{PAIRS} RETURN sum(a % b)", 3, "more than 3 s"),
+        ("RETURN size(range(1, 10000000000))", 120, "memory"),
+        (f"{PAIRS} RETURN collect(a * b)", 120, "memory"),
+        ("UNWIND range(1, 70) AS n RETURN repeat('x', 1000000)", 120, "64 MiB"),
+    ],
+)
+def test_a_runaway_query_is_stopped_and_the_store_goes_on(kk, refused, query, seconds, reason):
+    assert reason in refused("cypher_limit", kk.cypher, query, timeout=seconds).message
     assert kk.cypher("RETURN 1").rows == [[1]]
 
 
