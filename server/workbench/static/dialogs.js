@@ -24,6 +24,8 @@ export function openFinder() {
     "aria-label": "Find",
   });
   const results = h(".found");
+  // Enter may come before the answer to what was typed, and must not open an older one.
+  let entered = false;
   const row = (link, sign, text, note) =>
     h("a", { href: link }, sign, h("span.clip", text), h("span.faint", note));
   const lookUp = (text) =>
@@ -39,14 +41,14 @@ export function openFinder() {
       tasks.map(({ task: { id, title } }) => row(href("tasks", id), dot("task"), title, "task")),
       text && row(href("recall", null, { q: text }), icon("recall"), text, "ask recall"),
     );
+    if (entered && results.isConnected) results.querySelector("a")?.click();
   };
   const search = latest(lookUp, list, (error) => fill(results, failure(error)));
   const find = () => search(input.value.trim());
   input.addEventListener("input", debounced(find, 100));
-  input.addEventListener("keydown", async ({ key }) => {
-    if (key !== "Enter") return;
-    await find();
-    results.querySelector("a")?.click();
+  input.addEventListener("keydown", ({ key }) => {
+    entered = key === "Enter";
+    if (entered) find();
   });
   show("Find", walkable(h(".finder", h(".field", icon("search"), input), results), "input, a"));
   find();

@@ -66,6 +66,20 @@ def test_from_the_demo_to_a_claims_evidence_by_keyboard(page, agent, shop):
     assert "token" not in page.url
 
 
+def test_enter_in_the_finder_opens_what_was_typed_however_slow_the_server(page, agent):
+    for name in ("Billing", "Ledger"):
+        agent.call("ontology entity create", name=name)
+    page.keyboard.press("/")
+    expect(page.locator(".found a")).to_have_text([re.compile("Billing"), re.compile("Ledger")])
+    page.evaluate("""() => {
+        const prompt = fetch, pause = () => new Promise((go) => setTimeout(go, 500));
+        window.fetch = (...request) => pause().then(() => prompt(...request));
+    }""")
+    page.keyboard.type("ledg")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Ledger")
+
+
 def test_a_large_graph_starts_small_and_grows_on_demand(page, agent):
     edits = [{"op": "entity create", "name": f"part {n}"} for n in range(200)]
     edits += [
