@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,15 @@ def _own_disk(ledger: Ledger) -> Path:
         raise Unavailable("it mounts a small disk: run the harness under `unshare -rm`")
     ledger.cleanups.callback(subprocess.run, ["umount", "--lazy", disk], check=True)
     return disk
+
+
+def _fill(file: Path, left: int) -> None:
+    """The daemon writes meanwhile, so the free space cannot be measured first and then taken."""
+    with file.open("wb", buffering=0) as filler:
+        with suppress(OSError):
+            while True:
+                filler.write(bytes(1 << 20))
+        filler.truncate(filler.tell() - left)
 
 
 @contextmanager
@@ -45,8 +54,7 @@ def full_disk(ledger: Ledger) -> dict[str, int]:
     kk = ledger.start(disk / "project")
     refusals = 0
     for left in (300_000, 20_000, 0):
-        with (disk / "filler").open("wb") as filler:
-            os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(disk).free - left)
+        _fill(disk / "filler", left)
         before = refusals
         while refusals < before + 3:
             try:
