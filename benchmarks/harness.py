@@ -32,12 +32,13 @@ def run_kk(root, *args):
 
 
 @contextmanager
-def fresh_project(engine="kuzu"):
+def fresh_project(engine="kuzu", prepare=lambda root: None):
     """A new project's folder and a client of it. The user's global store is kept out."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["KK_DATA_HOME"] = str(Path(folder, "data"))
         root = Path(folder, "project")
         root.mkdir()
+        prepare(root)
         run_kk(root, "init", "--backend", "local", "--engine", engine)
         try:
             with connect(root) as kk:

@@ -9,6 +9,7 @@ import random
 import resource
 import sys
 import time
+from datetime import date, timedelta
 
 import psutil
 from harness import fresh_project, hardware, print_table, write_lines
@@ -102,6 +103,25 @@ def workloads(kk, root):
     def lines(n):
         return ({"text": sentence(), "session": "s"} for _ in range(n))
 
+    def versions(n):
+        days = (date(1990, 1, 1) + timedelta(day) for day in dice.sample(range(n), n))
+        rows = (f"gauge {n},a/reading,{sentence(2)},{day}\n" for day in days)
+        return file(root, f"{n}.csv", "entity,slot,value,valid_from\n" + "".join(rows))
+
+    # The rules are there beforehand, so that only starting the task is measured.
+    for n in (199, 200, 2000):
+        edit = {"op": "claim set", "entity": f"part {n}", "kind": "constraint"}
+        kk.ontology.apply(edits=[edit | {"slot": f"r/{k}", "value": sentence(6)} for k in range(n)])
+
+    def bound_task(n):
+        kk.task.start(kk.task.create(f"Mend it {n}", about=[f"part {n}"]).id)
+
+    def checked_slice(n):
+        task = kk.task.start(kk.task.create(f"Collect {n}").id).id
+        schema = {"uniqueItems": True, "items": {"type": "object", "required": ["text"]}}
+        kk.state.declare(task, "rows", contract=schema)
+        kk.state.set(task, "rows", list(lines(n)))
+
     return {
         "JSON Lines, by lines": (
             500,
@@ -114,6 +134,9 @@ def workloads(kk, root):
         "a folder, by files": (200, lambda n: kk.import_(folder(n))),
         "a stream, by edits": (500, lambda n: kk.ontology.apply(edits=claims(n))),
         "one memory, by words": (10_000, lambda n: (kk.remember(sentence(n)), kk.recall("word"))),
+        "one slot, by dated versions": (300, lambda n: kk.import_(versions(n))),
+        "a task, by rules": (200, bound_task),
+        "a slice with a schema, by items": (2000, checked_slice),
     }
 
 
@@ -137,10 +160,10 @@ def main():
         empty = file(root, "empty.txt", "Nothing.")
 
         def cost(call, n):
-            before = sum(daemon.cpu_times()[:2])
+            before = sum(daemon.cpu_times()[:4])
             call(n)
             kk.import_(empty)  # Returns once everything is searchable.
-            return sum(daemon.cpu_times()[:2]) - before
+            return sum(daemon.cpu_times()[:4]) - before
 
         rows = []
         for name, (usual, call) in workloads(kk, root).items():

@@ -93,7 +93,7 @@ def evaluate(corpus, variants, plain, scores):
         refs = corpus.load(kk)
         for name, options in variants.items():
             for question in corpus.questions:
-                reply = kk.recall(question["question"], **options)
+                reply = kk.recall(question["question"], limit=10, **options)
                 if reply.notices:
                     sys.exit(f"Recall is not at full strength: {reply.notices}")
                 found = [refs.get(hit.id, hit.ref) for hit in reply.results]

@@ -28,6 +28,17 @@ from knowledge_kernel import connect
 from knowledge_kernel.recall.embedders import DEFAULT_MODEL, load_embedder
 from knowledge_kernel.recall.vector_file import VectorFile
 
+_EMBED = """
+import sys
+from knowledge_kernel.recall.embedders import DEFAULT_MODEL, load_embedder
+load_embedder("onnx", DEFAULT_MODEL).embed_query(sys.argv[1])
+"""
+
+
+def _own_memory(process):
+    held = process.memory_info()
+    return f"{(held.rss - held.shared) / 1e6:.0f} MB"
+
 
 def timed(function, arguments):
     """The median and the 95th percentile of the calls, in milliseconds."""
@@ -83,13 +94,16 @@ class Cases:
             time.sleep(3)  # A new daemon loads the rest of the kernel in the background.
             return timed(kk.recall, self.queries)
 
-    def warm(self):
+    def _floor(self):
         run_kk(self.root, "daemon", "stop")
         matrix = VectorFile.open(self.root / ".kk/store/recall/vectors")
         matrix = matrix.decoded(np.arange(self.args.size))
-        floor, _ = timed(lambda q: matrix @ self.embedder.embed_query(q).vector, self.queries)
+        return timed(lambda q: matrix @ self.embedder.embed_query(q).vector, self.queries)[0]
+
+    def warm(self):
+        floor = self._floor()
         p50, p95 = self._recalls(self.root)
-        yield ratio("Warm recall p50, to the floor", p50, floor, "ms", "≤ 2×")
+        yield ratio("Warm recall p50, to the floor", p50, floor, "ms", "≤ 0.7×")
         yield ratio("Warm recall p95, to the floor", p95, floor, "ms", "≤ 4×")
 
     def process(self):
@@ -97,16 +111,39 @@ class Cases:
             subprocess.run(command, cwd=self.root, check=True, capture_output=True)
 
         self._recalls(self.root)
-        typer, _ = timed(lambda _: run(sys.executable, "-c", "import typer"), range(20))
-        ours, _ = timed(lambda query: run(KK, "recall", query), self.queries[:20])
-        yield ratio("`kk recall`, to `import typer`", ours, typer, "ms", "≤ 2×")
+        pairs = [
+            (seconds(run, KK, "recall", query), seconds(run, sys.executable, "-c", "import typer"))
+            for query in self.queries[:30]
+        ]
+        ours, typer = 1000 * np.median(pairs, axis=0)
+        yield ratio("`kk recall`, to `import typer`", ours, typer, "ms", "≤ 1×")
 
     def cold(self):
-        times = []
-        for query in self.queries[:5]:
-            run_kk(self.root, "daemon", "stop")
-            times.append(seconds(run_kk, self.root, "recall", query))
-        yield ["First recall from a stopped daemon", f"{np.median(times):.2f} s", "", "≤ 1.5 s"]
+        def first_recall(root, size):
+            pairs = []
+            for query in self.queries[:5]:
+                run_kk(root, "daemon", "stop")
+                model = seconds(subprocess.run, [sys.executable, "-c", _EMBED, query], check=True)
+                pairs.append((seconds(run_kk, root, "recall", query), model))
+            case = f"First recall at {size} memories, to loading the model and embedding"
+            return ratio(case, *1000 * np.median(pairs, axis=0), "ms", "≤ 2×")
+
+        with fresh_project(self.args.engine) as (root, kk):
+            kk.remember(self.texts[0])
+            yield first_recall(root, 1)
+        yield first_recall(self.root, self.args.size)
+
+    def tiny(self):
+        with fresh_project(self.args.engine) as (_, kk):
+            kk.remember(self.texts[0])
+            kk.recall(self.queries[0])
+            time.sleep(6)  # The rest of the kernel is loaded, and the text index committed.
+            daemon = psutil.Process(kk.status().pid)
+            yield ["Daemon's own memory, with one memory", _own_memory(daemon), "", "≤ 200 MB"]
+            kk.ontology.claim.set("shop", "data/engine", "PostgreSQL")
+            task = kk.task.start(kk.task.create("Try", about=["shop"], checks=["true"]).id).id
+            kk.task.complete(task, summary="Tried.")
+            yield ["The same after a claim and a task", _own_memory(daemon), "", ""]
 
     def writer(self):
         _, alone = self._recalls(self.root)
@@ -121,7 +158,7 @@ class Cases:
         finally:
             stop.set()
             writer.join()
-        yield ratio("p95 with a writer, to p95 without", p95, alone, "ms", "≤ 2×")
+        yield ratio("p95 with a writer, to p95 without", p95, alone, "ms", "≤ 1.5×")
 
     def remember(self):
         def p50(kk):
@@ -178,18 +215,17 @@ class Cases:
                 timed(kk.recall, itertools.islice(queries, self.args.soak // 4))
                 sizes.append(f"{daemon.memory_info().rss / 1e6:.0f}")
         case = f"Daemon memory after each quarter of {self.args.soak} queries"
-        yield [case, f"{', '.join(sizes)} MB", "", "≤ 700 MB, flat"]
+        yield [case, f"{', '.join(sizes)} MB", "", "≤ 600 MB, flat"]
         yield ["Of that, mapped files", f"{daemon.memory_info().shared / 1e6:.0f} MB", "", ""]
 
     def tenfold(self):
-        base, _ = self._recalls(self.root)
-        run_kk(self.root, "daemon", "stop")
+        floor = self._floor()
         larger = speed_stores.enlarged(self.corpus, self.root, self.real)
         try:
             p50, _ = self._recalls(larger)
         finally:
             run_kk(larger, "daemon", "stop")
-        yield ratio("p50 at ten times the size (synthetic)", p50, base, "ms", "≤ 3×")
+        yield ratio("p50 at ten times the size, to the floor at one", p50, floor, "ms", "≤ 1.5×")
         asked = np.stack([self.embedder.embed_query(q).vector for q in self.queries[:100]])
         for name, folder in (
             ("real", self.corpus.vectors),

@@ -14,9 +14,8 @@ from knowledge_kernel.recall.following import RECALLABLE, entry_of, follow
 from knowledge_kernel.recall.text_index import TextIndex
 from knowledge_kernel.recall.vector_file import VectorFile
 from knowledge_kernel.store.changes import ChangeSet
-from knowledge_kernel.store.journal import Journal
+from knowledge_kernel.store.journal import JOURNAL, Journal
 from knowledge_kernel.store.records import Node, derive_id, now
-from knowledge_kernel.store.store import JOURNAL
 
 _PIECE = 10_000
 _SCOPE = "default"

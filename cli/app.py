@@ -1,8 +1,6 @@
 """The command tree. Only the command that runs is ever built."""
 
-import json
 import re
-import sys
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -17,7 +15,7 @@ from ..protocol.errors import USAGE_CODE, KernelError
 from ..protocol.version import VERSION
 from . import topics
 from .generated import command_for
-from .output import show_error
+from .spellings import respelled, suggestion
 
 _COMMANDS = Path(__file__).with_name("commands")
 # No option looks like a negative number, or has a space in its name.
@@ -79,10 +77,7 @@ class _Group(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
-            from difflib import get_close_matches
-
-            near = get_close_matches(args[0], self.list_commands(ctx), 1)
-            hint = f" Did you mean `kk {self.prefix}{near[0]}`?" if near else ""
+            hint = suggestion(self.prefix, args[0], self.list_commands(ctx), command_names)
             ctx.fail(f"There is no command `kk {self.prefix}{args[0]}`.{hint}")
         name, command, rest = super().resolve_command(ctx, args)
         if command and not isinstance(command, _Group):
@@ -90,8 +85,12 @@ class _Group(TyperGroup):
         return name, command, rest
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        if self.prefix:
-            super().format_commands(ctx, formatter)
+        names = self.list_commands(ctx)
+        for title, verbs in topics.sections(self.prefix.strip(), names).items():
+            room = formatter.width - 6 - max(map(len, verbs))
+            with formatter.section(title):
+                helps = (self.get_command(ctx, verb).get_short_help_str(room) for verb in verbs)
+                formatter.write_dl(list(zip(verbs, helps, strict=True)))
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         if self.prefix:
@@ -116,23 +115,9 @@ def root_command() -> Any:
     return typer.main.get_command(app)
 
 
-def main() -> None:
-    arguments = sys.argv[1:] or ["--help"]
-    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    try:
-        sys.exit(_run(arguments))
-    except KernelError as error:
-        if "--json" in options:
-            print(json.dumps({"error": error.to_json()}))
-        else:
-            show_error(error)
-        sys.exit(2 if error.code == USAGE_CODE else 1)
-
-
-def _run(arguments: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        # A terminal that cannot show a character is no reason to fail.
-        stream.reconfigure(errors="replace")  # pyright: ignore
+def run(arguments: list[str]) -> int:
+    """Parse a command line and run it. Returns its exit status."""
+    arguments = respelled(arguments, command_names)
     try:
         return root_command().main(arguments, "kk", standalone_mode=False) or 0
     except typer.Abort:
@@ -146,9 +131,3 @@ def _run(arguments: list[str]) -> int:
         if type(error).__name__ == "NoSuchOption":
             hint += " If it is meant as text, put the options first and `--` before it."
         raise KernelError(USAGE_CODE, error.format_message(), hint=hint) from None
-    except OSError as error:
-        raise KernelError(
-            "file_error",
-            f"{error.strerror or error}: {error.filename or 'a file'}",
-            hint="Check the path and its permissions, then try again.",
-        ) from None

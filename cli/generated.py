@@ -97,6 +97,6 @@ def _json(given: str) -> Any:
 
 
 def _decoded(content: bytes) -> str:
-    from ..ontology.readers.text import decode
+    from ..protocol.text import decode
 
     return decode(content)

@@ -3,21 +3,36 @@
 import textwrap
 
 _START = {
-    "demo": "See it work on a sample project",
-    "init": "Make this folder a project",
-    "import PATH": "Take in notes, documents or memories",
-    "remember TEXT": "Store one thing",
-    "recall QUERY": "Get the rules, facts and evidence that bear on something",
+    "recall TASK": "Get the rules, files and facts for a piece of work",
+    "remember TEXT": "Store one thing, tied to the code that it is about",
+    "rules PATH": "List the rules that bind a file",
+    "stale": "List what the code has overtaken",
     "task": "Create, start and complete work that the kernel checks",
-    "connect HARNESS": "Give Claude Code, Codex, Gemini or Cursor this memory",
-    "ui": "See it all in the browser",
+    "status": "See what is followed, what waits and what to do next",
+    "init": "Once: make this folder a project",
+    "sync": "Once: follow its rules, documents, code and history",
+    "connect HARNESS": "Once: give it to Claude Code, Codex, Gemini or Cursor",
+    "demo": "See it work on a sample project",
 }
 
 _SHELVES = {
-    "Knowledge": "knowledge ontology forget export cypher schema audit hypothesis",
-    "Work": "boot run state message handoff job note policy project goal artifact",
+    "Knowledge": "rule confirm forget import export share knowledge ontology cypher schema ui",
+    "Work": "check boot run state message handoff job note policy project goal hypothesis artifact",
     "Execution": "mirror vm approvals capability secret agent llm",
-    "Upkeep": "status doctor setup store daemon logs serve mcp token",
+    "Upkeep": "doctor audit setup store daemon logs serve mcp token",
+}
+
+#: The groups whose help is in parts. A verb that is not listed goes under "Commands".
+_SECTIONS = {
+    "task": {
+        "Every day": "create next start complete list show why",
+        "Commands": "",
+        "For the operator": "approve override",
+        "Inner steps, which start and complete take for you": (
+            "route dispatch guard run plan eval verify-context verify-lifecycle verify-effects "
+            "postflight"
+        ),
+    }
 }
 
 GROUPS = {
@@ -32,13 +47,13 @@ GROUPS = {
     "handoff": "Pass unfinished work to the next agent.",
     "hypothesis": "Guesses, and the evidence for and against them.",
     "job": "Milestones and checkpoints of a long task.",
-    "knowledge": "Read what is known.",
+    "knowledge": "Read what is known. Its verbs also work alone, as in `kk claims`.",
     "llm": "Connect language models and route between them.",
     "message": "Messages between agents.",
     "message contract": "The JSON Schemas that messages must fit.",
     "mirror": "Work on copies of files, and bring back a checked patch.",
     "note": "Daily notes, which the next session starts with.",
-    "ontology": "Change what is known.",
+    "ontology": "Change what is known. Its verbs also work alone, as in `kk claim set`.",
     "ontology aspect": "The headings under which an entity's claims stand.",
     "ontology assertion": "Who said what: evidence, not truth.",
     "ontology claim": "Facts and rules, version by version.",
@@ -47,6 +62,7 @@ GROUPS = {
     "ontology proposal": "Changes that wait for review.",
     "policy": "The rules for work, in .kk/policy.yaml.",
     "project": "The project as a whole.",
+    "rule": "Set and end rules by hand.",
     "run": "One attempt at a task.",
     "secret": "Secrets lent to commands for a while.",
     "state": "State that the agents of a run share.",
@@ -71,3 +87,10 @@ def front_page(words: list[str]) -> str:
         )
     lines += ["", "Commands take --help and --json. Also: kk --version, kk --install-completion."]
     return "\n".join(lines)
+
+
+def sections(group: str, verbs: list[str]) -> dict[str, list[str]]:
+    """A group's verbs under the titles that its help gives them."""
+    found = {title: held.split() for title, held in _SECTIONS.get(group, {}).items()}
+    found["Commands"] = [verb for verb in verbs if not any(verb in held for held in found.values())]
+    return found

@@ -10,7 +10,7 @@ from .interface import Completion, ModelFailure
 
 A = TypeVar("A", bound=BaseModel)
 
-_THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_THOUGHT_START, _THOUGHT_END = "<think>", "</think>"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_STARTS = 20
 #: They make a server's grammar huge or are refused by it, and are checked here in any case.
@@ -24,7 +24,7 @@ def storable(text: str) -> str:
 
 def parse_answer(shape: type[A], completion: Completion) -> A:
     """Forgives prose, a code fence or a thought around the object, and nothing within it."""
-    found = _first_object(_THOUGHT.sub("", completion.text))
+    found = _first_object(_without_thoughts(completion.text))
     if found is None:
         cut = " It was cut off at the token limit: be briefer." if completion.cut_off else ""
         raise ModelFailure("format_error", f"The answer holds no complete JSON object.{cut}")
@@ -33,6 +33,22 @@ def parse_answer(shape: type[A], completion: Completion) -> A:
     except ValidationError as error:
         faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:4]]
         raise ModelFailure("invalid_kwargs", "; ".join(faults)[:600]) from None
+
+
+def _without_thoughts(text: str) -> str:
+    """A chat template may have opened the thought already, and the token limit may leave it open.
+
+    A tag that stands inside the first object is part of the answer.
+    """
+    while tags := [at for tag in (_THOUGHT_START, _THOUGHT_END) if (at := text.find(tag)) >= 0]:
+        first = min(tags)
+        opens = text.startswith(_THOUGHT_START, first)
+        if _first_object(text) and not _first_object(text[:first]) and "{" in text[:first]:
+            break
+        if opens and _first_object(text[:first]):
+            return text[:first]
+        text = text.partition(_THOUGHT_END)[2]
+    return text
 
 
 def _first_object(text: str) -> str | None:

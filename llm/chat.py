@@ -1,36 +1,30 @@
 """OpenAI's chat completions protocol, which Ollama and most other servers speak too."""
 
-import json
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from ..protocol.errors import missing_extra
 from .endpoints import Endpoint
-from .interface import Completion, FailureKind, ModelFailure, Request, within
+from .interface import Completion, ModelFailure, Request
+from .sdk import LIST_SECONDS, Sdk
 
-if TYPE_CHECKING:
-    from openai import APIStatusError, AsyncOpenAI
-
-B = TypeVar("B", bound=BaseModel)
-
-_CONNECT_SECONDS = 3.0
-_LIST_SECONDS = 10.0
 _TEMPERATURE = 0.2
-_BY_STATUS: dict[int, FailureKind] = {
-    **dict.fromkeys((301, 302, 303, 307, 308, 401, 403, 404, 405, 502, 503), "client_unavailable"),
-    **dict.fromkeys((408, 504), "timeout"),
-    **dict.fromkeys((402, 429), "provider_limit"),
-}
 
 
-# The library takes a server's word for the shape of its replies, so they are checked here.
+class _Part(BaseModel):
+    type: str = "text"
+    text: str = ""
+
+
 class _Said(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or self.refusal or ""
 
 
 class _Choice(BaseModel):
@@ -59,12 +53,12 @@ class _Listing(BaseModel):
 
 class ChatServer:
     def __init__(self, endpoint: Endpoint) -> None:
-        if find_spec("openai") is None:
-            raise missing_extra("Calling a language model", "llm")
-        self._endpoint = endpoint
+        self._endpoint, self._sdk = endpoint, Sdk(endpoint)
 
     def models(self) -> list[str]:
-        listing = self._send(_Listing, lambda c: c.models.with_raw_response.list(), _LIST_SECONDS)
+        listing = self._sdk.send(
+            _Listing, lambda c: c.models.with_raw_response.list(), LIST_SECONDS
+        )
         return sorted(model.id for model in listing.data or ())
 
     def status(self, model: str) -> str:
@@ -78,14 +72,15 @@ class ChatServer:
         raise ModelFailure("client_unavailable", f"{self._endpoint.url} does not serve {model}.")
 
     def complete(self, request: Request) -> Completion:
-        def post(client: "AsyncOpenAI") -> Awaitable[Any]:
-            create: Any = client.chat.completions.with_raw_response.create
-            return create(**self._body(request))
-
-        chat = self._send(_Chat, post, request.seconds, request.cancelled)
+        chat = self._sdk.send(
+            _Chat,
+            lambda client: client.chat.completions.with_raw_response.create(**self._body(request)),
+            request.seconds,
+            request.cancelled,
+        )
         choice, usage = chat.choices[0], chat.usage or _Usage.model_validate({})
         return Completion(
-            choice.message.content or choice.message.refusal or "",
+            choice.message.text,
             usage.prompt_tokens,
             usage.completion_tokens,
             cut_off=choice.finish_reason == "length",
@@ -109,54 +104,3 @@ class ChatServer:
             shape = {"name": "answer", "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
         return body
-
-    def _send(
-        self,
-        shape: type[B],
-        call: "Callable[[AsyncOpenAI], Awaitable[Any]]",
-        seconds: float,
-        cancelled: Callable[[], bool] = lambda: False,
-    ) -> B:
-        import openai
-
-        url, key = self._endpoint.url, self._endpoint.key()
-        # A redirect, or a proxy for a local server, would send the text where nobody chose to.
-        transport = openai.DefaultAsyncHttpxClient(
-            follow_redirects=False, trust_env=not self._endpoint.on_loopback
-        )
-        client = openai.AsyncOpenAI(
-            base_url=url,
-            # Left empty, the library would hand OPENAI_API_KEY to whichever server this is.
-            api_key=key or "none",
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-            http_client=transport,
-        )
-
-        async def exchange() -> str:
-            async with client:
-                return (await call(client)).http_response.text
-
-        try:
-            return shape.model_validate(json.loads(within(seconds, exchange(), cancelled)))
-        except openai.APIStatusError as error:
-            raise _refusal(error, key) from None
-        except openai.APIConnectionError:
-            raise ModelFailure("client_unavailable", f"Nothing answers at {url}.") from None
-        except (ValidationError, ValueError, RecursionError):
-            raise ModelFailure(
-                "model_error", f"What {url} answered is not a reply of OpenAI's protocol."
-            ) from None
-
-
-def _refusal(error: "APIStatusError", key: str | None) -> ModelFailure:
-    said = error.response.text
-    with suppress(ValueError, LookupError, TypeError):
-        said = str(json.loads(said)["error"]["message"])
-    said = " ".join((said.replace(key, "[key]") if key else said).split())[:300]
-    wait = error.response.headers.get("retry-after", "")
-    return ModelFailure(
-        _BY_STATUS.get(error.status_code, "model_error"),
-        f"The server answered HTTP {error.status_code}: {said or 'no reason given'}",
-        float(wait) if wait.isascii() and wait.isdigit() else None,
-    )

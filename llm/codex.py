@@ -21,13 +21,20 @@ _QUICK_SECONDS = 15.0
 # Codex is an agent with tools of its own, which would act outside the kernel's governance.
 _TOOLS = (
     *("shell_tool", "unified_exec", "view_image", "apps", "plugins", "hooks", "multi_agent"),
-    *("browser_use", "computer_use", "image_generation"),
+    *("browser_use", "computer_use", "image_generation", "goals"),
 )
 _EXEC = (
     *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config"),
     *("--sandbox", "read-only", "--config", 'web_search="disabled"'),
+    *("--config", "tools.experimental_request_user_input.enabled=false"),
     *(word for tool in _TOOLS for word in ("--config", f"features.{tool}=false")),
 )
+# Its catalog of models gives each one further tools, which no setting turns off.
+_NO_TOOLS: dict[str, object] = {
+    **dict.fromkeys(("apply_patch_tool_type", "tool_mode", "multi_agent_version")),
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
 
 
 class _Item(BaseModel):
@@ -51,10 +58,7 @@ class _Event(BaseModel):
 
 class CodexCommand:
     def models(self) -> list[str]:
-        done = _codex(("debug", "models", "--bundled"), "", _QUICK_SECONDS)
-        with suppress(ValueError, LookupError, TypeError):
-            return [DEFAULT_MODEL, *(str(m["slug"]) for m in json.loads(done.stdout)["models"])]
-        return [DEFAULT_MODEL]
+        return [DEFAULT_MODEL, *(str(model.get("slug")) for model in _catalog())]
 
     def status(self, model: str) -> str:
         done = _codex(("login", "status"), "", _QUICK_SECONDS)
@@ -73,7 +77,21 @@ class CodexCommand:
             effort = "low" if request.effort == "none" else request.effort
             arguments += ["--config", f'model_reasoning_effort="{effort}"']
         prompt = "\n\n".join(f"<{m.role}>\n{m.content}\n</{m.role}>" for m in request.messages)
-        return _completion(_codex((*arguments, "-"), prompt, request.seconds, request.cancelled))
+        with tempfile.NamedTemporaryFile("w", prefix="kk-codex-", suffix=".json") as file:
+            if catalog := _catalog():
+                print(
+                    json.dumps({"models": [m | _NO_TOOLS for m in catalog]}), file=file, flush=True
+                )
+                arguments += ["--config", f"model_catalog_json={json.dumps(file.name)}"]
+            done = _codex((*arguments, "-"), prompt, request.seconds, request.cancelled)
+        return _completion(done)
+
+
+def _catalog() -> list[dict[str, object]]:
+    done = _codex(("debug", "models", "--bundled"), "", _QUICK_SECONDS)
+    with suppress(ValueError, LookupError, TypeError):
+        return [{**model} for model in json.loads(done.stdout)["models"]]
+    return []
 
 
 def _completion(done: CompletedProcess[str]) -> Completion:

@@ -11,9 +11,14 @@ from urllib.parse import urlsplit
 from ..protocol.errors import KernelError
 from .interface import ModelFailure
 
-ProviderName = Literal["ollama", "openai", "compatible", "codex"]
+ProviderName = Literal["ollama", "openai", "anthropic", "compatible", "codex"]
 
-_USUAL_URLS = {"ollama": "http://127.0.0.1:11434/v1", "openai": "https://api.openai.com/v1"}
+_USUAL_URLS = {
+    "ollama": "http://127.0.0.1:11434/v1",
+    "openai": "https://api.openai.com/v1",
+    "anthropic": "https://api.anthropic.com/v1",
+}
+_USUAL_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,8 @@ class Endpoint:
             if url or key_env or key_file:
                 raise _invalid("The Codex CLI uses its own login, and takes no URL or key.")
             return cls(provider)
-        if provider == "openai" and not key_file:
-            key_env = key_env or "OPENAI_API_KEY"
+        if not key_file:
+            key_env = key_env or _USUAL_KEYS.get(provider)
         if not (url := url or _USUAL_URLS.get(provider)):
             raise _invalid("A compatible server needs --url.")
         return cls(provider, _base_url(url), key_env, key_file and str(key_file))
@@ -46,6 +51,10 @@ class Endpoint:
         with suppress(ValueError):
             return ip_address(host).is_loopback
         return host == "localhost"
+
+    @property
+    def is_makers_own(self) -> bool:
+        return self.provider in _USUAL_KEYS and self.url == _USUAL_URLS[self.provider]
 
     def is_remote(self, model: str = "") -> bool:
         # A local Ollama passes the models tagged as cloud on to its makers' servers.
@@ -85,7 +94,7 @@ def _base_url(url: str) -> str:
         raise _invalid("The URL must start with http:// or https:// and name a host.")
     if "@" in parts.netloc or parts.query:
         raise _invalid("The URL is stored, so it may carry no credentials and no query.")
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
     return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 
 

@@ -10,6 +10,10 @@ def provider_for(endpoint: Endpoint) -> Provider:
         from .codex import CodexCommand
 
         return CodexCommand()
+    if endpoint.provider == "anthropic":
+        from .messages import MessagesServer
+
+        return MessagesServer(endpoint)
     from .chat import ChatServer
 
     return ChatServer(endpoint)

@@ -34,6 +34,9 @@ class Silence:
 Line = str | Mapping[str, Any] | Raw | Silence
 Script = Callable[[dict[str, Any]], Line]
 
+#: A script answers the second, which is Anthropic's, with a ``Raw``.
+_CHAT_PATHS = ("/v1/chat/completions", "/v1/messages")
+
 
 class ScriptedServer(ThreadingHTTPServer):
     """Serves while it is entered. ``script`` is given the body of each request for a chat."""
@@ -43,8 +46,12 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script = script
         self.models = models
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        #: The Authorization header of the latest request.
-        self.authorization: str | None = None
+        #: Those of the latest request, by their names in lower case.
+        self.headers: dict[str, str] = {}
+
+    @property
+    def authorization(self) -> str | None:
+        return self.headers.get("authorization")
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -59,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
     @property
     def _stage(self) -> ScriptedServer:
         assert isinstance(self.server, ScriptedServer)
-        self.server.authorization = self.headers["Authorization"]
+        self.server.headers = {name.lower(): value for name, value in self.headers.items()}
         return self.server
 
     def do_GET(self) -> None:
@@ -72,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(body) < length:
             return
         request = json.loads(body)
-        line = self._stage.script(request) if self.path == "/v1/chat/completions" else Raw(404)
+        line = self._stage.script(request) if self.path in _CHAT_PATHS else Raw(404)
         if isinstance(line, Raw):
             self._send(line)
         elif not isinstance(line, Silence):

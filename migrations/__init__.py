@@ -32,5 +32,6 @@ def schema() -> dict[str, Table]:
         for step in steps:
             old = tables.get(step.name, Table(step.name, {}))
             columns: dict[str, Type] = {**old.columns, **step.columns}
-            tables[step.name] = Table(step.name, columns, (*old.ends, *step.ends))
+            ends, texts = (*old.ends, *step.ends), {**old.texts, **step.texts}
+            tables[step.name] = Table(step.name, columns, ends, texts)
     return dict(sorted(tables.items(), key=lambda item: bool(item[1].ends)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain, count
 
 from ..operations import Context
 from ..operations.secrets import screened
@@ -10,19 +11,20 @@ from ..protocol.errors import KernelError
 from ..store.draft import Draft
 from ..store.records import Node
 from ..store.view import View, not_found
+from .anchors.taking import anchor_new
 from .records import (
     Aspect,
     Assertion,
     Claim,
     Entity,
-    HasClaim,
     Memory,
     Supersedes,
     SupportedBy,
 )
 from .scopes import visible
-from .slots import Slot, claim_id, ensure_aspect, versions
-from .timeline import holding, settled
+from .slot_history import SlotHistory
+from .slots import Slot, attach_claim, claim_id, ensure_aspect
+from .timeline import settled
 
 
 @dataclass(frozen=True)
@@ -39,38 +41,47 @@ class Statement:
     paths: Sequence[str] | None = None
     check: str | None = None
     keep_secrets: bool = False
+    applies_to: Sequence[str] | None = None
+    #: Whether to anchor it to the code that it names.
+    anchored: bool = True
 
     @classmethod
     def repeating(cls, graph: View, claim: Claim) -> "Statement":
         """What ``claim`` says, with its evidence, to be stated anew."""
         evidence = [edge.target.id for edge in graph.edges(SupportedBy, claim)]
-        check = claim.check or ""
         return cls(
-            claim.value, claim.kind, None, claim.confidence, evidence, claim.paths, check, True
+            claim.value,
+            claim.kind,
+            confidence=claim.confidence,
+            evidence=evidence,
+            paths=claim.paths,
+            check=claim.check or "",
+            keep_secrets=True,
+            applies_to=claim.applies_to,
         )
 
 
 def set_claim(ctx: Context, draft: Draft, entity: Entity, slot: Slot, said: Statement) -> Claim:
     """Give a single-valued slot this value. Returns the old version if it says the same."""
     aspect = ensure_aspect(draft, entity, slot.aspect)
-    known = versions(draft, aspect.id, slot.group, slot.key)
-    if len(current := holding(known)) > 1:
+    known = SlotHistory.of(draft, aspect.id, slot.group, slot.key)
+    if len(current := known.current) > 1:
         raise KernelError(
             "several_values",
             f"{entity.name} {slot} holds {len(current)} values, so it is unclear which to replace.",
             hint="Name one: `kk ontology claim supersede ID VALUE`, with one of "
             f"{', '.join(claim.id for claim in current[:5])}. Or use `claim add`.",
         )
-    lineage = (current or known)[-1].lineage if known else None
+    lineage = (current or known.claims)[-1].lineage if known.claims else None
     return _record(ctx, draft, entity, aspect, slot, known, lineage, said)
 
 
 def add_claim(ctx: Context, draft: Draft, entity: Entity, slot: Slot, said: Statement) -> Claim:
     """Give the slot one more value, beside those that it has."""
     aspect = ensure_aspect(draft, entity, slot.aspect)
-    known = versions(draft, aspect.id, slot.group, slot.key)
+    known = SlotHistory.of(draft, aspect.id, slot.group, slot.key)
     value = screened(draft, said.value, said.keep_secrets)
-    lineage = next((claim.lineage for claim in holding(known) if claim.value == value), None)
+    lineage = next((claim.lineage for claim in known.current if claim.value == value), None)
     return _record(ctx, draft, entity, aspect, slot, known, lineage, said)
 
 
@@ -79,7 +90,7 @@ def follow_claim(ctx: Context, draft: Draft, claim: Claim, said: Statement) -> C
     entity = draft.need(Entity, claim.entity_id)
     aspect = draft.put(draft.need(Aspect, claim.aspect_id).but(status="active"))
     slot = Slot(aspect.name, claim.group_name, claim.key)
-    known = versions(draft, aspect.id, slot.group, slot.key)
+    known = SlotHistory.of(draft, aspect.id, slot.group, slot.key)
     return _record(ctx, draft, entity, aspect, slot, known, claim.lineage, said)
 
 
@@ -120,7 +131,7 @@ def _record(
     entity: Entity,
     aspect: Aspect,
     slot: Slot,
-    known: list[Claim],
+    known: SlotHistory,
     lineage_id: str | None,
     said: Statement,
 ) -> Claim:
@@ -131,11 +142,10 @@ def _record(
             f"A claim cannot start in the future ({said.valid_from:%Y-%m-%d %H:%M} UTC).",
             hint="State it when it holds, or `kk remember` the plan. A time needs its zone.",
         )
-    group, key = (known[0].group_name, known[0].key) if known else (slot.group, slot.key)
-    id = claim_id(aspect.id, group, key, len(known) + 1)
-    lineage = settled(claim for claim in known if claim.lineage == lineage_id)
+    first, version = next(iter(known.claims), None), len(known.claims) + 1
+    group, key = (first.group_name, first.key) if first else (slot.group, slot.key)
     blank = Claim(
-        id=id,
+        id="",
         scope=entity.scope,
         entity_id=entity.id,
         aspect_id=aspect.id,
@@ -144,24 +154,36 @@ def _record(
         group_name=group,
         key=key,
         value=said.value,
-        version=len(known) + 1,
-        lineage=lineage_id or id,
+        version=version,
+        lineage=lineage_id or "",
         valid_from=said.valid_from or draft.now,
         recorded_at=draft.now,
         actor=ctx.actor,
         reason=draft.reason,
     )
-    claim = _completed(blank, said, lineage[-1] if lineage else None)
+    claim = _completed(blank, said, known.latest(blank.lineage))
     # A dated restatement is a version of its own: it must outlast older news that comes later.
-    stated = [c for c in lineage if c.valid_from == said.valid_from][-1:]
-    rivals = stated if said.valid_from else holding(lineage)
+    stated = known.starting_at(said.valid_from) if said.valid_from else known.current
+    rivals = [old for old in stated if old.lineage == lineage_id][-1:]
     if same := next((old for old in rivals if _says_the_same(old, claim)), None):
         claim = same
     else:
-        claim = _insert(ctx, draft, lineage, claim)
-        draft.put(HasClaim.between(aspect, claim))
+        id = _new_id(draft, claim)
+        claim = _insert(ctx, draft, known, claim.but(id=id, lineage=lineage_id or id))
+        attach_claim(draft, claim)
+        if said.anchored:
+            anchor_new(ctx, draft)
     support(ctx, draft, claim, said.evidence)
     return claim
+
+
+def _new_id(draft: Draft, claim: Claim) -> str:
+    """What has been said before gets a number too."""
+    terms = (claim.paths, claim.check, claim.applies_to)
+    said = [claim.value, claim.kind, *([repr(terms)] if any(terms) else [])]
+    slot, numbers = Slot.parse(claim.slot), ([str(n)] for n in count(claim.version))
+    ids = (claim_id(claim.scope, claim.entity, slot, *said, *n) for n in chain([[]], numbers))
+    return next(id for id in ids if draft.row(Claim.handle_of(id)) is None)
 
 
 def _completed(claim: Claim, said: Statement, before: Claim | None) -> Claim:
@@ -173,6 +195,9 @@ def _completed(claim: Claim, said: Statement, before: Claim | None) -> Claim:
         paths=kept.paths if said.paths is None else tuple(filter(None, said.paths)),
         check=kept.check if said.check is None else said.check or None,
     )
+    if claim.kind == "constraint":
+        reach = kept.applies_to if said.applies_to is None else said.applies_to
+        claim = claim.but(applies_to=tuple(reach))
     if said.confidence is not None or base.value == claim.value:
         claim = claim.but(
             confidence=base.confidence if said.confidence is None else said.confidence
@@ -187,21 +212,31 @@ def _completed(claim: Claim, said: Statement, before: Claim | None) -> Claim:
 
 
 def _says_the_same(old: Claim, new: Claim) -> bool:
-    fields = ("value", "kind", "confidence", "paths", "check")
+    fields = ("value", "kind", "confidence", "paths", "check", "applies_to")
     return all(getattr(old, name) == getattr(new, name) for name in fields)
 
 
-def _insert(ctx: Context, draft: Draft, lineage: list[Claim], claim: Claim) -> Claim:
+def _loosens(old: Claim, new: Claim) -> bool:
+    """Whether ``new`` may let through what ``old`` stops."""
+    narrowed = new.applies_to and (not old.applies_to or _drops(old.applies_to, new.applies_to))
+    lifted = _drops(old.paths, new.paths) or old.check not in (None, new.check)
+    return bool(old.paths or old.check) and bool(lifted or narrowed)
+
+
+def _drops(old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether a pattern went, or an exception came."""
+    return bool(old) and (bool({*old} - {*new}) or any(p[:1] == "!" for p in {*new} - {*old}))
+
+
+def _insert(ctx: Context, draft: Draft, known: SlotHistory, claim: Claim) -> Claim:
     """Put a version at its place in time, and mend its neighbours and the SUPERSEDES chain."""
-    line = settled([*lineage, claim])
-    at = next(index for index, version in enumerate(line) if version.id == claim.id)
-    before, after = line[at - 1] if at else None, line[at + 1] if at + 1 < len(line) else None
-    claim = draft.put(line[at])
+    before, after = known.neighbours(claim)
+    claim = known.put(settled([claim, after] if after else [claim])[0])
     if before:
-        lifted = set(before.paths) - set(claim.paths) or before.check not in (None, claim.check)
-        if lifted and not after and not before.archived_at:
+        before = settled([before, claim])[0]
+        if _loosens(before, claim) and not after and not before.archived_at:
             ctx.require_operator(f"Loosening the enforced constraint {before.id}")
-        draft.put(Supersedes.between(claim, draft.put(before)))
+        draft.put(Supersedes.between(claim, known.put(before)))
     if after:
         draft.put(Supersedes.between(after, claim))
         draft.notices.append(f"Kept as history: version {after.version} holds from a later time.")

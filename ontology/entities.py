@@ -8,14 +8,23 @@ from ..store.draft import Draft
 from ..store.records import derive_id
 from ..store.view import View
 from .mentions import link_mentions
-from .names import Names, name_id, name_key
+from .names import Names, name_id, name_key, spelling_id
 from .records import Entity, HasName, Name
 from .scopes import require_own
+from .slots import claims_of
+
+
+def find_name(graph: View, scope: str, text: str) -> Name | None:
+    """The name in any spelling, unless this very spelling has been kept apart."""
+    known = graph.get(Name, name_id(scope, text))
+    if known and known.text.casefold() != text.casefold():
+        return graph.get(Name, spelling_id(scope, text)) or known
+    return known
 
 
 def find_entity(graph: View, scope: str, name: str) -> Entity | None:
     """The entity with this name, alias or id in exactly this scope, looking through merges."""
-    known = graph.get(Name, name_id(scope, name))
+    known = find_name(graph, scope, name)
     entity = None
     if known or "_" in name:
         entity = graph.get(Entity, known.entity_id if known else name)
@@ -74,6 +83,13 @@ def ensure_entity(ctx: Context, draft: Draft, name: str, type: str | None = None
         if type and entity.type == "unknown" and type != "unknown":
             entity = draft.put(entity.but(type=type, updated_at=draft.now))
         return entity
+    return create_entity(ctx, draft, name, type)
+
+
+def create_entity(
+    ctx: Context, draft: Draft, name: str, type: str | None = None, *, apart: bool = False
+) -> Entity:
+    """With ``apart``, another entity may have the name in another spelling."""
     # A name that was taken from an entity can be given to a new one.
     ids = (derive_id("ent", ctx.scope, name_key(name), str(attempt)) for attempt in count())
     entity = Entity(
@@ -84,7 +100,7 @@ def ensure_entity(ctx: Context, draft: Draft, name: str, type: str | None = None
         created_at=draft.now,
         updated_at=draft.now,
     )
-    add_name(ctx, draft, draft.put(entity), name)
+    add_name(ctx, draft, draft.put(entity), name, apart=apart)
     return entity
 
 
@@ -100,10 +116,19 @@ def with_merged(graph: View, entities: list[Entity]) -> list[Entity]:
     return [*entities, *with_merged(graph, merged)] if merged else entities
 
 
-def add_name(ctx: Context, draft: Draft, entity: Entity, text: str) -> Name:
+def rename_entity(ctx: Context, draft: Draft, entity: Entity, name: str) -> Entity:
+    """Its old name stays as an alias."""
+    draft.put(add_name(ctx, draft, entity, name).but(text=name))
+    for claim in claims_of(draft, entity):
+        draft.put(claim.but(entity=name))
+    return entity if entity.name == name else draft.put(entity.but(name=name, updated_at=draft.now))
+
+
+def add_name(ctx: Context, draft: Draft, entity: Entity, text: str, *, apart: bool = False) -> Name:
     """Make the entity findable by ``text``; refuses a name that another entity has."""
-    id = name_id(entity.scope, text)
-    if (old := draft.get(Name, id)) and old.entity_id != entity.id:
+    id = (spelling_id if apart else name_id)(entity.scope, text)
+    old = None if apart else find_name(draft, entity.scope, text)
+    if old and old.entity_id != entity.id:
         raise KernelError(
             "name_taken",
             f"{text!r} already names the entity {old.entity_id}.",

@@ -1,38 +1,51 @@
-"""Erasure: removing a text from the journal's past, and so from all that is built on it."""
+"""Erasure: removing a text from the journal's past, and so from all that is built on it.
 
+The order to erase is written down first and removed last, so an erasure that is cut off by a
+kill, a power cut or a full disk is finished when the store next opens.
+"""
+
+import errno
 import json
-from collections.abc import Sequence
-from typing import Any
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
-from ..operations import SHARED, Context
-from ..store.backup import BACKUPS, RECOVERY, UNDO
+from ..operations import SHARED, Context, Host, Service
+from ..protocol.errors import KernelError
+from ..protocol.files import sync_folder, write_atomically
+from ..store import backup
 from ..store.changes import ChangeSet
-from ..store.records import Audit, Row
+from ..store.draft import Draft
+from ..store.journal import JOURNAL
+from ..store.records import Audit, new_id
+from ..store.store import Store
+from ..store.view import View
+from .anchors.records import Anchor
+from .claims import archive_claim
+from .entities import find_entity
+from .memories import retire_memory
 from .records import Assertion, Claim, Memory, Proposal, SupportedBy
+from .scrubbing import Quotations, Scrubber
 
 Erasable = Memory | Claim | Assertion
 
-ERASED = "[erased]"
-# A shorter text, such as "30", is found in other records by chance and not as a quotation.
-MIN_QUOTED_CHARACTERS = 8
+_log = logging.getLogger(__name__)
 
-_BLANKS: dict[str, Row] = {
-    Memory.table: {"text": ERASED, "status": "erased"}
-    | dict.fromkeys(("hints", "heading", "tags")),
-    Claim.table: {"value": ERASED, "reason": None, "check": None},
-    Assertion.table: {"text": ERASED, "source": None},
-    Proposal.table: {"arguments": "{}", "summary": ERASED, "quote": None, "status": "rejected"},
-}
-# These are knowledge in their own right. One that holds the text is named, never altered.
-_OWN_KNOWLEDGE = {
-    *(Memory.table, Claim.table, Assertion.table),
-    "Entity",
-    "Name",
-    "Aspect",
-    "Source",
-}
-# Columns that tie rows together or drive a state machine.
-_STRUCTURE = {"id", "scope", "status", "kind", "type", "op", "name", "touched", "hash"}
+_KINDS = {kind.table: kind for kind in (Memory, Claim, Assertion)}
+# These are rewritten or built anew. The store's other files are only searched.
+_REWRITTEN = (JOURNAL, "graph", "recall", "blobs", backup.BACKUPS)
+_LARGEST_SEARCHED_BYTES = 64 << 20
+
+
+def withdraw(ctx: Context, draft: Draft, node: Erasable) -> None:
+    """Take it out of recall."""
+    if isinstance(node, Memory):
+        retire_memory(draft, node, "forgotten")
+    elif isinstance(node, Assertion):
+        draft.put(node.but(status="archived"))
+    elif node.status == "current":
+        archive_claim(ctx, draft, node)
 
 
 def erase(ctx: Context, nodes: Sequence[Erasable], reason: str | None) -> list[str]:
@@ -40,87 +53,146 @@ def erase(ctx: Context, nodes: Sequence[Erasable], reason: str | None) -> list[s
 
     A node stays as a tombstone: its edges keep their ends, and an import does not bring it back.
     """
-    store = ctx.store
-    with store.still():
-        with ctx.read() as graph:
-            resting = [e.source for node in nodes for e in graph.edges(SupportedBy, target=node)]
-        proposals = {node.id for node in resting if node.table == Proposal.table}
-        eraser = _Eraser(ctx.scope, nodes, proposals)
-        # Before the journal: after a crash in between, the text is still there to be asked for.
-        store.blobs.remove_where(eraser.is_quoted_in)
-        for undo in store.folder.glob(f"{RECOVERY}/*/{UNDO}"):
-            if eraser.is_quoted_in(undo.read_bytes()):
-                undo.unlink()
-        for torn in store.folder.glob("journal.torn-*"):
-            torn.unlink()
+    order = ctx.store.folder / f"{new_id('erasing')}.json"
+    content = {"agent": ctx.scope, "actor": ctx.actor, "nodes": [node.handle for node in nodes]}
+    with ctx.store.still():
+        ctx.store.require_journal()
+        # The log may quote the text. On a full disk, emptying it also makes room for the order.
         ctx.project.log_file.write_bytes(b"")
-        store.erase(
-            eraser, ctx.audit("forget erase", reason).but(touched=tuple(n.id for n in nodes))
-        )
-    derived = {node.id for node in resting if node.table != Proposal.table}
-    notices = [
-        f"{id} holds the same text or rests on it; it has to be erased on its own."
-        for id in sorted((eraser.other_holders | derived) - {node.id for node in nodes})
+        write_atomically(order, json.dumps(content), 0o600)
+        try:
+            return _carry_out(ctx, order, reason)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+    raise KernelError(
+        "disk_full",
+        "The disk is full, so the erasure is not finished. The order to erase is stored.",
+        hint="Free some space, then run `kk daemon stop`: the next start finishes it.",
+    )
+
+
+def unfinished(folder: Path) -> list[Path]:
+    """The orders to erase that lie in a store's folder."""
+    return sorted(folder.glob("erasing_*.json"))
+
+
+class Erasures(Service):
+    """Finishes what was cut off."""
+
+    eager = True
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        for order in unfinished(host.store.folder):
+            try:
+                for notice in _carry_out(host.context("forget"), order, None):
+                    _log.warning("Finished an erasure. %s", notice)
+            except (OSError, KernelError) as error:
+                if not host.store.graph.is_open:
+                    raise
+                _log.warning("An erasure is still not finished: %s", error)
+
+
+def _carry_out(ctx: Context, order: Path, reason: str | None) -> list[str]:
+    """Every step can be taken twice. The journal comes last: until then the text can be had."""
+    store, given = ctx.store, json.loads(order.read_bytes())
+    ctx = ctx.acting_as(agent=given["agent"], actor=given["actor"], operator=True)
+    with ctx.write() as draft:
+        draft.reason = reason
+        nodes = [node for table, id in given["nodes"] if (node := draft.get(_KINDS[table], id))]
+        for node in nodes:
+            withdraw(ctx, draft, node)
+            # An anchor would still tell what the text was about.
+            for anchor in draft.find(Anchor, holder_id=node.id):
+                draft.remove(anchor)
+        target = _Target(draft, ctx.scope, nodes)
+    audit = ctx.audit("forget erase", reason).but(touched=tuple(node.id for node in nodes))
+    quotations = target.quotations
+    unreached = _scrub_files(store.folder, target, audit)
+    store.erase(here := target.scrubber(), lambda draft: audit, quotations.are_in)
+    order.unlink()
+    sync_folder(store.folder)
+    here.holders |= {node.id for node in target.resting} - target.blanked
+    return [
+        *(f"{id} goes by this name, so names were left as they are." for id in target.named),
+        *_notices(here),
+        *(f"The backup {file} may hold the text, and was left." for file in unreached),
+        *(f"{file} still holds the text." for file in _files_quoting(store.folder, quotations)),
     ]
-    if any(store.folder.glob(f"{BACKUPS}/*")):
-        notices.append(f"Backups are not changed, and some lie in {store.folder / BACKUPS}.")
-    return notices
 
 
-class _Eraser:
-    """Edits one past commit at a time."""
-
-    def __init__(self, scope: str, nodes: Sequence[Erasable], proposals: set[str]) -> None:
-        self._scope = scope
-        self._blanked = {node.id for node in nodes} | proposals
-        texts = {node.value if isinstance(node, Claim) else node.text for node in nodes} - {ERASED}
-        long = {text for text in texts if len(text) >= MIN_QUOTED_CHARACTERS}
-        # Other records may hold the text inside JSON, and a file may hold those inside JSON.
-        self._forms = sorted(_also_escaped(_also_escaped(long)), key=len, reverse=True)
-        self.other_holders: set[str] = set()
-
-    def is_quoted_in(self, content: bytes) -> bool:
-        return any(form.encode() in content for form in self._forms)
-
-    def __call__(self, changes: ChangeSet) -> bool:
-        edited = False
-        tables: list[dict[Any, Row]] = [changes.nodes, changes.edges]
-        for rows in tables:
-            for key, row in rows.items():
-                if (new := self._edit(key.table, row)) != row:
-                    rows[key] = {
-                        column: value for column, value in new.items() if value is not None
-                    }
-                    edited = True
-        return edited
-
-    def _edit(self, table: str, row: Row) -> Row:
-        if row.get("id") in self._blanked:
-            return row | {c: v for c, v in _BLANKS[table].items() if v is not None or c in row}
-        if (
-            table == Audit.table
-            and "reply" in row
-            and any(i in row["reply"] for i in self._blanked)
-        ):
-            row = row | {"reply": None}
-        # What is shared can be quoted in every scope; what is not, only in its own.
-        if self._scope != SHARED and row.get("scope", self._scope) != self._scope:
-            return row
-        scrubbed = {c: v if c in _STRUCTURE else self._scrub(v) for c, v in row.items()}
-        if scrubbed != row and table in _OWN_KNOWLEDGE:
-            if row["scope"] == self._scope:
-                self.other_holders.add(row["id"])
-            return row
-        return scrubbed
-
-    def _scrub(self, value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(self._scrub, value))  # pyright: ignore[reportUnknownArgumentType]
-        if isinstance(value, str):
-            for form in self._forms:
-                value = value.replace(form, ERASED)
-        return value
+def follow_erasure(store: Store, record: ChangeSet) -> None:
+    """Do to this node's own files what another node's erasure did to that node's."""
+    [audit] = record.put(Audit)
+    with store.read() as graph:
+        nodes = [
+            n for id in audit.touched for kind in _KINDS.values() if (n := graph.get(kind, id))
+        ]
+        target = _Target(graph, audit.scope, nodes)
+    (store.folder / "daemon.log").write_bytes(b"")
+    store.blobs.remove_where(target.quotations.are_in)
+    for file in _scrub_files(store.folder, target, audit):
+        _log.warning("The backup %s may hold a text that was erased, and was left.", file)
 
 
-def _also_escaped(texts: set[str]) -> set[str]:
-    return texts | {json.dumps(t, ensure_ascii=only)[1:-1] for t in texts for only in (True, False)}
+class _Target:
+    """The texts of some nodes, and what is tied to them."""
+
+    def __init__(self, graph: View, scope: str, nodes: Sequence[Erasable]) -> None:
+        texts = {node.value if isinstance(node, Claim) else node.text for node in nodes}
+        self.scope = scope
+        self.quotations = Quotations(texts)
+        self.named = _entities_named(graph, scope, texts)
+        self.resting = [e.source for node in nodes for e in graph.edges(SupportedBy, target=node)]
+        proposals = (node for node in self.resting if node.table == Proposal.table)
+        self.blanked = {node.id for node in (*nodes, *proposals)}
+
+    def scrubber(self) -> Scrubber:
+        return Scrubber(self.scope, self.quotations, self.blanked, keep_names=bool(self.named))
+
+
+def _scrub_files(folder: Path, target: _Target, audit: Audit) -> list[Path]:
+    """Returns the backups that may still hold the text."""
+    is_quoted_in = target.quotations.are_in
+    for undo in folder.glob(f"{backup.RECOVERY}/*/{backup.UNDO}"):
+        if is_quoted_in(undo.read_bytes()):
+            undo.unlink()
+            sync_folder(undo.parent)
+    for torn in folder.glob("journal.torn-*"):
+        torn.unlink()
+    unreached = backup.made_elsewhere(folder)
+    for file in sorted(folder.glob(f"{backup.BACKUPS}/[!.]*")):
+        there, record = target.scrubber(), ChangeSet({audit.handle: audit.row()})
+        if not backup.rewrite_backup(file, there, record, is_quoted_in) or there.holders:
+            unreached.append(file)
+    return unreached
+
+
+def _entities_named(graph: View, scope: str, texts: set[str]) -> list[str]:
+    """A claim's value is often just the name of something, which must not lose that name."""
+    found = (find_entity(graph, each, text) for text in texts for each in (scope, SHARED))
+    return sorted({entity.id for entity in found if entity and entity.status == "active"})
+
+
+def _notices(done: Scrubber) -> Iterator[str]:
+    for id in sorted(done.holders):
+        yield f"{id} holds the same text or rests on it; it has to be erased on its own."
+    for id, columns in sorted(done.disabled.items()):
+        yield (
+            f"{id} held the text in its {' and '.join(sorted(columns))}, which cannot be altered "
+            "safely. That now lets nothing pass until the operator gives it again."
+        )
+    if done.renamed:
+        yield f"The text was cut from the name of {', '.join(sorted(done.renamed))}."
+    if done.left_in:
+        yield f"The text stays where records are found by it: {', '.join(sorted(done.left_in))}."
+
+
+def _files_quoting(folder: Path, quotations: Quotations) -> Iterator[Path]:
+    for top in sorted(folder.iterdir()):
+        for file in () if top.name in _REWRITTEN else (top, *top.rglob("*")):
+            with suppress(OSError):
+                small = file.is_file() and file.stat().st_size <= _LARGEST_SEARCHED_BYTES
+                if small and quotations.are_in(file.read_bytes()):
+                    yield file

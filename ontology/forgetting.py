@@ -3,13 +3,11 @@
 from typing import Annotated
 
 from ..operations import Arg, Context, Job, Opt, Reply
-from ..store.draft import Draft
 from ..store.view import View, not_found
-from .claims import archive_claim
-from .erasure import Erasable, erase
-from .memories import retire_memory
+from .erasure import Erasable, erase, withdraw
 from .records import Assertion, Claim, Memory, Source
 from .scopes import require_own, visible
+from .sharing.erasing import unshare
 
 
 class Forgotten(Reply):
@@ -41,9 +39,9 @@ class Forget(Job[Forgotten]):
             nodes = _meant(ctx, draft, self.id)
             if self.erase:
                 ctx.require_operator(f"Erasing {self.id} for good")
-            for node in nodes:
-                _forget(ctx, draft, node)
-        notices = erase(ctx, nodes, self.reason) if self.erase else []
+            for node in () if self.erase else nodes:
+                withdraw(ctx, draft, node)
+        notices = erase(ctx, nodes, self.reason) + unshare(ctx, nodes) if self.erase else []
         ids = [node.id for node in nodes]
         return Forgotten(id=self.id, forgotten=ids, erased=self.erase, notices=notices)
 
@@ -54,12 +52,3 @@ def _meant(ctx: Context, graph: View, id: str) -> list[Erasable]:
             require_own(ctx, node.scope, id)
             return [*graph.find(Memory, source_id=id)] if isinstance(node, Source) else [node]
     raise not_found("memory, claim, assertion or source", id)
-
-
-def _forget(ctx: Context, draft: Draft, node: Erasable) -> None:
-    if isinstance(node, Memory):
-        retire_memory(draft, node, "forgotten")
-    elif isinstance(node, Assertion):
-        draft.put(node.but(status="archived"))
-    elif node.status == "current":
-        archive_claim(ctx, draft, node)

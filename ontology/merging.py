@@ -134,7 +134,7 @@ def _copy_link(
     if start.id == end.id or (old and old.status == "active"):
         return None
     columns = {"confidence": link.confidence, "strength": link.strength, "reason": link.reason}
-    return ensure_link(ctx, draft, start, link.type, end, **columns)
+    return ensure_link(ctx, draft, start, link.type, end, source_id=link.source_id, **columns)
 
 
 def _move_names(draft: Draft, names: list[Name], old: Entity, new: Entity) -> None:

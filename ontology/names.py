@@ -1,7 +1,5 @@
-"""Names: when two spellings are one name, and which known names a text holds."""
+"""The ids of names, and which known names a text holds."""
 
-import re
-import unicodedata
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,41 +9,18 @@ from ..store.followers import Follower
 from ..store.journal import Commit, Position
 from ..store.records import derive_id
 from ..store.view import View
+from .name_keys import WORD, fold, joined
+from .name_keys import name_key as name_key
 from .records import Name
-
-# Scripts written without spaces, and pictographs: each character is a word.
-_SINGLE = "\u0e00-\u0eff\u2190-\u2bff\u3040-\u30ff\u3400-\u9fff\U0001f000-\U0003ffff"
-_BETWEEN = "\x00-/:-@\\[-`{-\xbf\u2000-\u206f\u3000-\u303f\ufe00-\ufe0f"
-_WORD = re.compile(f"[{_SINGLE}]|[^{_BETWEEN}{_SINGLE}]+(?:(?:\\+\\+|#)(?!\\w))?")
-_LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
-
-
-def _fold(word: str) -> str:
-    if word.isascii():
-        return word.lower()
-    bare = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", word.casefold()))
-    return unicodedata.normalize("NFC", bare)
-
-
-def _joined(key: str, word: str) -> str:
-    # v1.2 is not v12.
-    return f"{key}.{word}" if key[-1:].isdigit() and word[:1].isdigit() else key + word
-
-
-def name_key(name: str) -> str:
-    """What all spellings of a name share: case, Latin accents and separators do not count.
-
-    ``Billing Service``, ``billing-service`` and ``BillingService`` have one key. ``C``, ``C++``
-    and ``C#`` have three, and so do names that differ in a digit.
-    """
-    key = ""
-    for word in _WORD.findall(name):
-        key = _joined(key, _fold(word))
-    return key or name.strip()
 
 
 def name_id(scope: str, name: str) -> str:
     return derive_id("name", scope, name_key(name))
+
+
+def spelling_id(scope: str, name: str) -> str:
+    """The id of a name that is kept apart from another with its key, as ``.NET`` from ``NET``."""
+    return derive_id("name", scope, name_key(name), name.casefold())
 
 
 class Found(NamedTuple):
@@ -85,11 +60,11 @@ class NameMatcher:
         keys = self._keys
         if not keys:
             return
-        words = [(_fold(word[0]), word.start(), word.end()) for word in _WORD.finditer(text)]
+        words = [(fold(word[0]), word.start(), word.end()) for word in WORD.finditer(text)]
         for first, (_, start, _) in enumerate(words):
             key = ""
             for index in range(first, len(words)):
-                key = _joined(key, words[index][0])
+                key = joined(key, words[index][0])
                 at = bisect_left(keys, key)
                 if at == len(keys) or not keys[at].startswith(key):
                     break

@@ -1,5 +1,6 @@
 """The nodes and edges of evidence and current truth."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -7,6 +8,14 @@ from ..store.records import Edge, Node
 
 ClaimKind = Literal["attribute", "constraint"]
 Predicate = Literal["claims", "believes", "observed", "decided", "prefers", "denies", "questions"]
+
+#: Where the slots of `kk rule add` begin, and those of rules that were extracted from prose.
+ADDED_RULES, EXTRACTED_RULES = "rules/added/", "rules/general/"
+
+#: The kind of a source that is followed in every checkout, and not imported.
+FOLLOWED = "followed"
+#: The kind of a source that is a file of shared knowledge, as one commit left it.
+SHARED_FILE = "shared"
 
 
 class Source(Node):
@@ -51,6 +60,8 @@ class Memory(Node):
     status: str = "active"
     retired_at: datetime | None = None
     expires_at: datetime | None = None
+    #: It travels in git. Null, not false, for all others, as in the stores of release 0.1.
+    shared: bool | None = None
 
 
 class Session(Node):
@@ -124,10 +135,23 @@ class Claim(Node):
     #: A constraint's enforcement: paths that no task may change, and a command that must pass.
     paths: tuple[str, ...] = ()
     check: str | None = None
+    #: A constraint that has these patterns binds only work on their paths.
+    applies_to: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
+        """A slot that was only made up for a rule says nothing, and is left out."""
+        if self.slot.startswith(ADDED_RULES):
+            return self.value
+        if self.slot.startswith(EXTRACTED_RULES) and _is_made_from(self.key, self.value):
+            return f"{self.entity}: {self.value}"
         return f"{self.entity} {self.slot}: {self.value}"
+
+
+def _is_made_from(key: str, value: str) -> bool:
+    """Whether the key is the value's first words, perhaps with a number that tells two apart."""
+    start, whole = (re.sub(r"[\W_]", "", t).casefold() for t in (re.sub(r"_\d+$", "", key), value))
+    return whole.startswith(start)
 
 
 class Assertion(Node):

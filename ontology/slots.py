@@ -1,5 +1,6 @@
 """Slots, ``aspect/group/key``: where an entity's claims stand."""
 
+from collections.abc import Collection
 from itertools import count
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from .names import name_key
 from .records import Aspect, Claim, Entity, HasAspect, HasClaim
 
 GENERAL = "general"
-# Up to here, a look-up by key for each version is cheaper than a hop from the aspect.
-_PROBED_VERSIONS = 8
+_CLAIMS_OF = (
+    "MATCH (a:Aspect {id: $id})-[:HAS_CLAIM]->(c:Claim) RETURN a.id, c.id, c.group_name, c.key"
+)
+_Slots = dict[tuple[str, str], list[str]]
 
 
 class Slot(NamedTuple):
@@ -83,20 +86,47 @@ def claims_of(graph: View, entity: Entity) -> list[Claim]:
     ]
 
 
-def claim_id(aspect_id: str, group: str, key: str, version: int) -> str:
-    return derive_id("clm", aspect_id, name_key(group), name_key(key), str(version))
+def claim_id(scope: str, entity: str, slot: Slot, *said: str) -> str:
+    """From what the claim says, so that no two stores give one id to different claims."""
+    return derive_id("clm", scope, *map(name_key, (entity, *slot)), *said)
 
 
 def versions(graph: View, aspect_id: str, group: str, key: str) -> list[Claim]:
     """Every claim that a slot has held, in the order of recording."""
-    found: list[Claim] = []
-    while claim := graph.get(Claim, claim_id(aspect_id, group, key, len(found) + 1)):
-        found.append(claim)
-        if len(found) > _PROBED_VERSIONS:
-            every = graph.targets(Aspect.handle_of(aspect_id), HasClaim, Claim)
-            found = [c for c in every if c.id == claim_id(aspect_id, group, key, c.version)]
-            return sorted(found, key=lambda claim: claim.version)
-    return found
+    ids = _claim_ids(graph, [aspect_id])[aspect_id].get((name_key(group), name_key(key)), [])
+    if isinstance(graph, Draft):
+        graph.preload(Claim.table, ids)
+    found = (claim for id in ids if (claim := graph.get(Claim, id)))
+    return sorted(found, key=lambda claim: claim.version)
+
+
+def attach_claim(draft: Draft, claim: Claim) -> None:
+    """Put a new claim under its aspect."""
+    draft.put(HasClaim.between(Aspect.handle_of(claim.aspect_id), claim))
+    slots = _claim_ids(draft, [claim.aspect_id])[claim.aspect_id]
+    slots.setdefault((name_key(claim.group_name), name_key(claim.key)), []).append(claim.id)
+
+
+def preload_claims(draft: Draft, aspect_ids: Collection[str]) -> None:
+    known = _claim_ids(draft, aspect_ids)
+    slots = (ids for aspect_id in aspect_ids for ids in known[aspect_id].values())
+    draft.preload(Claim.table, [id for ids in slots for id in ids])
+
+
+def _claim_ids(graph: View, aspect_ids: Collection[str]) -> dict[str, _Slots]:
+    """By aspect and slot. A draft asks the engine once for each aspect that is not its own."""
+    known = graph.derived.setdefault(HasClaim.table, {}) if isinstance(graph, Draft) else {}
+    asked = [id for id in aspect_ids if id not in known]
+    known.update({id: {} for id in asked})
+    if isinstance(graph, Draft):
+        asked = [id for id in asked if graph.old_row(Aspect.handle_of(id))]
+    if len(asked) > 1:
+        rows = graph.query(f"UNWIND $ids AS id {_CLAIMS_OF.replace('$id', 'id')}", ids=asked)
+    else:
+        rows = graph.query(_CLAIMS_OF, id=asked[0]) if asked else []
+    for aspect_id, id, group, key in rows:
+        known[aspect_id].setdefault((name_key(group), name_key(key)), []).append(id)
+    return known
 
 
 def slot_versions(graph: View, entity: Entity, slot: Slot) -> list[Claim]:

@@ -8,7 +8,7 @@ from typing import Any
 from ..operations import Context, Read, Reply
 from ..protocol.channel import Channel
 from ..protocol.errors import KernelError
-from ..protocol.user import user_store
+from ..protocol.user import has_user_store, user_store
 from ..store.view import View
 from .fields import Time
 from .records import Claim
@@ -33,21 +33,27 @@ class UserKnowledge:
 
 
 def user_knowledge(
-    ctx: Context, query: str | None = None, *, as_of: datetime | None = None, **options: Any
+    ctx: Context,
+    query: str | None = None,
+    *,
+    as_of: datetime | None = None,
+    known_at: datetime | None = None,
+    **options: Any,
 ) -> UserKnowledge:
     """Empty, at the cost of one ``stat``, if the user has no such store.
 
     Remote callers get nothing: the store is the server owner's own. ``options`` go to its recall.
     It asks another daemon, so hold no draft meanwhile.
     """
-    store = user_store()
-    if ctx.caller.cwd is None or ctx.project.root == store.root or not store.config_file.exists():
+    store = user_store() if ctx.caller.cwd and has_user_store() else None
+    if store is None or ctx.project.root == store.root:
         return UserKnowledge()
     try:
         with closing(Channel(store, agent=ctx.scope, actor=ctx.actor, timeout=_SECONDS)) as channel:
-            wanted = {"as_of": as_of, "kind": None if query is None else "constraint"}
+            when = {"as_of": as_of, "known_at": known_at}
+            wanted = {**when, "kind": None if query is None else "constraint"}
             claims = HeldClaims.model_validate(channel.call(ListHeldClaims.op, wanted)).claims
-            asked = {"query": query, "as_of": as_of, **options}
+            asked = {"query": query, **when, **options}
             results: Any = [] if query is None else channel.call("recall", asked)["results"]
     except KernelError as error:
         return UserKnowledge(notices=[f"The global store was left out: {error.message}"])
@@ -67,8 +73,9 @@ class ListHeldClaims(Read[HeldClaims]):
 
     kind: str | None = None
     as_of: Time | None = None
+    known_at: Time | None = None
 
     def read(self, ctx: Context, graph: View) -> HeldClaims:
         claims = in_scopes(ctx, graph, Claim, **({"kind": self.kind} if self.kind else {}))
-        held = holding(claims, self.as_of, None)
+        held = holding(claims, self.as_of, self.known_at)
         return HeldClaims(claims=sorted(held, key=lambda claim: (claim.entity, claim.slot)))

@@ -2,6 +2,7 @@
 
 from .base import Arguments, Job, Operation, Read, Reply, Write
 from .context import SHARED, Caller, Context
+from .extending import ExtensionPoint, Wiring
 from .fields import Arg, LocalPath, Opt, Text
 from .host import Host, Service
 from .lifecycle import Lifecycle
@@ -12,6 +13,7 @@ __all__ = [
     "Arguments",
     "Caller",
     "Context",
+    "ExtensionPoint",
     "Host",
     "Job",
     "Lifecycle",
@@ -22,5 +24,6 @@ __all__ = [
     "Reply",
     "Service",
     "Text",
+    "Wiring",
     "Write",
 ]

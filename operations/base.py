@@ -20,9 +20,6 @@ class Reply(BaseModel):
 
 R = TypeVar("R", bound=Reply)
 
-#: Every operation that has been imported, by its command.
-REGISTRY: dict[str, "type[Operation[Any]]"] = {}
-
 
 class Arguments(BaseModel):
     """Subclass it for fields that operations of different kinds or replies share."""
@@ -42,14 +39,10 @@ class Operation(Arguments, Generic[R]):
     local_only: ClassVar[bool] = False
     #: It serves a door, and gets no command or client method of its own.
     internal: ClassVar[bool] = False
+    #: It stops at its next report of progress if the caller has gone, and goes on when run again.
+    interruptible: ClassVar[bool] = False
     #: False for the repairs that must work when the store cannot be opened.
     needs_store: ClassVar[bool] = True
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        if "op" in vars(cls):
-            assert cls.op not in REGISTRY, f"two operations are named {cls.op!r}"
-            REGISTRY[cls.op] = cls
 
     @classmethod
     def parse(cls, args: Any, ctx: "Context") -> Self:

@@ -1,14 +1,21 @@
 """``kk cypher`` and ``kk schema``."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from ..migrations import current_format, schema
+from ..migrations.cached import CACHED
+from ..store.cypher.extra_rows import Extra
 from ..store.cypher.running import CypherRunner
 from ..store.view import View
 from .base import Job, Read, Reply
 from .context import Context
+from .extending import ExtensionPoint
 from .fields import Arg, Opt, Text
 from .host import Host, Service
+
+#: Gives the rows of these tables of code and history, for the caller's checkout.
+CODE_ROWS = ExtensionPoint[Callable[[Context, frozenset[str]], Extra | None]]()
 
 RowLimit = Annotated[int, Opt("The most rows to return.", ge=1, le=1_000_000)]
 
@@ -39,8 +46,13 @@ class Cypher(Job[Rows]):
 
     def run(self, ctx: Context) -> Rows:
         runner = ctx.service(Snapshots).runner
+
+        def extra(tables: frozenset[str]) -> Extra | None:
+            return next((rows(ctx, tables) for rows in ctx.host.extensions(CODE_ROWS)), None)
+
+        limit, seconds = self.limit, self.timeout
         return Rows(
-            **runner.run(self.query, self.parameters, limit=self.limit, seconds=self.timeout)
+            **runner.run(self.query, self.parameters, limit=limit, seconds=seconds, extra=extra)
         )
 
 
@@ -65,7 +77,7 @@ class Schema(Read[SchemaReply]):
     def read(self, ctx: Context, graph: View) -> SchemaReply:
         tables = [
             TableInfo(name=table.name, columns=dict(table.columns), ends=list(table.ends))
-            for table in schema().values()
+            for table in (schema() | CACHED).values()
         ]
         return SchemaReply(
             format=current_format(),

@@ -3,10 +3,11 @@
 import inspect
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from ..protocol.catalog import Command, Kind, Parameter
-from .base import REGISTRY, Operation
+from .base import Operation
 
 _KINDS: dict[str | None, Kind] = {
     "path": "path",
@@ -19,12 +20,12 @@ _KINDS: dict[str | None, Kind] = {
 _TAKEN = {"json", "project", "agent", "actor", "help"}
 
 
-def catalog_files() -> dict[str, str]:
+def catalog_files(operations: Iterable[type[Operation[Any]]]) -> dict[str, str]:
     """The text of each file in ``protocol/commands``, by name."""
     by_word = defaultdict[str, dict[str, Command]](dict)
-    for name, kind in REGISTRY.items():
+    for kind in operations:
         if not kind.internal:
-            by_word[name.partition(" ")[0]][name] = describe(kind)
+            by_word[kind.op.partition(" ")[0]][kind.op] = describe(kind)
     return {
         f"{word}.json": json.dumps(dict(sorted(commands.items())), indent=1) + "\n"
         for word, commands in by_word.items()

@@ -42,6 +42,13 @@ def _from_callers_folder(path: Path, info: ValidationInfo) -> Path:
     return cwd / path.expanduser()
 
 
+def commands_in(operation: object) -> list[str]:
+    """The shell commands that a request gives. Every operation names such fields alike."""
+    given = vars(operation)
+    found = [given.get("check"), *given.get("checks", ()), *given.get("advisories", ())]
+    return [command for command in found if isinstance(command, str)]
+
+
 def needs_local_files(what: str) -> KernelError:
     return KernelError(
         "needs_local_files",

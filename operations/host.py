@@ -2,38 +2,50 @@
 
 import errno
 import logging
-import pkgutil
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from difflib import get_close_matches
-from importlib import import_module
+from functools import partial
 from typing import Any, ClassVar, TypeVar, cast
 
 from ..protocol.errors import KernelError
 from ..protocol.project import Project
 from ..protocol.wire import Progress
 from ..store import manifest
+from ..store.changes import ChangeSet
 from ..store.engine import EngineError
 from ..store.locks import Gate, lock_store
+from ..store.node import LocalNode
+from ..store.opening import Erasing, open_store
 from ..store.store import Store
-from .base import REGISTRY, Job, Operation
+from ..workspace.checkout import Checkouts
+from .base import Job, Operation, Read
 from .context import Caller, Context
-from .settings import ProjectSettings
+from .extending import ExtensionPoint, Wiring
+from .fields import commands_in
+from .relocation import settle_store
+from .repeats import Answered, request_digest
+from .settings import ProjectSettings, keep_settings
 
 _log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 S = TypeVar("S", bound="Service")
+
+ERASING = ExtensionPoint[Erasing]()
 
 
 class Service:
-    """State that outlives a request, such as an index. A host has one of each subclass.
+    """State that outlives a request, such as an index. A host has at most one of a kind.
 
     It lives as long as the store stays open. A thread of its own reaches the store through
     ``host.context(...)``, and ends in ``close``.
     """
 
-    #: Start with the store, not on first use. A service with a follower must.
+    #: Start with the store, not on first use, as a service with a follower must. List such a
+    #: service in its package's wiring.
     eager: ClassVar[bool] = False
 
     def __init__(self, host: "Host") -> None:
@@ -54,33 +66,37 @@ class Service:
 class Host:
     """Holds the store's lock from the start, and opens the store on first use.
 
-    ``first`` and ``later`` name the packages whose modules declare operations. ``later`` ones
-    are imported only when needed, which keeps them out of the wait for a first recall.
+    It starts with the ``first`` wiring, and calls ``whole`` only when a request needs more. That
+    keeps the import of the kernel out of the wait for a first recall.
     """
 
-    def __init__(self, project: Project, first: Sequence[str], later: Sequence[str] = ()) -> None:
-        self.project = project
+    def __init__(self, project: Project, first: Wiring, whole: Callable[[], Wiring]) -> None:
+        settle_store(project)
+        #: As the main checkout sees it, which outlasts the others. A request has its own.
+        self.project = project = project.checkout("") or project
+        self.checkouts = Checkouts(project.store / "file-hashes.json")
         manifest.read_format(project.store)
         project.make_store_folder()
         self._lock = lock_store(project.store, timeout=30)
-        self._later = list(later)
+        self.node = LocalNode(project.store)
+        #: What has been loaded so far.
+        self.wiring = first
+        self._whole = whole
         self._store: Store | None = None
         self._services: dict[type[Service], Service] = {}
         self._opening = threading.Lock()
         self._creating = threading.RLock()
         self._loading = threading.Lock()
         self._users = Gate()
-        import_all(first)
-        # Noted after each import, so that no request meets a module that is half loaded.
-        self._eager = _eager_services()
-        self._at_hand = {name for name, kind in REGISTRY.items() if not issubclass(kind, Job)}
+        self._answered = Answered()
 
     @property
     def store(self) -> Store:
         if self._store is None:
             with self._opening:
                 if self._store is None:
-                    self._store = Store(self.project.store, ProjectSettings.of(self.project).engine)
+                    engine = ProjectSettings.of(self.project).engine
+                    self._store = open_store(self.project.store, engine, self._erase_here)
         return self._store
 
     @property
@@ -103,22 +119,26 @@ class Host:
         """A context for work that the kernel does of its own accord."""
         return Context(self, Caller(agent=agent, cwd=self.project.root), name)
 
-    def load_everything(self) -> None:
+    def load_everything(self) -> Wiring:
         with self._loading:
-            if self._later:
-                import_all(self._later)
-                self._eager, self._later = _eager_services(), []
+            self.wiring = self._whole()
+        return self.wiring
+
+    def extensions(self, point: ExtensionPoint[T]) -> list[T]:
+        """What the packages supply for the point, the lowest first. It loads all of them."""
+        supplied = self.load_everything().extensions
+        return [item for entry in supplied if entry.point is point for item in entry.items]
 
     def operation(self, name: str) -> type[Operation[Any]]:
-        if name not in self._at_hand:
-            # Higher layers extend jobs, as with the formats that an import knows.
-            self.load_everything()
-        if name not in REGISTRY:
-            near = get_close_matches(name, REGISTRY, 1) or ["--help"]
+        if (kind := self.wiring.by_name.get(name)) and not issubclass(kind, Job):
+            return kind
+        known = self.load_everything().by_name
+        if name not in known:
+            near = get_close_matches(name, known, 1) or ["--help"]
             raise KernelError(
                 "unknown_operation", f"There is no operation {name!r}.", hint=f"Try `kk {near[0]}`."
             )
-        return REGISTRY[name]
+        return known[name]
 
     def perform(
         self, name: str, args: Any, caller: Caller, progress: Progress | None = None
@@ -127,16 +147,34 @@ class Host:
         ctx = Context(self, caller, name, progress) if progress else Context(self, caller, name)
         with self._explained():
             operation = self.operation(name).parse(args, ctx)
+            if not isinstance(operation, Read):
+                ctx = replace(ctx, request=request_digest(caller.request_id, name, args))
+            keep_settings(ctx.project)
             with self._users.shared():
+                behind = None
                 if operation.needs_store:
                     self.start_services()
-                return operation.perform(ctx).model_dump(mode="json")
+                    behind = self.store.refresh()
+                if commands := commands_in(operation):
+                    self.node.note_given(commands)
+                with self._answered.once(caller.agent, caller.request_id, ctx.request):
+                    reply = self._surrounded(ctx, operation)
+        return _marked_behind(reply, behind) if behind else reply
+
+    def _surrounded(self, ctx: Context, operation: Operation[Any]) -> dict[str, Any]:
+        def perform() -> dict[str, Any]:
+            return operation.perform(ctx).model_dump(mode="json")
+
+        step = perform
+        for around in reversed(self.wiring.around) if operation.needs_store else ():
+            step = partial(around, ctx, step)
+        return step()
 
     def start_services(self) -> None:
-        """Open the store, and start the eager services that have been imported."""
+        """Open the store, and start the eager services that have been loaded."""
         with self._users.shared():
             _ = self.store
-            for kind in self._eager:
+            for kind in self.wiring.services:
                 self.service(kind)
 
     @contextmanager
@@ -168,8 +206,13 @@ class Host:
         finally:
             self._lock.release()
 
+    def _erase_here(self, store: Store, record: ChangeSet) -> None:
+        for erase in self.extensions(ERASING):
+            erase(store, record)
+
     def _close_store(self) -> None:
         self._close_services()
+        self.checkouts.close()
         if store := self._store:
             self._store = None
             store.close()
@@ -186,18 +229,19 @@ class Host:
     def _explained(self) -> Generator[None]:
         try:
             yield
-        except KernelError:
-            raise
         except Exception as error:
-            _log.exception("A request failed.")
             if self._store and not self._store.graph.is_open:
                 with self.offline():
                     _log.info("The store will be opened afresh.")
+            if isinstance(error, KernelError):
+                raise
+            _log.exception("A request failed.")
             raise _explain(error) from error
 
 
-def _eager_services() -> list[type[Service]]:
-    return [kind for kind in Service.__subclasses__() if kind.eager]
+def _marked_behind(reply: dict[str, Any], why: str) -> dict[str, Any]:
+    notices = {"notices": [*reply["notices"], why]} if "notices" in reply else {}
+    return reply | notices | {"behind": why}
 
 
 def _explain(error: Exception) -> KernelError:
@@ -225,9 +269,3 @@ def _explain(error: Exception) -> KernelError:
         f"The kernel hit a fault of its own: {type(error).__name__}: {error}",
         hint="`kk logs` has the details; please report them.",
     )
-
-
-def import_all(packages: Sequence[str]) -> None:
-    for name in packages:
-        for module in pkgutil.walk_packages(import_module(name).__path__, f"{name}."):
-            import_module(module.name)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from ..protocol.errors import KernelError
 from ..store import journal
-from ..store.backup import BACKUPS, restore_backup, write_backup
+from ..store.backup import BACKUPS, note_backup, restore_backup, write_backup
 from ..store.engine import EngineName, require_installed
+from ..store.journal import JOURNAL
 from ..store.records import now
-from ..store.store import JOURNAL
 from .base import Job, Reply
 from .context import Context
 from .fields import Arg, LocalPath, Opt
@@ -39,9 +39,11 @@ class Backup(Job[BackedUp]):
                 "file_exists", f"{file} exists.", hint="Name another file, or pass --force."
             )
         with ctx.store.still():
+            ctx.store.require_journal()
             # A backup of a damaged journal would be found useless only when it is needed.
             position = journal.verify(ctx.store.journal.path)
             write_backup(ctx.project.store, file)
+            note_backup(ctx.project.store, file)
         return BackedUp(file=str(file), commits=position.seq, bytes=file.stat().st_size)
 
 
@@ -84,15 +86,16 @@ class Rebuild(Job[Rebuilt]):
     def run(self, ctx: Context) -> Rebuilt:
         kept = None
         try:
+            ctx.store.refresh()
             ctx.store.rebuild_graph()
         except KernelError as error:
-            if error.code != "journal_behind":
+            lost = error.code in ("journal_behind", "journal_replaced")
+            if ctx.node.membership and (lost or error.code == "journal_damaged"):
+                kept = _drop_copy(ctx)
+            elif lost:
+                kept = _drop_graph(ctx)
+            else:
                 raise
-            ctx.require_operator("Accepting a journal that has lost commits")
-            kept = ctx.project.store / BACKUPS / f"graph-{_stamp()}"
-            with ctx.host.offline():
-                kept.parent.mkdir(exist_ok=True)
-                (ctx.project.store / "graph").rename(kept)
         ctx.host.start_services()
         ctx.store.rebuild_followers()
         return _reopened(ctx, kept)
@@ -109,11 +112,32 @@ class Convert(Job[Rebuilt]):
 
     def run(self, ctx: Context) -> Rebuilt:
         require_installed(self.engine)
+        if ctx.host.is_open:
+            ctx.store.require_journal()
         with ctx.host.offline():
             if (file := ctx.project.store / JOURNAL).exists():
                 journal.verify(file)
             ProjectSettings.update(ctx.project, engine=self.engine)
         return _reopened(ctx)
+
+
+def _drop_graph(ctx: Context) -> Path:
+    ctx.require_operator("Accepting a journal that has lost commits")
+    kept = ctx.project.store / BACKUPS / f"graph-{_stamp()}"
+    with ctx.host.offline():
+        kept.parent.mkdir(exist_ok=True)
+        (ctx.project.store / "graph").rename(kept)
+    return kept
+
+
+def _drop_copy(ctx: Context) -> Path:
+    """A node that has no copy of the journal fetches the database's."""
+    ctx.require_operator("Replacing this node's copy of the journal with the database's")
+    kept = ctx.project.store / BACKUPS / f"before-rebuild-{_stamp()}.tar.gz"
+    with ctx.host.offline():
+        write_backup(ctx.project.store, kept)
+        (ctx.project.store / JOURNAL).unlink(missing_ok=True)
+    return kept
 
 
 def _reopened(ctx: Context, kept: Path | None = None) -> Rebuilt:

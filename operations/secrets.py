@@ -1,82 +1,81 @@
-"""Text that looks like a key or a token, replaced on the way in."""
+"""Keeping secrets out of what is stored."""
 
-import re
-from functools import cache
+from collections.abc import Callable
+from typing import Any
 
+from ..migrations.steps import Text
+from ..protocol.errors import KernelError
+from ..protocol.redaction import Spared, may_hold_secret, redact
 from ..store.draft import Draft
+from ..store.records import Row
+from ..store.texts import edited, edited_json, edited_value
 
-# In each pattern the last group, or else the whole match, is the secret.
-_SHAPES = {
-    "private key": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]+-----|\Z)",
-    "AWS key": r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-    "GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})",
-    "GitLab token": r"\bglpat-[\w-]{20,}",
-    "Slack token": r"\bxox[abeprs]-[A-Za-z0-9-]{10,}",
-    "Google key": r"\bAIza[\w-]{35}",
-    "API key": r"\b(?:sk-(?=[\w-]{0,80}\d)[\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,})",
-    "access token": r"\b(?:(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|kk[a-z]_[0-9a-f]{40,})",
-    "JSON web token": r"\beyJ[\w-]{8,2000}\.eyJ[\w-]{8,8000}\.[\w-]{8,}",
-    "bearer token": r"\b[Bb]earer +((?=[\w.~+/-]{0,80}\d)[\w.~+/-]{20,}=*)",
-    "password in a URL": r"://[^\s/:@]{0,100}:(?![$<{\[*]|pass(?:word)?@)([^\s/@]{4,200})@",
-    "secret value": (
-        r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[ _-]?key)[\"']?"
-        r"(?: {0,3}[:=] {0,3}| is )[\"']?"
-        r"(?=[^\s\"']{0,80}\d)(?=[^\s\"']{0,80}[A-Za-z])(?![\w.-]{0,80}[(\[]|[a-z_.~-]{0,40}:?/|[$<{])"
-        r"([^\s\"'`,;]{7,}[^\s\"'`,;.)])"
-    ),
-}
-# Most text has none of these, and skips the patterns.
-_CUES = (
-    *(
-        "-----begin",
-        "akia",
-        "asia",
-        "ghp_",
-        "gho_",
-        "ghu_",
-        "ghs_",
-        "ghr_",
-        "github_pat",
-        "glpat",
-        "xox",
-        "aiza",
-        "sk-",
-        "k_",
-    ),
-    *("hf_", "npm_", "pypi-", "kk", "eyj", "bearer", "://", "passw", "secret", "token", "key"),
-)
-
-
-@cache
-def _patterns() -> dict[str, re.Pattern[str]]:
-    return {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
-
-
-def redact(text: str) -> tuple[str, list[str]]:
-    """The text with ``[redacted KIND]`` for each secret, and the kinds that were found."""
-    lowered = text.lower()
-    if not any(cue in lowered for cue in _CUES):
-        return text, []
-    kinds: list[str] = []
-    for kind, pattern in _patterns().items():
-        pieces, end = list[str](), 0
-        for match in pattern.finditer(text):
-            start, stop = match.span(match.lastindex or 0)
-            pieces += [text[end:start], f"[redacted {kind}]"]
-            end = stop
-        if pieces:
-            text = "".join([*pieces, text[end:]])
-            kinds.append(kind)
-    return text, kinds
+_HOW_TO_INSIST = "; --keep-secrets stores it as it is"
 
 
 def screened(draft: Draft, text: str, keep: bool = False) -> str:
-    """The text as it may be stored. What was redacted is noted on the draft."""
+    """The text as it will be stored, for a rule that compares it or derives an id from it.
+
+    With ``keep`` the caller has insisted, and nothing more in this draft is screened.
+    """
     if keep:
+        draft.screen = None
         return text
     text, kinds = redact(text)
-    for kind in kinds:
-        notice = f"Redacted what looks like a secret ({kind}); --keep-secrets stores it as it is."
-        if notice not in draft.notices:
-            draft.notices.append(notice)
+    _notify(draft.notices, kinds, _HOW_TO_INSIST)
     return text
+
+
+def screened_value(value: Any, notices: list[str]) -> Any:
+    """A JSON value with its secrets redacted, for one that is judged or stored in parts."""
+    kinds: list[str] = []
+    value = edited_value(value, _member_redactor(kinds, lambda _: False))
+    _notify(notices, kinds, _HOW_TO_INSIST)
+    return value
+
+
+def screen_row(is_stored: Spared, draft: Draft, table: str, row: Row) -> Row:
+    """The row with secrets redacted from its prose. One in a name or a command is refused.
+
+    A secret that the store holds already was let in on purpose, and may be copied.
+    """
+
+    def screen(column: str, holds: Text, text: str) -> str:
+        if holds.role in ("key", "path") or not may_hold_secret(text):
+            return text
+        kinds: list[str] = []
+        redactor = _member_redactor(kinds, is_stored)
+        is_json = holds.role == "json" or (holds.role == "command" and text.startswith("{"))
+        text = edited_json(text, redactor) if is_json else redactor(text, "")
+        if kinds and holds.role in ("reference", "command"):
+            raise KernelError(
+                "secret_refused",
+                f"What looks like a secret ({kinds[0]}) is in this {table.lower()}'s {column}. "
+                "Redacting it would change the meaning, so nothing was stored.",
+                hint="Leave it out. A command can read it from a file or from the environment.",
+            )
+        _notify(draft.notices, kinds)
+        return text
+
+    return edited(table, row, screen)
+
+
+def _member_redactor(kinds: list[str], spared: Spared) -> Callable[[str, str], str]:
+    """Redacts a string, which may be a secret only because of the JSON key that it stands under."""
+
+    def edit(text: str, key: str) -> str:
+        text, found = redact(text, spared)
+        if key and not found and may_hold_secret(member := f"{key}: {text}"):
+            member, found = redact(member, spared)
+            text = member.removeprefix(f"{redact(key, spared)[0]}: ")
+        kinds.extend(found)
+        return text
+
+    return edit
+
+
+def _notify(notices: list[str], kinds: list[str], remedy: str = "") -> None:
+    for kind in kinds:
+        said = f"Redacted what looks like a secret ({kind})"
+        if not any(notice.startswith(said) for notice in notices):
+            notices.append(f"{said}{remedy}.")

@@ -1,18 +1,18 @@
 """``.kk/config.toml``. Each part of the kernel declares the settings of its own section."""
 
 import tomllib
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ..protocol.backends import DEFAULT_BACKEND, BackendName
 from ..protocol.errors import KernelError
 from ..protocol.files import write_atomically
 from ..protocol.project import Project
 from ..store.engine import EngineName
-
-BackendName = Literal["vm", "sandbox", "local"]
 
 
 class Settings(BaseModel):
@@ -26,7 +26,7 @@ class Settings(BaseModel):
     @classmethod
     def of(cls, project: Project) -> Self:
         """The settings as the file has them now. Cheap enough for every request."""
-        file = project.config_file
+        file = project.settings_file
         return _parse(cls, file, _content(file))
 
     @classmethod
@@ -35,20 +35,36 @@ class Settings(BaseModel):
         import tomlkit
 
         cls.of(project)
-        document: Any = tomlkit.parse(_decoded(_content(project.config_file)))
+        source = project.settings_file
+        file = project.config_file if source.parent == project.home else source
+        document: Any = tomlkit.parse(_decoded(_content(source)))
         table: Any = document.setdefault(cls.section, {}) if cls.section else document
         for name, value in values.items():
             table.pop(name, None) if value is None else table.update({name: value})
         text = document.as_string()
-        _parse(cls, project.config_file, text.encode())
-        write_atomically(project.config_file, text)
+        _parse(cls, file, text.encode())
+        write_atomically(file, text)
+        keep_settings(project)
 
 
 class ProjectSettings(Settings):
     section = ""
 
+    name: Annotated[
+        str | None, Field(min_length=1, description="The entity whose rules bind all its work.")
+    ] = None
     engine: Annotated[EngineName, Field(description="The graph engine.")] = "kuzu"
-    backend: Annotated[BackendName, Field(description="Where commands run.")] = "vm"
+    backend: Annotated[BackendName, Field(description="Where commands run.")] = DEFAULT_BACKEND
+
+
+def keep_settings(project: Project) -> None:
+    """Copy the settings to git's folder, for a checkout that has none, as after ``git clean``."""
+    if not (project.home and project.home.is_dir()):
+        return
+    copy, own = project.home / "config.toml", _content(project.config_file)
+    if own and own != _content(copy):
+        with suppress(OSError):
+            write_atomically(copy, own)
 
 
 def _content(file: Path) -> bytes:

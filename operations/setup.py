@@ -11,18 +11,15 @@ from ..protocol.errors import KernelError
 from ..protocol.operator import operator_token
 from ..protocol.version import VERSION
 from ..store.engine import EngineName, require_installed
+from ..store.journal import JOURNAL
 from .base import Job, Reply
 from .context import Context
+from .extending import ExtensionPoint
+from .relocation import unmerged_stores
 from .settings import BackendName, ProjectSettings
 
-SetupStep = Callable[[Context, "Init"], str | None]
-_STEPS: list[SetupStep] = []
-
-
-def setup_step(step: SetupStep) -> SetupStep:
-    """Have every ``kk init`` run ``step``, which says in a line what it did, if anything."""
-    _STEPS.append(step)
-    return step
+#: Every ``kk init`` runs each of these, which says in a line what it did, if anything.
+SETUP_STEPS = ExtensionPoint[Callable[[Context, "Init"], str | None]]()
 
 
 class Initialised(Reply):
@@ -45,7 +42,7 @@ class Init(Job[Initialised]):
     agents_md: bool = False
 
     def run(self, ctx: Context) -> Initialised:
-        created = not ctx.project.config_file.exists()
+        created = not ctx.project.settings_file.exists()
         old = ProjectSettings.of(ctx.project)
         engine, backend = self.engine or old.engine, self.backend or old.backend
         require_installed(engine)
@@ -58,15 +55,26 @@ class Init(Job[Initialised]):
         if not created and backend != old.backend:
             ctx.require_operator("Changing where the project's commands run")
         operator_token()
-        if created or backend != old.backend:
+        cleaned_away = ctx.project.settings_file.parent == ctx.project.home
+        # A store that is older than its settings has its name already.
+        is_new = created and not (ctx.project.store / JOURNAL).exists()
+        name = (ctx.host.project.root.name or "project") if is_new else old.name
+        if created or cleaned_away or backend != old.backend:
             with ctx.host.offline():
-                ProjectSettings.update(ctx.project, engine=engine, backend=backend)
+                ProjectSettings.update(ctx.project, name=name, engine=engine, backend=backend)
         ctx.host.start_services()
-        notes = [note for step in _STEPS if (note := step(ctx, self))]
+        notes = [note for step in ctx.host.extensions(SETUP_STEPS) if (note := step(ctx, self))]
         root = str(ctx.project.root)
         return Initialised(
             project=root, created=created, engine=engine, backend=backend, notes=notes
         )
+
+
+class Sharing(Reply):
+    #: The journal's name, and this node's, which is empty on the node that the journal came from.
+    name: str
+    node: str
+    database: str
 
 
 class StatusReply(Reply):
@@ -82,6 +90,11 @@ class StatusReply(Reply):
     format: int
     commits: int
     journal_bytes: int
+    store: str
+    #: Stores that worktrees grew for themselves, which `kk store merge` brings in.
+    unmerged_stores: list[str]
+    #: Null unless the store has joined a journal in PostgreSQL.
+    shared: Sharing | None
 
 
 class Status(Job[StatusReply]):
@@ -95,6 +108,8 @@ class Status(Job[StatusReply]):
         for service in ctx.host.services:
             if service.eager:
                 more |= service.status(ctx)
+        joined = ctx.node.membership
+        shared = joined and Sharing(name=joined.name, node=ctx.node.name, database=joined.database)
         return StatusReply(
             project=str(ctx.project.root),
             version=VERSION,
@@ -104,5 +119,8 @@ class Status(Job[StatusReply]):
             format=current_format(),
             commits=ctx.store.position.seq,
             journal_bytes=ctx.store.journal.size,
+            store=str(ctx.project.store),
+            unmerged_stores=[str(other.store) for other in unmerged_stores(ctx.project)],
+            shared=shared,
             **more,
         )

@@ -1,5 +1,6 @@
 """A client's connection to a project's daemon, which it starts when none runs."""
 
+import errno
 import fcntl
 import json
 import os
@@ -55,6 +56,7 @@ class Channel:
             "agent": self.agent,
             "actor": self.actor,
             "cwd": os.path.realpath(os.curdir),
+            "checkout": os.fspath(self.project.root),
             "operator_token": self.operator_token,
             "progress": progress is not None,
             **envelope,
@@ -107,6 +109,19 @@ class Channel:
             raise
 
     def _connect(self) -> tuple[socket.socket, BinaryIO]:
+        try:
+            return self._connect_or_start()
+        except OSError as error:
+            if error.errno not in (errno.EPERM, errno.EACCES, errno.EROFS):
+                raise
+            raise KernelError(
+                "daemon_forbidden",
+                f"This process may not reach the project's daemon: {error.strerror}. "
+                "A coding agent's sandbox, such as that of Codex, does this.",
+                hint="Use the knowledge-kernel MCP tools, which run outside the sandbox.",
+            ) from None
+
+    def _connect_or_start(self) -> tuple[socket.socket, BinaryIO]:
         link = self._dial()
         if link is None and not self._start:
             raise KernelError(

@@ -1,8 +1,9 @@
 """Writing files so that a crash leaves the old content or the new, never a mix."""
 
+import fcntl
 import os
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +14,7 @@ def replacing(path: Path, mode: int | None = None) -> Generator[BinaryIO]:
 
     Without ``mode``, an existing file keeps its permissions.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     if mode is None and path.exists():
         mode = path.stat().st_mode & 0o7777
     partial = path.with_name(f".{path.name[:80]}.{os.urandom(4).hex()}.partial")
@@ -24,7 +25,7 @@ def replacing(path: Path, mode: int | None = None) -> Generator[BinaryIO]:
                 os.fchmod(descriptor, mode)
             yield file
             file.flush()
-            os.fsync(descriptor)
+            flush(descriptor)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -36,10 +37,31 @@ def write_atomically(path: Path, content: str | bytes, mode: int | None = None) 
         file.write(content.encode() if isinstance(content, str) else content)
 
 
+def make_folder(folder: Path, mode: int = 0o777) -> None:
+    """Create a folder and those above it, so that they outlast a loss of power."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode, exist_ok=True)
+        sync_folder(folder.parent)
+
+
 def sync_folder(folder: Path) -> None:
     """Make the folder's entries durable: a synced file can still lose its name."""
-    descriptor = os.open(folder, os.O_RDONLY)
+    sync_file(folder)
+
+
+def sync_file(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def flush(descriptor: int) -> None:
+    """Return once the drive has it. On macOS ``fsync`` stops at the drive's own cache."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # Network file systems do not have it.
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)

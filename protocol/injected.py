@@ -6,6 +6,8 @@ Transcripts are stripped of it, so that recalled text is never stored a second t
 import re
 
 OPEN, CLOSE = "<knowledge-kernel>", "</knowledge-kernel>"
+#: Around our own section of an instruction file.
+SECTION_BEGIN, SECTION_END = "<!-- knowledge-kernel:begin -->", "<!-- knowledge-kernel:end -->"
 
 
 def framed(text: str) -> str:

@@ -34,13 +34,13 @@ class AgentIdleMethods:
 
 class AgentMethods:
     idle: AgentIdleMethods
-    def list(self, *, limit: int = ...) -> replies.KernelAgentCommandsRuns:
+    def list(self, *, limit: int = ...) -> replies.KernelAutonomyAgentCommandsRuns:
         """List the agent's runs, the latest first.
 
         Args:
             limit: The most rows to show.
         """
-    def resume(self, id: str, *, model: str | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+    def resume(self, id: str, *, model: str | None = ..., detach: bool = ...) -> replies.KernelAutonomyAgentReportReport:
         """Carry on with a paused run, or wait for one that is under way.
 
         Args:
@@ -48,7 +48,7 @@ class AgentMethods:
             model: Go on with this model instead, if it is paused.
             detach: Return at once; the daemon carries on.
         """
-    def run(self, instruction: str | None = ..., *, task: str | None = ..., candidates: Sequence[str] = ..., checks: Sequence[str] = ..., type: str | None = ..., about: Sequence[str] = ..., model: str | None = ..., offline: bool = ..., apply: bool = ..., max_ticks: int | None = ..., max_seconds: float | None = ..., max_tokens: int | None = ..., max_cost: float | None = ..., max_memory_mb: int | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+    def run(self, instruction: str | None = ..., *, task: str | None = ..., candidates: Sequence[str] = ..., checks: Sequence[str] = ..., type: str | None = ..., about: Sequence[str] = ..., model: str | None = ..., offline: bool = ..., apply: bool = ..., max_ticks: int | None = ..., max_seconds: float | None = ..., max_tokens: int | None = ..., max_cost: float | None = ..., max_memory_mb: int | None = ..., detach: bool = ...) -> replies.KernelAutonomyAgentReportReport:
         """Have a connected model do a task, in a mirror and under the same gates as any agent.
 
         With an instruction it makes a task; with --task it takes that one; with neither, the next
@@ -75,7 +75,7 @@ class AgentMethods:
     def self(self) -> replies.SelfModel:
         """Show how often work has succeeded by type of task, model and action, and likely skills.
         """
-    def show(self, id: str) -> replies.KernelAgentReportReport:
+    def show(self, id: str) -> replies.KernelAutonomyAgentReportReport:
         """Show a run of the agent: its ticks, its plan, and what it spent.
 
         Args:
@@ -92,19 +92,21 @@ class AgentMethods:
         """
 
 class ApprovalsMethods:
-    def approve(self, id: str, *, reason: str | None = ...) -> replies.Answered:
-        """Grant exactly what was asked, to the run that asked, which then resumes.
+    def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
+        """Grant what `approvals show` says, to the run that asked, which then resumes.
 
         Args:
             id: The approval's id.
             reason: Why, for the agent and the audit.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
-    def deny(self, id: str, *, reason: str | None = ...) -> replies.Answered:
+    def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
         """Refuse a request, or take an approval back.
 
         Args:
             id: The approval's id.
             reason: Why, for the agent and the audit.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
     def grant(self, run: str, layer: Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"]) -> replies.Answered:
         """Approve a layer for a run before it asks.
@@ -359,7 +361,7 @@ class HypothesisMethods:
         """
 
 class JobMethods:
-    def checkpoint(self, task: str, summary: str, *, next_steps: Sequence[str] = ..., data: Any = ...) -> replies.Saved:
+    def checkpoint(self, task: str, summary: str, *, next_steps: Sequence[str] = ..., data: Any = ..., keep_secrets: bool = ...) -> replies.Saved:
         """Record where a running task stands. Whoever takes it up next is shown this.
 
         Args:
@@ -367,6 +369,7 @@ class JobMethods:
             summary: What is done so far; - reads standard input.
             next_steps: An exact next step; repeat it, in order.
             data: JSON for a program to resume from, or @FILE.
+            keep_secrets: Store text that looks like a key or a token as it is.
         """
     def list(self) -> replies.Jobs:
         """List the unfinished tasks that have milestones or checkpoints.
@@ -436,7 +439,7 @@ class KnowledgeMethods:
             entity: The entity's name, alias or id. [default: all]
         """
     def entities(self, *, search: str | None = ..., type: str | None = ..., status: Literal["active", "archived", "merged"] = ..., limit: int = ..., offset: int = ...) -> replies.Entities:
-        """List entities: pinned ones first, then by name.
+        """List entities: pinned ones first, then by name. A search puts its exact name first.
 
         Args:
             search: Only those with this in a name or an alias.
@@ -515,14 +518,14 @@ class KnowledgeMethods:
         """
 
 class LlmMethods:
-    def add(self, provider: Literal["ollama", "openai", "compatible", "codex"], model: str, *, name: str | None = ..., url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ..., remote: bool = ..., thinks: bool = ..., plain: bool = ..., context_tokens: int | None = ..., timeout: float | None = ..., input_price: float | None = ..., output_price: float | None = ...) -> replies.Connected:
+    def add(self, provider: Literal["ollama", "openai", "anthropic", "compatible", "codex"], model: str, *, name: str | None = ..., url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ..., remote: bool = ..., thinks: bool = ..., plain: bool = ..., context_tokens: int | None = ..., timeout: float | None = ..., input_price: float | None = ..., output_price: float | None = ...) -> replies.Connected:
         """Connect a model, or replace the one of the same name. Nothing is sent to it yet.
 
         Connecting a remote model, or one that takes a key, is the operator's act. The key itself is
         never stored.
 
         Args:
-            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            provider: ollama, openai, anthropic, codex, or compatible for any server of OpenAI's API.
             model: The provider's name for the model; `kk llm models` lists them.
             name: What to call it here. [default: the same]
             url: The server's base URL. [default: the provider's usual one]
@@ -546,11 +549,11 @@ class LlmMethods:
     def list(self) -> replies.Models:
         """List the connected models.
         """
-    def models(self, provider: Literal["ollama", "openai", "compatible", "codex"], *, url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ...) -> replies.Offered:
+    def models(self, provider: Literal["ollama", "openai", "anthropic", "compatible", "codex"], *, url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ...) -> replies.Offered:
         """Ask a provider which models it has.
 
         Args:
-            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            provider: ollama, openai, anthropic, codex, or compatible for any server of OpenAI's API.
             url: The server's base URL. [default: the provider's usual one]
             key_env: The daemon's environment variable that holds the key.
             key_file: A file that holds the key.
@@ -608,7 +611,7 @@ class MessageContractMethods:
 
 class MessageMethods:
     contract: MessageContractMethods
-    def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+    def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
         """Show the latest messages, dropped ones too, without taking any.
 
         Args:
@@ -618,7 +621,7 @@ class MessageMethods:
             limit: The most rows to show.
             run: Only those of this run, or of this task's last.
         """
-    def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+    def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
         """Take the messages that wait for you (--actor), oldest first. Each is given out once.
 
         Args:
@@ -626,18 +629,19 @@ class MessageMethods:
             limit: The most rows to show.
             run: Only those of this run, or of this task's last.
         """
-    def send(self, type: str, payload: Any = ..., *, to: str, run: str | None = ...) -> replies.Sent:
+    def send(self, type: str, payload: Any = ..., *, to: str, keep_secrets: bool = ..., run: str | None = ...) -> replies.Sent:
         """Send a message to another agent, if it meets the contract for its type and recipient.
 
         Args:
             type: The type of message, such as task:delegate.
             payload: JSON, @FILE, or - for standard input.
             to: The recipient: the name that it passes as --actor.
+            keep_secrets: Store text that looks like a key or a token as it is.
             run: The live run that it belongs to.
         """
 
 class MirrorMethods:
-    def apply(self, id: str) -> replies.KernelMirrorApplyingApplied:
+    def apply(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
         """Write a plan into the project, and keep a checkpoint to roll back to.
 
         It needs the mirror and the project's files to be as planned, the write policy's leave, and a
@@ -713,7 +717,7 @@ class MirrorMethods:
             id: The mirror's id.
             path: The file's path in the mirror.
         """
-    def rollback(self, id: str) -> replies.KernelMirrorApplyingApplied:
+    def rollback(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
         """Take an applied plan back out of the project, unless its files were edited since.
 
         Args:
@@ -815,7 +819,7 @@ class OntologyAssertionMethods:
         """
 
 class OntologyClaimMethods:
-    def add(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
+    def add(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
         """Give a slot one more value, beside those that it has.
 
         Args:
@@ -825,6 +829,7 @@ class OntologyClaimMethods:
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
             kind: A fact or a binding rule. [default: as before, else attribute]
             valid_from: Since when it holds. [default: now]
             confidence: How sure it is, from 0 to 1.
@@ -851,7 +856,7 @@ class OntologyClaimMethods:
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
         """
-    def set(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
+    def set(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
         """State a fact or a rule. It replaces the slot's value, which stays as history.
 
         The entity and the aspect are created if they are missing.
@@ -863,6 +868,7 @@ class OntologyClaimMethods:
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
             kind: A fact or a binding rule. [default: as before, else attribute]
             valid_from: Since when it holds. [default: now]
             confidence: How sure it is, from 0 to 1.
@@ -871,7 +877,7 @@ class OntologyClaimMethods:
             check: A constraint's command, which tasks on its entity must pass.
             keep_secrets: Store text that looks like a key or a token as it is.
         """
-    def supersede(self, id: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
+    def supersede(self, id: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
         """Replace one particular value. Refused if it is no longer current.
 
         Args:
@@ -880,6 +886,7 @@ class OntologyClaimMethods:
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
             kind: A fact or a binding rule. [default: as before, else attribute]
             valid_from: Since when it holds. [default: now]
             confidence: How sure it is, from 0 to 1.
@@ -1079,7 +1086,7 @@ class OntologyMethods:
         """Propose claims, constraints and links from imported notes, each with its evidence.
 
         Without a model it reads `key: value` lists, tables, rules under a heading such as Rules, and
-        accepted decision records.
+        accepted decision records. Where it is unsure, it proposes nothing.
 
         Args:
             path: Only what was imported from this file or folder.
@@ -1100,7 +1107,7 @@ class PolicyMethods:
     def show(self) -> replies.PolicyInForce:
         """Print the policy that is in force, which the file may have moved on from.
         """
-    def verdict(self, paths: Sequence[str], *, task: str | None = ...) -> replies.Verdicts:
+    def verdict(self, paths: Sequence[str], *, task: str | None = ..., strict: bool = ...) -> replies.Verdicts:
         """Say whether paths may be written, and why.
 
         A verdict is human_gate, denied, outside_route, allowed or unclassified.
@@ -1108,6 +1115,7 @@ class PolicyMethods:
         Args:
             paths: The paths.
             task: Also by this task's route, rules and approvals.
+            strict: Fail, with exit status 1, if a path may not be written.
         """
 
 class ProjectMethods:
@@ -1177,6 +1185,32 @@ class ProjectMethods:
             id: The plan's id.
         """
 
+class RuleMethods:
+    def add(self, text: str, *, applies_to: Sequence[str] = ..., protect: Sequence[str] = ..., check: str | None = ..., reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ...) -> replies.Edited:
+        """Set a rule for the project. With --protect or --check, the kernel enforces it.
+
+        To change a rule's paths or its check, add it again in the same words.
+
+        Args:
+            text: The rule; - reads standard input.
+            applies_to: Bind only work on the paths of this pattern.
+            protect: A pattern of paths that may not be changed.
+            check: A command that the work must pass.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+        """
+    def remove(self, id: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.Edited:
+        """End a rule that was set by hand. Lifting an enforced one is for the operator.
+
+        Args:
+            id: The rule's id, as `kk rules` prints it.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+        """
+
 class RunMethods:
     def fail(self, id: str, *, reason: str) -> replies.RunState:
         """Give up your run. The task returns after a back-off, until its retries are spent.
@@ -1192,7 +1226,7 @@ class RunMethods:
             id: The task's id, or the id of one of its runs.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
         """
-    def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelRunsSupervisionRuns:
+    def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelLifecycleTasksRunCommandsRuns:
         """List the live runs, the newest first.
 
         Args:
@@ -1293,7 +1327,7 @@ class StateMethods:
         Args:
             run: The run's id, or its task's.
         """
-    def set(self, run: str, name: str, value: Any, *, expect: int = ...) -> replies.Written:
+    def set(self, run: str, name: str, value: Any, *, expect: int = ..., keep_secrets: bool = ...) -> replies.Written:
         """Propose a slice's next value. Whoever sets a new slice owns it.
 
         It is taken only if the slice is still at the version that you expect and its gate passes.
@@ -1303,9 +1337,18 @@ class StateMethods:
             name: The slice's name.
             value: JSON, @FILE, or - for standard input.
             expect: The version that you read; 0 for a first value.
+            keep_secrets: Store text that looks like a key or a token as it is.
         """
 
 class StoreMethods:
+    def allow(self, commands: Sequence[str] = ..., *, all: bool = ..., only: bool = ...) -> replies.Allowed:
+        """Let this node run checks that were given on another node.
+
+        Args:
+            commands: Each a whole command line, as the refusal has it.
+            all: Any command, from anyone who can write to the journal.
+            only: First withdraw all that was allowed or given before.
+        """
     def backup(self, file: str | PathLike[str], *, force: bool = ...) -> replies.BackedUp:
         """Write the whole store to one file, while it stays in use.
 
@@ -1318,6 +1361,24 @@ class StoreMethods:
 
         Args:
             engine: The engine to use from now on.
+        """
+    def join(self, url: str, *, name: str) -> replies.Joined:
+        """Move this store's journal to PostgreSQL, or join the journal of that name there.
+
+        On a node that has joined, it changes the URL or the password.
+
+        Args:
+            url: The database, as libpq names it: postgresql://USER@HOST/DB.
+            name: The project's name in the database.
+        """
+    def leave(self, *, force: bool = ...) -> replies.KernelServicesNodesLeft:
+        """Make this node an embedded store again, with the whole journal. The other nodes go on.
+
+        Args:
+            force: Keep this node's copy as it is, without the database.
+        """
+    def merge(self) -> replies.Merged:
+        """Bring in the stores that other worktrees of this clone had of their own.
         """
     def rebuild(self) -> replies.Rebuilt:
         """Make the graph and the indexes anew from the journal.
@@ -1423,7 +1484,7 @@ class TaskMethods:
             expires_at: When it is cancelled, unless it is under way.
         """
     def eval(self, id: str) -> replies.Stepped:
-        """Step 7: run the task's checks. Their results stand until the files change.
+        """Step 7: run the task's checks. Their results stand until any file changes.
 
         Args:
             id: The task's id, or the id of one of its runs.
@@ -1511,6 +1572,12 @@ class TaskMethods:
         Args:
             id: The task's id.
         """
+    def rules(self, id: str) -> replies.RuleList:
+        """List every rule that binds a task, of which its context pack may show only some.
+
+        Args:
+            id: The task's id.
+        """
     def run(self, id: str, *, lease: float | None = ...) -> replies.Stepped:
         """Step 4: take the task under a lease, and note the files as they are.
 
@@ -1550,7 +1617,7 @@ class TaskMethods:
         Args:
             id: The task's id, or the id of one of its runs.
         """
-    def why(self, id: str) -> replies.KernelTasksReadingReadiness:
+    def why(self, id: str) -> replies.KernelLifecycleTasksReadingReadiness:
         """Say why a task is not ready, and what would change that.
 
         Args:
@@ -1594,7 +1661,7 @@ class VmMethods:
         Args:
             rounds: How many times.
         """
-    def export(self, path: str | PathLike[str], *, image: str | None = ...) -> replies.KernelVmCommandsExported:
+    def export(self, path: str | PathLike[str], *, image: str | None = ...) -> replies.KernelExecutionVmCommandsExported:
         """Write an image as one hashed file, for a host that cannot build its own.
 
         Args:
@@ -1612,7 +1679,7 @@ class VmMethods:
             sha256: The bundle's SHA-256; a URL needs it.
             allow_download: Let it use the network.
         """
-    def recover(self) -> replies.KernelVmReadinessReadiness:
+    def recover(self) -> replies.KernelExecutionVmReadinessReadiness:
         """Replace the guest with a clean one from the snapshot. Mirrors keep their files.
         """
     def remove(self, image: str) -> replies.Images:
@@ -1624,19 +1691,19 @@ class VmMethods:
     def report(self) -> replies.VmReport:
         """Show the VM's readiness, its memory, its recent history and its console.
         """
-    def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.KernelVmReadinessReadiness:
+    def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.KernelExecutionVmReadinessReadiness:
         """Show how ready the VM is and the next safe step, or take the steps.
 
         Args:
             execute: Build or import an image if there is none, and boot.
             allow_download: Let it use the network.
-            bundle: Import this file or URL instead of building.
+            bundle: Import this file or URL instead. For the operator.
             sha256: The bundle's SHA-256; a URL needs it.
         """
-    def start(self) -> replies.KernelVmReadinessReadiness:
+    def start(self) -> replies.KernelExecutionVmReadinessReadiness:
         """Start the VM. A command that needs it does so too.
         """
-    def status(self) -> replies.KernelVmReadinessReadiness:
+    def status(self) -> replies.KernelExecutionVmReadinessReadiness:
         """Say whether the VM runs and its agent answers.
         """
     def stop(self) -> replies.Stopped:
@@ -1664,6 +1731,13 @@ class Methods:
             max_chars: The most characters to print.
         """
     capability: CapabilityMethods
+    def confirm(self, id: str, *, cite: Sequence[str] = ...) -> replies.Confirmed:
+        """Say that a memory, a claim or a rule still holds. Its anchors are taken anew.
+
+        Args:
+            id: Its id, as `kk stale` prints it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+        """
     def cypher(self, query: str, *, parameters: Mapping[str, Any] = ..., limit: int = ..., timeout: int = ...) -> replies.Rows:
         """Ask the graph in Cypher. It can only read, and it sees every agent's scope.
 
@@ -1674,7 +1748,7 @@ class Methods:
             timeout: Seconds after which it is stopped.
         """
     daemon: DaemonMethods
-    def doctor(self, *, strict: bool = ...) -> replies.KernelDoctorReportReport:
+    def doctor(self, *, strict: bool = ...) -> replies.KernelServicesDoctorReportReport:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
         It exits with 1 on an error, and with --strict on anything that is not ok.
@@ -1726,16 +1800,17 @@ class Methods:
     ontology: OntologyMethods
     policy: PolicyMethods
     project: ProjectMethods
-    def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names"]] = ...) -> replies.Recalled:
-        """Get the rules that bind a piece of work, and the facts and evidence that bear on it.
+    def recall(self, query: str, *, limit: int | None = ..., budget: int | None = ..., about: Sequence[str] = ..., paths: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names", "files", "file-text", "file-path", "file-kind", "symbols", "commits", "activity", "together", "tests", "imports"]] = ...) -> replies.Recalled:
+        """Get the rules that bind a piece of work, the files that it will touch, and what is known.
 
         The query is plain text: a question, a task, an error message or an identifier.
 
         Args:
             query: What you want to know or do; - reads standard input.
-            limit: The most results; constraints are extra.
+            limit: The most results, and the most files. [default: the best, up to 10]
             budget: The most tokens of text to return.
             about: An entity to focus on, beside those named.
+            paths: A file or folder of the work, whose rules then come too.
             as_of: Show what held at this time.
             known_at: Use only what had been recorded by this time.
             deep: Have a cross-encoder read the best thirty: slower.
@@ -1744,10 +1819,11 @@ class Methods:
             explain: Show what found each result, and the bounds hit.
             without: Leave a signal out, to see what it adds.
         """
-    def remember(self, text: str, *, ref: str | None = ..., speaker: str | None = ..., session: str | None = ..., at: datetime | str | None = ..., hints: Sequence[str] = ..., tags: Sequence[str] = ..., expires_at: datetime | str | None = ..., keep_secrets: bool = ...) -> replies.Remembered:
+    def remember(self, text: str, *, ref: str | None = ..., speaker: str | None = ..., session: str | None = ..., at: datetime | str | None = ..., hints: Sequence[str] = ..., tags: Sequence[str] = ..., expires_at: datetime | str | None = ..., cite: Sequence[str] = ..., replaces: str | None = ..., share: bool = ..., keep_secrets: bool = ...) -> replies.Remembered:
         """Store one piece of evidence. It can be recalled as soon as this returns.
 
-        Saying exactly the same thing again stores nothing new, except within a session.
+        Saying exactly the same thing again stores nothing new, except within a session. It is
+        anchored to the files and symbols that it cites or names, and is stale once they change.
 
         Args:
             text: What to remember; - reads standard input.
@@ -1758,7 +1834,18 @@ class Methods:
             hints: Another phrasing to find it by.
             tags: A tag.
             expires_at: When it stops being recalled.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+            replaces: The id of a memory to retire in its favour.
+            share: Put it in .kk/knowledge/ too, for the team; see `kk share`.
             keep_secrets: Store text that looks like a key or a token as it is.
+        """
+    rule: RuleMethods
+    def rules(self, paths: Sequence[str] = ..., *, about: Sequence[str] = ...) -> replies.RuleList:
+        """List the rules that bind work on some paths or entities, or with neither every rule.
+
+        Args:
+            paths: Files or folders, which need not exist.
+            about: An entity that the work is about.
         """
     run: RunMethods
     def schema(self) -> replies.SchemaReply:
@@ -1775,11 +1862,36 @@ class Methods:
             step: With --execute: take this step instead.
             allow_download: Let it use the network.
         """
+    def share(self, *, accept: bool = ...) -> replies.Shared:
+        """Write the project's knowledge to .kk/knowledge/, to be committed, and keep it there.
+
+        These are the claims, rules and links of the scopes default and shared, and the memories that
+        were marked with `kk remember --share`. From now on every change is written there, and what
+        comes by a pull or an edit by hand is read. Run it again to write whatever the store knows
+        and this checkout lacks.
+
+        Args:
+            accept: Put in force the files that add a command or loosen an enforced rule.
+        """
+    def stale(self, *, no_lines: bool = ...) -> replies.StaleList:
+        """List what the code has overtaken, in this checkout.
+
+        These are the memories, claims and rules whose files or symbols have changed or gone, and the
+        lines of instruction files and documents that name a path or a symbol that was removed.
+
+        Args:
+            no_lines: Leave out the lines of files, which take longest.
+        """
     state: StateMethods
     def status(self) -> replies.StatusReply:
         """Show the project, its store and its daemon.
         """
     store: StoreMethods
+    def sync(self) -> replies.Synced:
+        """Read the repository's rules, documents, code and history, and follow them from now on.
+
+        Once is enough. Commit .kk/config.toml, and every clone follows too.
+        """
     task: TaskMethods
     token: TokenMethods
     vm: VmMethods
@@ -1810,13 +1922,13 @@ class AsyncAgentIdleMethods:
 
 class AsyncAgentMethods:
     idle: AsyncAgentIdleMethods
-    async def list(self, *, limit: int = ...) -> replies.KernelAgentCommandsRuns:
+    async def list(self, *, limit: int = ...) -> replies.KernelAutonomyAgentCommandsRuns:
         """List the agent's runs, the latest first.
 
         Args:
             limit: The most rows to show.
         """
-    async def resume(self, id: str, *, model: str | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+    async def resume(self, id: str, *, model: str | None = ..., detach: bool = ...) -> replies.KernelAutonomyAgentReportReport:
         """Carry on with a paused run, or wait for one that is under way.
 
         Args:
@@ -1824,7 +1936,7 @@ class AsyncAgentMethods:
             model: Go on with this model instead, if it is paused.
             detach: Return at once; the daemon carries on.
         """
-    async def run(self, instruction: str | None = ..., *, task: str | None = ..., candidates: Sequence[str] = ..., checks: Sequence[str] = ..., type: str | None = ..., about: Sequence[str] = ..., model: str | None = ..., offline: bool = ..., apply: bool = ..., max_ticks: int | None = ..., max_seconds: float | None = ..., max_tokens: int | None = ..., max_cost: float | None = ..., max_memory_mb: int | None = ..., detach: bool = ...) -> replies.KernelAgentReportReport:
+    async def run(self, instruction: str | None = ..., *, task: str | None = ..., candidates: Sequence[str] = ..., checks: Sequence[str] = ..., type: str | None = ..., about: Sequence[str] = ..., model: str | None = ..., offline: bool = ..., apply: bool = ..., max_ticks: int | None = ..., max_seconds: float | None = ..., max_tokens: int | None = ..., max_cost: float | None = ..., max_memory_mb: int | None = ..., detach: bool = ...) -> replies.KernelAutonomyAgentReportReport:
         """Have a connected model do a task, in a mirror and under the same gates as any agent.
 
         With an instruction it makes a task; with --task it takes that one; with neither, the next
@@ -1851,7 +1963,7 @@ class AsyncAgentMethods:
     async def self(self) -> replies.SelfModel:
         """Show how often work has succeeded by type of task, model and action, and likely skills.
         """
-    async def show(self, id: str) -> replies.KernelAgentReportReport:
+    async def show(self, id: str) -> replies.KernelAutonomyAgentReportReport:
         """Show a run of the agent: its ticks, its plan, and what it spent.
 
         Args:
@@ -1868,19 +1980,21 @@ class AsyncAgentMethods:
         """
 
 class AsyncApprovalsMethods:
-    async def approve(self, id: str, *, reason: str | None = ...) -> replies.Answered:
-        """Grant exactly what was asked, to the run that asked, which then resumes.
+    async def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
+        """Grant what `approvals show` says, to the run that asked, which then resumes.
 
         Args:
             id: The approval's id.
             reason: Why, for the agent and the audit.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
-    async def deny(self, id: str, *, reason: str | None = ...) -> replies.Answered:
+    async def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
         """Refuse a request, or take an approval back.
 
         Args:
             id: The approval's id.
             reason: Why, for the agent and the audit.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
     async def grant(self, run: str, layer: Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"]) -> replies.Answered:
         """Approve a layer for a run before it asks.
@@ -2135,7 +2249,7 @@ class AsyncHypothesisMethods:
         """
 
 class AsyncJobMethods:
-    async def checkpoint(self, task: str, summary: str, *, next_steps: Sequence[str] = ..., data: Any = ...) -> replies.Saved:
+    async def checkpoint(self, task: str, summary: str, *, next_steps: Sequence[str] = ..., data: Any = ..., keep_secrets: bool = ...) -> replies.Saved:
         """Record where a running task stands. Whoever takes it up next is shown this.
 
         Args:
@@ -2143,6 +2257,7 @@ class AsyncJobMethods:
             summary: What is done so far; - reads standard input.
             next_steps: An exact next step; repeat it, in order.
             data: JSON for a program to resume from, or @FILE.
+            keep_secrets: Store text that looks like a key or a token as it is.
         """
     async def list(self) -> replies.Jobs:
         """List the unfinished tasks that have milestones or checkpoints.
@@ -2212,7 +2327,7 @@ class AsyncKnowledgeMethods:
             entity: The entity's name, alias or id. [default: all]
         """
     async def entities(self, *, search: str | None = ..., type: str | None = ..., status: Literal["active", "archived", "merged"] = ..., limit: int = ..., offset: int = ...) -> replies.Entities:
-        """List entities: pinned ones first, then by name.
+        """List entities: pinned ones first, then by name. A search puts its exact name first.
 
         Args:
             search: Only those with this in a name or an alias.
@@ -2291,14 +2406,14 @@ class AsyncKnowledgeMethods:
         """
 
 class AsyncLlmMethods:
-    async def add(self, provider: Literal["ollama", "openai", "compatible", "codex"], model: str, *, name: str | None = ..., url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ..., remote: bool = ..., thinks: bool = ..., plain: bool = ..., context_tokens: int | None = ..., timeout: float | None = ..., input_price: float | None = ..., output_price: float | None = ...) -> replies.Connected:
+    async def add(self, provider: Literal["ollama", "openai", "anthropic", "compatible", "codex"], model: str, *, name: str | None = ..., url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ..., remote: bool = ..., thinks: bool = ..., plain: bool = ..., context_tokens: int | None = ..., timeout: float | None = ..., input_price: float | None = ..., output_price: float | None = ...) -> replies.Connected:
         """Connect a model, or replace the one of the same name. Nothing is sent to it yet.
 
         Connecting a remote model, or one that takes a key, is the operator's act. The key itself is
         never stored.
 
         Args:
-            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            provider: ollama, openai, anthropic, codex, or compatible for any server of OpenAI's API.
             model: The provider's name for the model; `kk llm models` lists them.
             name: What to call it here. [default: the same]
             url: The server's base URL. [default: the provider's usual one]
@@ -2322,11 +2437,11 @@ class AsyncLlmMethods:
     async def list(self) -> replies.Models:
         """List the connected models.
         """
-    async def models(self, provider: Literal["ollama", "openai", "compatible", "codex"], *, url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ...) -> replies.Offered:
+    async def models(self, provider: Literal["ollama", "openai", "anthropic", "compatible", "codex"], *, url: str | None = ..., key_env: str | None = ..., key_file: str | PathLike[str] | None = ...) -> replies.Offered:
         """Ask a provider which models it has.
 
         Args:
-            provider: ollama, openai, codex, or compatible for any other server of OpenAI's API.
+            provider: ollama, openai, anthropic, codex, or compatible for any server of OpenAI's API.
             url: The server's base URL. [default: the provider's usual one]
             key_env: The daemon's environment variable that holds the key.
             key_file: A file that holds the key.
@@ -2384,7 +2499,7 @@ class AsyncMessageContractMethods:
 
 class AsyncMessageMethods:
     contract: AsyncMessageContractMethods
-    async def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+    async def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
         """Show the latest messages, dropped ones too, without taking any.
 
         Args:
@@ -2394,7 +2509,7 @@ class AsyncMessageMethods:
             limit: The most rows to show.
             run: Only those of this run, or of this task's last.
         """
-    async def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelMessagesDeliveryMessages:
+    async def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
         """Take the messages that wait for you (--actor), oldest first. Each is given out once.
 
         Args:
@@ -2402,18 +2517,19 @@ class AsyncMessageMethods:
             limit: The most rows to show.
             run: Only those of this run, or of this task's last.
         """
-    async def send(self, type: str, payload: Any = ..., *, to: str, run: str | None = ...) -> replies.Sent:
+    async def send(self, type: str, payload: Any = ..., *, to: str, keep_secrets: bool = ..., run: str | None = ...) -> replies.Sent:
         """Send a message to another agent, if it meets the contract for its type and recipient.
 
         Args:
             type: The type of message, such as task:delegate.
             payload: JSON, @FILE, or - for standard input.
             to: The recipient: the name that it passes as --actor.
+            keep_secrets: Store text that looks like a key or a token as it is.
             run: The live run that it belongs to.
         """
 
 class AsyncMirrorMethods:
-    async def apply(self, id: str) -> replies.KernelMirrorApplyingApplied:
+    async def apply(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
         """Write a plan into the project, and keep a checkpoint to roll back to.
 
         It needs the mirror and the project's files to be as planned, the write policy's leave, and a
@@ -2489,7 +2605,7 @@ class AsyncMirrorMethods:
             id: The mirror's id.
             path: The file's path in the mirror.
         """
-    async def rollback(self, id: str) -> replies.KernelMirrorApplyingApplied:
+    async def rollback(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
         """Take an applied plan back out of the project, unless its files were edited since.
 
         Args:
@@ -2591,7 +2707,7 @@ class AsyncOntologyAssertionMethods:
         """
 
 class AsyncOntologyClaimMethods:
-    async def add(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
+    async def add(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
         """Give a slot one more value, beside those that it has.
 
         Args:
@@ -2601,6 +2717,7 @@ class AsyncOntologyClaimMethods:
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
             kind: A fact or a binding rule. [default: as before, else attribute]
             valid_from: Since when it holds. [default: now]
             confidence: How sure it is, from 0 to 1.
@@ -2627,7 +2744,7 @@ class AsyncOntologyClaimMethods:
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
         """
-    async def set(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
+    async def set(self, entity: str, slot: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
         """State a fact or a rule. It replaces the slot's value, which stays as history.
 
         The entity and the aspect are created if they are missing.
@@ -2639,6 +2756,7 @@ class AsyncOntologyClaimMethods:
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
             kind: A fact or a binding rule. [default: as before, else attribute]
             valid_from: Since when it holds. [default: now]
             confidence: How sure it is, from 0 to 1.
@@ -2647,7 +2765,7 @@ class AsyncOntologyClaimMethods:
             check: A constraint's command, which tasks on its entity must pass.
             keep_secrets: Store text that looks like a key or a token as it is.
         """
-    async def supersede(self, id: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
+    async def supersede(self, id: str, value: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ..., kind: Literal["attribute", "constraint"] | None = ..., valid_from: datetime | str | None = ..., confidence: float | None = ..., evidence: Sequence[str] = ..., paths: Sequence[str] | None = ..., check: str | None = ..., keep_secrets: bool = ...) -> replies.Edited:
         """Replace one particular value. Refused if it is no longer current.
 
         Args:
@@ -2656,6 +2774,7 @@ class AsyncOntologyClaimMethods:
             reason: Why, for the audit.
             dry_run: Show what would change, and change nothing.
             propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
             kind: A fact or a binding rule. [default: as before, else attribute]
             valid_from: Since when it holds. [default: now]
             confidence: How sure it is, from 0 to 1.
@@ -2855,7 +2974,7 @@ class AsyncOntologyMethods:
         """Propose claims, constraints and links from imported notes, each with its evidence.
 
         Without a model it reads `key: value` lists, tables, rules under a heading such as Rules, and
-        accepted decision records.
+        accepted decision records. Where it is unsure, it proposes nothing.
 
         Args:
             path: Only what was imported from this file or folder.
@@ -2876,7 +2995,7 @@ class AsyncPolicyMethods:
     async def show(self) -> replies.PolicyInForce:
         """Print the policy that is in force, which the file may have moved on from.
         """
-    async def verdict(self, paths: Sequence[str], *, task: str | None = ...) -> replies.Verdicts:
+    async def verdict(self, paths: Sequence[str], *, task: str | None = ..., strict: bool = ...) -> replies.Verdicts:
         """Say whether paths may be written, and why.
 
         A verdict is human_gate, denied, outside_route, allowed or unclassified.
@@ -2884,6 +3003,7 @@ class AsyncPolicyMethods:
         Args:
             paths: The paths.
             task: Also by this task's route, rules and approvals.
+            strict: Fail, with exit status 1, if a path may not be written.
         """
 
 class AsyncProjectMethods:
@@ -2953,6 +3073,32 @@ class AsyncProjectMethods:
             id: The plan's id.
         """
 
+class AsyncRuleMethods:
+    async def add(self, text: str, *, applies_to: Sequence[str] = ..., protect: Sequence[str] = ..., check: str | None = ..., reason: str | None = ..., dry_run: bool = ..., propose: bool = ..., cite: Sequence[str] = ...) -> replies.Edited:
+        """Set a rule for the project. With --protect or --check, the kernel enforces it.
+
+        To change a rule's paths or its check, add it again in the same words.
+
+        Args:
+            text: The rule; - reads standard input.
+            applies_to: Bind only work on the paths of this pattern.
+            protect: A pattern of paths that may not be changed.
+            check: A command that the work must pass.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+        """
+    async def remove(self, id: str, *, reason: str | None = ..., dry_run: bool = ..., propose: bool = ...) -> replies.Edited:
+        """End a rule that was set by hand. Lifting an enforced one is for the operator.
+
+        Args:
+            id: The rule's id, as `kk rules` prints it.
+            reason: Why, for the audit.
+            dry_run: Show what would change, and change nothing.
+            propose: File it for review instead of applying it.
+        """
+
 class AsyncRunMethods:
     async def fail(self, id: str, *, reason: str) -> replies.RunState:
         """Give up your run. The task returns after a back-off, until its retries are spent.
@@ -2968,7 +3114,7 @@ class AsyncRunMethods:
             id: The task's id, or the id of one of its runs.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
         """
-    async def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelRunsSupervisionRuns:
+    async def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelLifecycleTasksRunCommandsRuns:
         """List the live runs, the newest first.
 
         Args:
@@ -3069,7 +3215,7 @@ class AsyncStateMethods:
         Args:
             run: The run's id, or its task's.
         """
-    async def set(self, run: str, name: str, value: Any, *, expect: int = ...) -> replies.Written:
+    async def set(self, run: str, name: str, value: Any, *, expect: int = ..., keep_secrets: bool = ...) -> replies.Written:
         """Propose a slice's next value. Whoever sets a new slice owns it.
 
         It is taken only if the slice is still at the version that you expect and its gate passes.
@@ -3079,9 +3225,18 @@ class AsyncStateMethods:
             name: The slice's name.
             value: JSON, @FILE, or - for standard input.
             expect: The version that you read; 0 for a first value.
+            keep_secrets: Store text that looks like a key or a token as it is.
         """
 
 class AsyncStoreMethods:
+    async def allow(self, commands: Sequence[str] = ..., *, all: bool = ..., only: bool = ...) -> replies.Allowed:
+        """Let this node run checks that were given on another node.
+
+        Args:
+            commands: Each a whole command line, as the refusal has it.
+            all: Any command, from anyone who can write to the journal.
+            only: First withdraw all that was allowed or given before.
+        """
     async def backup(self, file: str | PathLike[str], *, force: bool = ...) -> replies.BackedUp:
         """Write the whole store to one file, while it stays in use.
 
@@ -3094,6 +3249,24 @@ class AsyncStoreMethods:
 
         Args:
             engine: The engine to use from now on.
+        """
+    async def join(self, url: str, *, name: str) -> replies.Joined:
+        """Move this store's journal to PostgreSQL, or join the journal of that name there.
+
+        On a node that has joined, it changes the URL or the password.
+
+        Args:
+            url: The database, as libpq names it: postgresql://USER@HOST/DB.
+            name: The project's name in the database.
+        """
+    async def leave(self, *, force: bool = ...) -> replies.KernelServicesNodesLeft:
+        """Make this node an embedded store again, with the whole journal. The other nodes go on.
+
+        Args:
+            force: Keep this node's copy as it is, without the database.
+        """
+    async def merge(self) -> replies.Merged:
+        """Bring in the stores that other worktrees of this clone had of their own.
         """
     async def rebuild(self) -> replies.Rebuilt:
         """Make the graph and the indexes anew from the journal.
@@ -3199,7 +3372,7 @@ class AsyncTaskMethods:
             expires_at: When it is cancelled, unless it is under way.
         """
     async def eval(self, id: str) -> replies.Stepped:
-        """Step 7: run the task's checks. Their results stand until the files change.
+        """Step 7: run the task's checks. Their results stand until any file changes.
 
         Args:
             id: The task's id, or the id of one of its runs.
@@ -3287,6 +3460,12 @@ class AsyncTaskMethods:
         Args:
             id: The task's id.
         """
+    async def rules(self, id: str) -> replies.RuleList:
+        """List every rule that binds a task, of which its context pack may show only some.
+
+        Args:
+            id: The task's id.
+        """
     async def run(self, id: str, *, lease: float | None = ...) -> replies.Stepped:
         """Step 4: take the task under a lease, and note the files as they are.
 
@@ -3326,7 +3505,7 @@ class AsyncTaskMethods:
         Args:
             id: The task's id, or the id of one of its runs.
         """
-    async def why(self, id: str) -> replies.KernelTasksReadingReadiness:
+    async def why(self, id: str) -> replies.KernelLifecycleTasksReadingReadiness:
         """Say why a task is not ready, and what would change that.
 
         Args:
@@ -3370,7 +3549,7 @@ class AsyncVmMethods:
         Args:
             rounds: How many times.
         """
-    async def export(self, path: str | PathLike[str], *, image: str | None = ...) -> replies.KernelVmCommandsExported:
+    async def export(self, path: str | PathLike[str], *, image: str | None = ...) -> replies.KernelExecutionVmCommandsExported:
         """Write an image as one hashed file, for a host that cannot build its own.
 
         Args:
@@ -3388,7 +3567,7 @@ class AsyncVmMethods:
             sha256: The bundle's SHA-256; a URL needs it.
             allow_download: Let it use the network.
         """
-    async def recover(self) -> replies.KernelVmReadinessReadiness:
+    async def recover(self) -> replies.KernelExecutionVmReadinessReadiness:
         """Replace the guest with a clean one from the snapshot. Mirrors keep their files.
         """
     async def remove(self, image: str) -> replies.Images:
@@ -3400,19 +3579,19 @@ class AsyncVmMethods:
     async def report(self) -> replies.VmReport:
         """Show the VM's readiness, its memory, its recent history and its console.
         """
-    async def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.KernelVmReadinessReadiness:
+    async def setup(self, *, execute: bool = ..., allow_download: bool = ..., bundle: str | None = ..., sha256: str | None = ...) -> replies.KernelExecutionVmReadinessReadiness:
         """Show how ready the VM is and the next safe step, or take the steps.
 
         Args:
             execute: Build or import an image if there is none, and boot.
             allow_download: Let it use the network.
-            bundle: Import this file or URL instead of building.
+            bundle: Import this file or URL instead. For the operator.
             sha256: The bundle's SHA-256; a URL needs it.
         """
-    async def start(self) -> replies.KernelVmReadinessReadiness:
+    async def start(self) -> replies.KernelExecutionVmReadinessReadiness:
         """Start the VM. A command that needs it does so too.
         """
-    async def status(self) -> replies.KernelVmReadinessReadiness:
+    async def status(self) -> replies.KernelExecutionVmReadinessReadiness:
         """Say whether the VM runs and its agent answers.
         """
     async def stop(self) -> replies.Stopped:
@@ -3440,6 +3619,13 @@ class AsyncMethods:
             max_chars: The most characters to print.
         """
     capability: AsyncCapabilityMethods
+    async def confirm(self, id: str, *, cite: Sequence[str] = ...) -> replies.Confirmed:
+        """Say that a memory, a claim or a rule still holds. Its anchors are taken anew.
+
+        Args:
+            id: Its id, as `kk stale` prints it.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+        """
     async def cypher(self, query: str, *, parameters: Mapping[str, Any] = ..., limit: int = ..., timeout: int = ...) -> replies.Rows:
         """Ask the graph in Cypher. It can only read, and it sees every agent's scope.
 
@@ -3450,7 +3636,7 @@ class AsyncMethods:
             timeout: Seconds after which it is stopped.
         """
     daemon: AsyncDaemonMethods
-    async def doctor(self, *, strict: bool = ...) -> replies.KernelDoctorReportReport:
+    async def doctor(self, *, strict: bool = ...) -> replies.KernelServicesDoctorReportReport:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
         It exits with 1 on an error, and with --strict on anything that is not ok.
@@ -3502,16 +3688,17 @@ class AsyncMethods:
     ontology: AsyncOntologyMethods
     policy: AsyncPolicyMethods
     project: AsyncProjectMethods
-    async def recall(self, query: str, *, limit: int = ..., budget: int | None = ..., about: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names"]] = ...) -> replies.Recalled:
-        """Get the rules that bind a piece of work, and the facts and evidence that bear on it.
+    async def recall(self, query: str, *, limit: int | None = ..., budget: int | None = ..., about: Sequence[str] = ..., paths: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names", "files", "file-text", "file-path", "file-kind", "symbols", "commits", "activity", "together", "tests", "imports"]] = ...) -> replies.Recalled:
+        """Get the rules that bind a piece of work, the files that it will touch, and what is known.
 
         The query is plain text: a question, a task, an error message or an identifier.
 
         Args:
             query: What you want to know or do; - reads standard input.
-            limit: The most results; constraints are extra.
+            limit: The most results, and the most files. [default: the best, up to 10]
             budget: The most tokens of text to return.
             about: An entity to focus on, beside those named.
+            paths: A file or folder of the work, whose rules then come too.
             as_of: Show what held at this time.
             known_at: Use only what had been recorded by this time.
             deep: Have a cross-encoder read the best thirty: slower.
@@ -3520,10 +3707,11 @@ class AsyncMethods:
             explain: Show what found each result, and the bounds hit.
             without: Leave a signal out, to see what it adds.
         """
-    async def remember(self, text: str, *, ref: str | None = ..., speaker: str | None = ..., session: str | None = ..., at: datetime | str | None = ..., hints: Sequence[str] = ..., tags: Sequence[str] = ..., expires_at: datetime | str | None = ..., keep_secrets: bool = ...) -> replies.Remembered:
+    async def remember(self, text: str, *, ref: str | None = ..., speaker: str | None = ..., session: str | None = ..., at: datetime | str | None = ..., hints: Sequence[str] = ..., tags: Sequence[str] = ..., expires_at: datetime | str | None = ..., cite: Sequence[str] = ..., replaces: str | None = ..., share: bool = ..., keep_secrets: bool = ...) -> replies.Remembered:
         """Store one piece of evidence. It can be recalled as soon as this returns.
 
-        Saying exactly the same thing again stores nothing new, except within a session.
+        Saying exactly the same thing again stores nothing new, except within a session. It is
+        anchored to the files and symbols that it cites or names, and is stale once they change.
 
         Args:
             text: What to remember; - reads standard input.
@@ -3534,7 +3722,18 @@ class AsyncMethods:
             hints: Another phrasing to find it by.
             tags: A tag.
             expires_at: When it stops being recalled.
+            cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+            replaces: The id of a memory to retire in its favour.
+            share: Put it in .kk/knowledge/ too, for the team; see `kk share`.
             keep_secrets: Store text that looks like a key or a token as it is.
+        """
+    rule: AsyncRuleMethods
+    async def rules(self, paths: Sequence[str] = ..., *, about: Sequence[str] = ...) -> replies.RuleList:
+        """List the rules that bind work on some paths or entities, or with neither every rule.
+
+        Args:
+            paths: Files or folders, which need not exist.
+            about: An entity that the work is about.
         """
     run: AsyncRunMethods
     async def schema(self) -> replies.SchemaReply:
@@ -3551,11 +3750,36 @@ class AsyncMethods:
             step: With --execute: take this step instead.
             allow_download: Let it use the network.
         """
+    async def share(self, *, accept: bool = ...) -> replies.Shared:
+        """Write the project's knowledge to .kk/knowledge/, to be committed, and keep it there.
+
+        These are the claims, rules and links of the scopes default and shared, and the memories that
+        were marked with `kk remember --share`. From now on every change is written there, and what
+        comes by a pull or an edit by hand is read. Run it again to write whatever the store knows
+        and this checkout lacks.
+
+        Args:
+            accept: Put in force the files that add a command or loosen an enforced rule.
+        """
+    async def stale(self, *, no_lines: bool = ...) -> replies.StaleList:
+        """List what the code has overtaken, in this checkout.
+
+        These are the memories, claims and rules whose files or symbols have changed or gone, and the
+        lines of instruction files and documents that name a path or a symbol that was removed.
+
+        Args:
+            no_lines: Leave out the lines of files, which take longest.
+        """
     state: AsyncStateMethods
     async def status(self) -> replies.StatusReply:
         """Show the project, its store and its daemon.
         """
     store: AsyncStoreMethods
+    async def sync(self) -> replies.Synced:
+        """Read the repository's rules, documents, code and history, and follow them from now on.
+
+        Once is enough. Commit .kk/config.toml, and every clone follows too.
+        """
     task: AsyncTaskMethods
     token: AsyncTokenMethods
     vm: AsyncVmMethods

@@ -11,12 +11,17 @@ class Affected(dict[str, Any]):
     differences: list[Difference]
     artifacts: list[str]
 
+class Allowed(dict[str, Any]):
+    allowed: list[str]
+    all: bool
+
 class Answered(dict[str, Any]):
     id: str
     status: str
     layer: str
     subject: str | None
     run_id: str | None
+    grants: str
 
 class Approval(dict[str, Any]):
     id: str
@@ -91,6 +96,7 @@ class Audit(dict[str, Any]):
     at: str
     touched: list[str]
     reply: str | None
+    request: str | None
 
 class AuditLog(dict[str, Any]):
     operations: list[Audit]
@@ -123,7 +129,10 @@ class Briefing(dict[str, Any]):
     lease_until: str | None
     outputs: list[str]
     checks: list[str]
-    constraints: list[Told]
+    constraints: list[ToldRule]
+    constraints_omitted: int
+    files: list[FileHit]
+    file_rules: list[ToldRule]
     facts: list[Told]
     memories: list[Told]
     lessons: list[Told]
@@ -206,10 +215,17 @@ class Claim(dict[str, Any]):
     reason: str | None
     paths: list[str]
     check: str | None
+    applies_to: list[str]
 
 class Claims(dict[str, Any]):
+    stale: dict[str, Stale]
     claims: list[Claim]
     total: int
+
+class CommitHit(dict[str, Any]):
+    id: str
+    subject: str
+    at: str
 
 class Completion(dict[str, Any]):
     id: str
@@ -222,7 +238,13 @@ class Completion(dict[str, Any]):
     waivers: list[Waiver]
     artifacts: list[Artifact]
     relied_on: list[str]
+    made_stale: list[MadeStale]
     ready: list[str]
+
+class Confirmed(dict[str, Any]):
+    id: str
+    anchors: list[str]
+    notices: list[str]
 
 class Conflict(dict[str, Any]):
     entity: str
@@ -253,7 +275,7 @@ class Decided(dict[str, Any]):
     proposals: list[Proposal]
 
 class Difference(dict[str, Any]):
-    kind: Literal["superseded", "withdrawn", "new_constraint"]
+    kind: Literal["superseded", "withdrawn", "stale", "new_constraint", "more_rules", "input_changed"]
     claim_id: str
     successor_id: str | None
     subject: str | None
@@ -322,9 +344,11 @@ class EntityBranch(dict[str, Any]):
     aspects: list[AspectBranch]
 
 class EntityPage(dict[str, Any]):
+    stale: dict[str, Stale]
     entity: Entity
     aliases: list[str]
     constraints: list[Claim]
+    inherited: list[RuleInfo]
     claims: list[Claim]
     links: list[LinkInfo]
     assertions: list[Assertion]
@@ -438,6 +462,14 @@ class FileChange(dict[str, Any]):
     mode_before: int | None
     mode_after: int | None
 
+class FileHit(dict[str, Any]):
+    path: str
+    score: float
+    symbols: list[SymbolHit]
+    why: list[str]
+    commit: CommitHit | None
+    lessons: list[LessonHit]
+
 class FileText(dict[str, Any]):
     path: str
     text: str
@@ -493,7 +525,6 @@ class Gate(dict[str, Any]):
     basis: str
     hashes: list[str]
     at: str
-    def __getattr__(self, name: str) -> Any: ...
 
 class GoalState(dict[str, Any]):
     id: str
@@ -510,6 +541,8 @@ class Grounds(dict[str, Any]):
     supersedes: Claim | None
     superseded_by: Claim | None
     operations: list[Audit]
+    proposal: Proposal | None
+    withdrawal: Audit | None
 
 class GroupBranch(dict[str, Any]):
     name: str
@@ -577,8 +610,14 @@ class Hit(dict[str, Any]):
     valid_to: str | None
     predicate: str | None
     confidence: float | None
+    enforced: bool | None
+    protects: list[str] | None
+    check: str | None
+    applies_to: list[str] | None
     via: str | None
     outdated: bool | None
+    excerpt: bool | None
+    stale: Stale | None
     duplicates: list[str] | None
     origin: str | None
     why: Why | None
@@ -640,6 +679,8 @@ class Imported(dict[str, Any]):
 
 class Inbox(dict[str, Any]):
     approvals: list[Approval]
+    gates: list[Gate]
+    waivers: list[Waiver]
 
 class Intact(dict[str, Any]):
     intact: int
@@ -664,6 +705,12 @@ class JobShown(dict[str, Any]):
 class Jobs(dict[str, Any]):
     jobs: list[Progress]
 
+class Joined(dict[str, Any]):
+    name: str
+    moved: bool
+    commits: int
+    notices: list[str]
+
 class Layers(dict[str, Any]):
     task_id: str | None
     layers: dict[str, Literal["allow", "ask", "deny"]]
@@ -678,9 +725,10 @@ class Ledger(dict[str, Any]):
     decisions: list[str]
     goals: list[GoalState]
 
-class Left(dict[str, Any]):
-    path: str
-    why: str
+class LessonHit(dict[str, Any]):
+    id: str
+    text: str
+    resolution: str | None
 
 class LinkInfo(dict[str, Any]):
     id: str
@@ -706,7 +754,13 @@ class Machine(dict[str, Any]):
     failures: int
     changed_at: str
 
+class MadeStale(dict[str, Any]):
+    id: str
+    text: str | None
+    reason: str
+
 class Memories(dict[str, Any]):
+    stale: dict[str, Stale]
     memories: list[Memory]
 
 class Memory(dict[str, Any]):
@@ -729,6 +783,12 @@ class Memory(dict[str, Any]):
     status: str
     retired_at: str | None
     expires_at: str | None
+    shared: bool | None
+
+class Merged(dict[str, Any]):
+    imported: int
+    problems: list[Problem]
+    kept: list[str]
 
 class MessageShown(dict[str, Any]):
     id: str
@@ -760,7 +820,7 @@ class MirrorHistory(dict[str, Any]):
     checks: list[str]
     fetches: list[Fetch]
     executions: list[Execution]
-    plans: list[KernelMirrorRecordsPlan]
+    plans: list[Plan]
     approvals: list[Approval]
 
 class MirrorList(dict[str, Any]):
@@ -846,7 +906,7 @@ class Offered(dict[str, Any]):
 class Outcome(dict[str, Any]):
     id: str | None
     status: str
-    plan: KernelRecoveryPlansPlan
+    plan: RecoveryPlan
     backup: str | None
 
 class Patch(dict[str, Any]):
@@ -864,6 +924,18 @@ class Piece(dict[str, Any]):
     origin: str
     counted: bool
 
+class Plan(dict[str, Any]):
+    id: str
+    mirror_id: str
+    status: Literal["planned", "superseded", "applying", "applied", "rolling_back", "rolled_back"]
+    hash: str
+    base: str
+    tree: str
+    diff: str
+    created_folders: list[str]
+    created_at: str
+    applied_at: str | None
+
 class Planned(dict[str, Any]):
     id: str
     mirror_id: str
@@ -874,18 +946,19 @@ class Planned(dict[str, Any]):
     ignored: list[str]
 
 class Plans(dict[str, Any]):
-    plans: list[KernelRecoveryCarryingOutListed]
+    plans: list[KernelServicesRecoveryApplyingListed]
 
 class Policy(dict[str, Any]):
     project: Charter
     routes: dict[str, Route]
     profiles: dict[str, Profile]
+    judges: list[str]
     write: WritePolicy
     read: ReadPolicy
     tools: list[Tool]
     dispatch_order: list[Literal["branch_builder", "orchestrator", "subagent", "mcp", "skill", "script", "human_gate"]]
     runs: Supervision
-    messages: KernelPolicyModelMessages
+    messages: KernelModelPolicySchemaMessages
     capabilities: Capabilities
 
 class PolicyChange(dict[str, Any]):
@@ -984,6 +1057,8 @@ class Provenance(dict[str, Any]):
 class Question(dict[str, Any]):
     approval: Approval
     diff: str | None
+    grants: str
+    version: str
 
 class Rate(dict[str, Any]):
     name: str
@@ -995,6 +1070,7 @@ class ReadPolicy(dict[str, Any]):
     cold: list[str]
 
 class Reasons(dict[str, Any]):
+    stale: dict[str, Stale]
     claims: list[Grounds]
 
 class Rebuilt(dict[str, Any]):
@@ -1005,6 +1081,7 @@ class Rebuilt(dict[str, Any]):
 class Recalled(dict[str, Any]):
     constraints: list[Hit]
     results: list[Hit]
+    files: list[FileHit]
     nothing_relevant: bool
     constraints_omitted: int
     results_omitted: int
@@ -1020,10 +1097,24 @@ class Receipt(dict[str, Any]):
     run_id: str
     summary: str
     verification: str
+    reason: str | None
+    judges: list[str]
     changes: list[str]
+    made_stale: list[str]
     policy_hash: str
     actor: str
     at: str
+
+class RecoveryPlan(dict[str, Any]):
+    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
+    summary: str
+    created_at: str
+    purge: bool
+    moves: list[Move]
+    left: list[KernelServicesRecoveryPlansLeft]
+    effects: dict[str, int]
+    basis: str
+    notes: list[str]
 
 class Registered(dict[str, Any]):
     id: str
@@ -1033,6 +1124,8 @@ class Registered(dict[str, Any]):
 class Remembered(dict[str, Any]):
     id: str
     new: bool
+    anchors: list[str]
+    similar: Similar | None
     notices: list[str]
 
 class Removed(dict[str, Any]):
@@ -1067,6 +1160,23 @@ class Rows(dict[str, Any]):
     rows: list[list[Any]]
     truncated: bool
 
+class RuleInfo(dict[str, Any]):
+    id: str
+    text: str
+    source: str | None
+    line: int | None
+    enforced: bool
+    applies_to: list[str]
+    protects: list[str]
+    check: str | None
+    via: str | None
+    on_request: bool
+
+class RuleList(dict[str, Any]):
+    stale: dict[str, Stale]
+    rules: list[RuleInfo]
+    notices: list[str]
+
 class Ruling(dict[str, Any]):
     id: str
     layer: Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"]
@@ -1092,9 +1202,14 @@ class Run(dict[str, Any]):
     holder: str
     agent: str
     backend: str
+    checkout: str | None
+    former_holders: list[str]
     checks: list[str]
     claimed_paths: list[str]
     by_products: list[str]
+    inputs_seen: list[str]
+    stale_seen: list[str]
+    eval_stamp: str | None
     baseline: str | None
     closing: str | None
     context_hash: str | None
@@ -1107,7 +1222,7 @@ class RunReport(dict[str, Any]):
     id: str
     status: str
     task: Task
-    steps: list[KernelTasksRecordsStep]
+    steps: list[KernelModelTasksStep]
     gates: list[Gate]
     waivers: list[Waiver]
     relied_on: list[str]
@@ -1166,6 +1281,7 @@ class Sent(dict[str, Any]):
     status: str
     contract_id: str | None
     violations: list[str]
+    notices: list[str]
 
 class ServiceReply(dict[str, Any]):
     path: str
@@ -1184,6 +1300,25 @@ class SetupStep(dict[str, Any]):
     name: Literal["sandbox", "runner", "image", "boot", "service"]
     status: Literal["done", "due", "optional"]
     what: str
+
+class Shared(dict[str, Any]):
+    folder: str
+    written: list[str]
+    removed: list[str]
+    counts: dict[str, int]
+    accepted: list[str]
+    waiting: list[Problem]
+    problems: list[Problem]
+    notices: list[str]
+
+class Sharing(dict[str, Any]):
+    name: str
+    node: str
+    database: str
+
+class Similar(dict[str, Any]):
+    id: str
+    text: str
 
 class Skill(dict[str, Any]):
     task_type: str
@@ -1243,6 +1378,25 @@ class Stage(dict[str, Any]):
     ready: bool
     detail: str
 
+class Stale(dict[str, Any]):
+    path: str
+    reason: str
+    symbol: str | None
+
+class StaleEntry(dict[str, Any]):
+    id: str
+    kind: Literal["memory", "claim", "constraint", "line"]
+    text: str
+    path: str
+    symbol: str | None
+    reason: str
+    source: str | None
+    line: int | None
+    version: str | None
+
+class StaleList(dict[str, Any]):
+    stale: list[StaleEntry]
+
 class Standing(dict[str, Any]):
     id: str
     status: str
@@ -1255,6 +1409,7 @@ class Standing(dict[str, Any]):
 class StatsReply(dict[str, Any]):
     scopes: list[str]
     entities: int
+    tasks: int
     aspects: int
     claims: int
     constraints: int
@@ -1274,10 +1429,13 @@ class StatusReply(dict[str, Any]):
     format: int
     commits: int
     journal_bytes: int
+    store: str
+    unmerged_stores: list[str]
+    shared: Sharing | None
     def __getattr__(self, name: str) -> Any: ...
 
 class Statuses(dict[str, Any]):
-    models: list[KernelModelsConnectionsReadiness]
+    models: list[KernelAutonomyModelsConnectionsReadiness]
 
 class Stepped(dict[str, Any]):
     id: str
@@ -1300,6 +1458,18 @@ class Supervision(dict[str, Any]):
     backoff_seconds: float
     retention_days: float
 
+class SymbolHit(dict[str, Any]):
+    name: str
+    line: int
+
+class Synced(dict[str, Any]):
+    rules: int
+    files: int
+    commits: int
+    documents: int
+    rule_files: list[str]
+    problems: list[Problem]
+
 class TableInfo(dict[str, Any]):
     name: str
     columns: dict[str, str]
@@ -1315,6 +1485,7 @@ class Task(dict[str, Any]):
     priority: int
     inputs: list[str]
     outputs: list[str]
+    late_outputs: list[str]
     checks: list[str]
     expects: list[str]
     acceptance: list[str]
@@ -1344,7 +1515,7 @@ class TaskReport(dict[str, Any]):
     after: list[str]
     before: list[str]
     obstacles: list[Obstacle]
-    steps: list[KernelTasksRecordsStep]
+    steps: list[KernelModelTasksStep]
     gates: list[Gate]
     waivers: list[Waiver]
     runs: list[Run]
@@ -1381,6 +1552,15 @@ class Told(dict[str, Any]):
     id: str
     text: str
     source: str | None
+    stale: Stale | None
+
+class ToldRule(dict[str, Any]):
+    id: str
+    text: str
+    source: str | None
+    stale: Stale | None
+    line: int | None
+    enforced: bool
 
 class Tool(dict[str, Any]):
     id: str
@@ -1391,6 +1571,7 @@ class Tool(dict[str, Any]):
     human_gate: bool
 
 class TreeReply(dict[str, Any]):
+    stale: dict[str, Stale]
     entities: list[EntityBranch]
     total: int
 
@@ -1440,7 +1621,6 @@ class Waiver(dict[str, Any]):
     reason: str
     actor: str
     at: str
-    def __getattr__(self, name: str) -> Any: ...
 
 class Why(dict[str, Any]):
     channels: list[str]
@@ -1462,6 +1642,7 @@ class WriteVerdict(dict[str, Any]):
     path: str
     verdict: Literal["human_gate", "denied", "outside_route", "allowed", "unclassified"]
     why: str
+    rule: str | None
 
 class Written(dict[str, Any]):
     run_id: str
@@ -1470,8 +1651,9 @@ class Written(dict[str, Any]):
     verdict: str | None
     error_logs: list[ErrorLog]
     build: Literal["UNKNOWN", "PASSING", "FAILING"]
+    notices: list[str]
 
-class KernelAgentCommandsListed(dict[str, Any]):
+class KernelAutonomyAgentCommandsListed(dict[str, Any]):
     id: str
     status: str
     outcome: str | None
@@ -1479,10 +1661,10 @@ class KernelAgentCommandsListed(dict[str, Any]):
     task_id: str
     title: str
 
-class KernelAgentCommandsRuns(dict[str, Any]):
-    runs: list[KernelAgentCommandsListed]
+class KernelAutonomyAgentCommandsRuns(dict[str, Any]):
+    runs: list[KernelAutonomyAgentCommandsListed]
 
-class KernelAgentReportReport(dict[str, Any]):
+class KernelAutonomyAgentReportReport(dict[str, Any]):
     id: str
     status: str
     code: str | None
@@ -1498,11 +1680,11 @@ class KernelAgentReportReport(dict[str, Any]):
     plan: Patch | None
     approval: str | None
     receipt: Receipt | None
-    ticks: list[KernelAgentReportStep]
+    ticks: list[KernelAutonomyAgentReportStep]
     usage: Usage
     remedy: str | None
 
-class KernelAgentReportStep(dict[str, Any]):
+class KernelAutonomyAgentReportStep(dict[str, Any]):
     number: int
     by: str
     action: str | None
@@ -1512,22 +1694,13 @@ class KernelAgentReportStep(dict[str, Any]):
     code: str | None
     observation: str
 
-class KernelDoctorChecksFinding(dict[str, Any]):
-    status: Literal["ok", "warning", "not_set_up", "not_proven", "error"]
-    code: str
-    message: str
-    hint: str | None
-    area: str
+class KernelAutonomyModelsConnectionsReadiness(dict[str, Any]):
+    name: str
+    remote: bool
+    ready: bool
+    detail: str
 
-class KernelDoctorReportReport(dict[str, Any]):
-    healthy: bool
-    strict: bool
-    findings: list[KernelDoctorChecksFinding]
-
-class KernelMessagesDeliveryMessages(dict[str, Any]):
-    messages: list[MessageShown]
-
-class KernelMirrorApplyingApplied(dict[str, Any]):
+class KernelExecutionMirrorApplyingApplied(dict[str, Any]):
     id: str
     mirror_id: str
     status: str
@@ -1535,56 +1708,37 @@ class KernelMirrorApplyingApplied(dict[str, Any]):
     checked_by: list[str]
     approved_by: str | None
 
-class KernelMirrorRecordsPlan(dict[str, Any]):
-    id: str
-    mirror_id: str
-    status: Literal["planned", "superseded", "applying", "applied", "rolling_back", "rolled_back"]
-    hash: str
-    base: str
-    tree: str
-    diff: str
-    created_folders: list[str]
-    created_at: str
-    applied_at: str | None
+class KernelExecutionVmCommandsExported(dict[str, Any]):
+    image: str
+    path: str
+    sha256: str
 
-class KernelModelsConnectionsReadiness(dict[str, Any]):
-    name: str
-    remote: bool
+class KernelExecutionVmReadinessReadiness(dict[str, Any]):
     ready: bool
-    detail: str
-
-class KernelPolicyModelMessages(dict[str, Any]):
-    strict: bool
-
-class KernelRecoveryCarryingOutListed(dict[str, Any]):
-    id: str
-    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
     status: str
-    created_at: str
-    summary: str
+    stages: list[Stage]
+    next: str | None
+    image: str | None
+    accelerator: str | None
+    pid: int | None
 
-class KernelRecoveryPlansPlan(dict[str, Any]):
-    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
-    summary: str
-    created_at: str
-    purge: bool
-    moves: list[Move]
-    left: list[Left]
-    effects: dict[str, int]
-    basis: str
-    notes: list[str]
+class KernelLifecycleMessagesDeliveryMessages(dict[str, Any]):
+    messages: list[MessageShown]
 
-class KernelRunsSupervisionRuns(dict[str, Any]):
-    runs: list[Run]
-
-class KernelTasksReadingReadiness(dict[str, Any]):
+class KernelLifecycleTasksReadingReadiness(dict[str, Any]):
     id: str
     status: str
     ready: bool
     obstacles: list[Obstacle]
     retry_at: str | None
 
-class KernelTasksRecordsStep(dict[str, Any]):
+class KernelLifecycleTasksRunCommandsRuns(dict[str, Any]):
+    runs: list[Run]
+
+class KernelModelPolicySchemaMessages(dict[str, Any]):
+    strict: bool
+
+class KernelModelTasksStep(dict[str, Any]):
     id: str
     task_id: str
     attempt: int
@@ -1595,19 +1749,32 @@ class KernelTasksRecordsStep(dict[str, Any]):
     at: str
     def __getattr__(self, name: str) -> Any: ...
 
-class KernelVmCommandsExported(dict[str, Any]):
-    image: str
-    path: str
-    sha256: str
+class KernelServicesDoctorChecksFinding(dict[str, Any]):
+    status: Literal["ok", "warning", "not_set_up", "not_proven", "error"]
+    code: str
+    message: str
+    hint: str | None
+    area: str
 
-class KernelVmReadinessReadiness(dict[str, Any]):
-    ready: bool
+class KernelServicesDoctorReportReport(dict[str, Any]):
+    healthy: bool
+    strict: bool
+    findings: list[KernelServicesDoctorChecksFinding]
+
+class KernelServicesNodesLeft(dict[str, Any]):
+    name: str
+    commits: int
+
+class KernelServicesRecoveryApplyingListed(dict[str, Any]):
+    id: str
+    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
     status: str
-    stages: list[Stage]
-    next: str | None
-    image: str | None
-    accelerator: str | None
-    pid: int | None
+    created_at: str
+    summary: str
+
+class KernelServicesRecoveryPlansLeft(dict[str, Any]):
+    path: str
+    why: str
 
 class OntologyEditsStreamApplied(dict[str, Any]):
     status: Literal["applied", "unchanged", "dry_run", "proposed"]

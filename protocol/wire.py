@@ -1,8 +1,8 @@
 """The socket's format: one JSON object a line, in both directions.
 
 A request has ``op``, ``args``, ``id`` and ``version``, and optionally ``agent``, ``actor``,
-``cwd``, ``operator_token``, ``retry`` and ``progress``. The daemon answers with any number of
-``{"progress": ...}`` lines, then one ``{"result": ...}`` or ``{"error": ...}``.
+``cwd``, ``checkout``, ``operator_token``, ``retry`` and ``progress``. The daemon answers with any
+number of ``{"progress": ...}`` lines, then one ``{"result": ...}`` or ``{"error": ...}``.
 """
 
 import json

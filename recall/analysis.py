@@ -23,7 +23,7 @@ _UNSPACED = (
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _SYMBOLS = "\u2190-\u2bff\U0001f300-\U0001faff"
 _CAMEL_CASE = re.compile(r"\b[A-Za-z][A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*")
-_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufe0f]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b", re.IGNORECASE)
 _PLAIN_LETTERS = str.maketrans(
@@ -52,10 +52,10 @@ def analyse(text: str) -> Terms:
     text = _CLITIC.sub("", _unaccented(text))
     words, identifier = _patterns(is_ascii=text.isascii())
     running: list[str] = []
-    fragments = [_stem(hump) for word in _CAMEL_CASE.findall(text) for hump in _HUMP.findall(word)]
+    fragments = [stem(hump) for word in _CAMEL_CASE.findall(text) for hump in HUMP.findall(word)]
     for unspaced, word in words.findall(text):
         if word:
-            running.append(_stem(word))
+            running.append(stem(word))
         elif len(unspaced) == 1:
             running.append(unspaced)
         else:
@@ -76,7 +76,7 @@ def meaningful_term(word: str) -> str | None:
     """The term for a single word, or None for punctuation and stop words."""
     if not word.isalnum():
         return None
-    term = _stem(_unaccented(word) or word)
+    term = stem(_unaccented(word) or word)
     return None if term in _stop_terms() else term
 
 
@@ -101,7 +101,7 @@ def _unaccented(text: str) -> str:
 
 
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     word = word.casefold()[:_LONGEST_TERM]
     return _stemmer().analyze(BASE_FORMS.get(word, word))[0]
 
@@ -114,4 +114,4 @@ def _stemmer() -> tantivy.TextAnalyzer:
 
 @cache
 def _stop_terms() -> frozenset[str]:
-    return frozenset(_stem(word) for word in STOP_WORDS)
+    return frozenset(stem(word) for word in STOP_WORDS)

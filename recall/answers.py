@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
+from ..ontology.anchors.judging import Stale
 from ..operations import Reply
+from .code.answers import FileHit
 
 
 class Why(Reply):
@@ -44,10 +46,20 @@ class Hit(Reply):
     valid_to: datetime | None = None
     predicate: str | None = None
     confidence: float | None = None
+    #: For a rule that binds: whether the kernel holds work to it, and by which paths and check.
+    enforced: bool | None = None
+    protects: list[str] | None = None
+    check: str | None = None
+    #: The patterns of the paths that a rule is for, unless it is for all.
+    applies_to: list[str] | None = None
     #: The dependency through which a constraint binds.
     via: str | None = None
-    #: It was the evidence for a value that no longer holds.
+    #: It was the evidence for a value that no longer holds, or its record has been superseded.
     outdated: bool | None = None
+    #: The memory is too long for the budget, and ``text`` is the part of it that matches.
+    excerpt: bool | None = None
+    #: The code that it is about has changed or gone, in the caller's checkout.
+    stale: Stale | None = None
     #: The ids of memories that say the same, and are not listed.
     duplicates: list[str] | None = None
     #: ``global`` for what comes from the user's own store.
@@ -78,9 +90,11 @@ class Explanation(Reply):
 class Recalled(Reply):
     constraints: list[Hit]
     results: list[Hit]
+    #: Those that the work will probably touch, best first. None unless the query is about code.
+    files: list[FileHit] = []
     #: No memory or claim bears on the query. Constraints may bind it all the same.
     nothing_relevant: bool
-    #: How many did not fit the budget.
+    #: How many did not fit the budget, or the share of it that instruction files have.
     constraints_omitted: int
     results_omitted: int
     #: An estimate for the texts returned.

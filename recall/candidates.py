@@ -10,7 +10,7 @@ import orjson
 from .analysis import analyse, keywords
 from .columns import Mask, Rows, Scores, places_of
 from .embedders import Embedding
-from .entries import Kind, names_in
+from .entries import Cue, Kind, names_in
 from .indexes import Snapshot
 from .periods import Period
 from .question import Question
@@ -90,7 +90,7 @@ class Gatherer:
             date=self._date(rows),
             graph=_of(graph, rows),
             names=_of(linked, rows),
-            outdated=self._outdated(rows),
+            outdated=self._outdated(rows) | (catalog.cues[rows] & int(Cue.REPLACED) > 0),
             before=_places(rows, before),
             after=_places(rows, after),
             thread=np.where((before < 0) & (after < 0), -1, catalog.thread[rows]),

@@ -6,7 +6,8 @@ from datetime import datetime
 from enum import IntEnum, IntFlag
 from typing import Any
 
-from ..ontology.records import Assertion, Claim, Memory
+from ..ontology.readers.standing import REPLACED
+from ..ontology.records import ADDED_RULES, Assertion, Claim, Memory
 from .english import TELLS_TIME
 from .vector_file import text_key
 
@@ -32,6 +33,7 @@ class Cue(IntFlag):
     ENDS_ASKING = 2
     TELLS_TIME = 4
     NAMES_SOMETHING = 8
+    REPLACED = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,14 +58,17 @@ def memory_entry(memory: Memory) -> Entry:
     # A short text takes its meaning from its heading; a long one is the same under any.
     heading = memory.heading if len(words) < _SPEAKS_FOR_ITSELF else None
     gist = text_key(" ".join([heading or "", *map(str, occasion), *words]))
-    return Entry(fields | {"kind": "memory"}, searched, _cues(memory.text), gist)
+    replaced = Cue.REPLACED if memory.kind == "passage" and REPLACED in memory.tags else Cue.NONE
+    return Entry(fields | {"kind": "memory"}, searched, _cues(memory.text) | replaced, gist)
 
 
 def claim_entry(claim: Claim) -> Entry:
     shown = ("id", "text", "entity", "entity_id", "slot", "value", "version", "status")
     fields = {name: getattr(claim, name) for name in (*shown, "valid_from", "valid_to")}
     kind = "constraint" if claim.kind == "constraint" else "claim"
-    searched = f"{claim.entity} {_slot_words(claim.slot)}: {claim.value}"
+    fields |= {"applies_to": claim.applies_to} if claim.applies_to else {}
+    subject = f"{claim.entity} {_slot_words(claim.slot)}: "
+    searched = claim.value if claim.slot.startswith(ADDED_RULES) else subject + claim.value
     return Entry(fields | {"kind": kind}, searched)
 
 

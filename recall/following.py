@@ -71,6 +71,10 @@ def is_recalled(node: Recallable) -> bool:
     return isinstance(node, Claim) or node.status == "active"
 
 
+def thread_of(scope: str, source_id: str | None, session: str | None) -> str:
+    return f"{scope}\x1f{source_id}\x1f{session}"
+
+
 def entry_of(node: Recallable, catalog: Catalog) -> Entry:
     if isinstance(node, Assertion):
         entity = catalog.known_entity(node.entity_id)
@@ -93,7 +97,7 @@ def _indexed(node: Recallable, catalog: Catalog) -> tuple[Line, Document | None]
         recorded=seconds(node.recorded_at),
     )
     if isinstance(node, Memory):
-        thread = f"{node.scope}\x1f{node.source_id}\x1f{node.session}"
+        thread = thread_of(node.scope, node.source_id, node.session)
         line = line._replace(
             speaker=catalog.speaker_label(node.speaker),
             thread=catalog.label(thread if node.source_id or node.session else None),

@@ -11,7 +11,7 @@ import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -146,10 +146,15 @@ class Indexes(Service, Follower):
                     self._change_model(loaded)
         return loaded
 
-    def catch_up(self) -> None:
-        """Embed the last few writes now. A long backlog is left to the background."""
-        if 0 < self.backlog <= _EMBEDDING_BATCH:
-            self._embed_batch(through=self._catalog.count)
+    def caught_up(self, snapshot: Snapshot) -> Snapshot:
+        """With vectors for its last few writes. A long backlog is left to the background."""
+        waiting = list(self._unembedded) if self.backlog <= _EMBEDDING_BATCH else []
+        if waiting and waiting[0] < snapshot.count:
+            self._embed_batch(through=snapshot.count)
+        with self._swapping:
+            if self._catalog is not snapshot.catalog or self._vectors is not snapshot.vectors:
+                return snapshot
+            return replace(snapshot, slots=snapshot.catalog.slot[: snapshot.count])
 
     def notices(self) -> list[str]:
         """What a reader should know about the state of the embeddings. Said once, if it is past."""

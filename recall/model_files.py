@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from ..protocol.errors import KernelError
 
+_REACH_SECONDS = 4
+
 
 def model_file(model: str, *names: str) -> Path:
     """The first of ``names`` that ``model`` has. A file already on disk needs no network."""
@@ -22,9 +24,13 @@ def model_file(model: str, *names: str) -> Path:
     failure: object = None
     for name in names:
         try:
+            # Asked once and briefly: a download would retry for half a minute without a network.
+            hub.get_hf_file_metadata(hub.hf_hub_url(model, name), timeout=_REACH_SECONDS)
             return Path(hub.hf_hub_download(model, name))
-        except Exception as error:  # The Hub's, the HTTP client's or the disk's.
+        except hub.errors.HfHubHTTPError as error:
             failure = error
+        except Exception as error:  # The network's or the disk's, so another name fares no better.
+            raise model_unavailable(model, error) from None
     raise model_unavailable(model, failure)
 
 

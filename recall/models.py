@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..protocol.errors import KernelError
 from ..protocol.project import Project
@@ -43,7 +44,7 @@ class Models:
 
     def located(self, model: str) -> str:
         """A folder is named from the project's root; anything else is a name on the Hub."""
-        folder = self._project.root / model
+        folder = self._project.root / Path(model).expanduser()
         return str(folder) if folder.is_dir() else model
 
     def _load(self, settings: RecallSettings) -> Loaded | None:

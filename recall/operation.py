@@ -3,12 +3,15 @@
 from typing import Annotated, Literal
 
 from ..ontology.entities import resolve_all
+from ..ontology.extraction.withdrawal import keep_up_with_documents
 from ..ontology.fields import AsOf, KnownAt, Label
 from ..ontology.user_store import user_knowledge
 from ..operations import Arg, Context, Operation, Opt, Text
+from ..operations.paths import project_path
 from .answers import Recalled
+from .code.files import find_files
 from .prompt import as_prompt
-from .search import recall
+from .search import RESULTS, recall
 
 Signal = Literal[
     "keywords",
@@ -25,11 +28,21 @@ Signal = Literal[
     "substance",
     "recency",
     "names",
+    "files",
+    "file-text",
+    "file-path",
+    "file-kind",
+    "symbols",
+    "commits",
+    "activity",
+    "together",
+    "tests",
+    "imports",
 ]
 
 
 class Recall(Operation[Recalled]):
-    """Get the rules that bind a piece of work, and the facts and evidence that bear on it.
+    """Get the rules that bind a piece of work, the files that it will touch, and what is known.
 
     The query is plain text: a question, a task, an error message or an identifier.
     """
@@ -37,9 +50,15 @@ class Recall(Operation[Recalled]):
     op = "recall"
 
     query: Annotated[Text, Arg("What you want to know or do; - reads standard input.", stdin=True)]
-    limit: Annotated[int, Opt("The most results; constraints are extra.", ge=1, le=1000)] = 10
+    limit: Annotated[
+        int | None,
+        Opt("The most results, and the most files. [default: the best, up to 10]", ge=1, le=1000),
+    ] = None
     budget: Annotated[int | None, Opt("The most tokens of text to return.", ge=0)] = None
     about: Annotated[list[Label], Opt("An entity to focus on, beside those named.")] = []
+    paths: Annotated[
+        list[str], Opt("A file or folder of the work, whose rules then come too.", flag="--path")
+    ] = []
     as_of: AsOf = None
     known_at: KnownAt = None
     deep: Annotated[bool, Opt("Have a cross-encoder read the best thirty: slower.")] = False
@@ -49,16 +68,30 @@ class Recall(Operation[Recalled]):
     without: Annotated[list[Signal], Opt("Leave a signal out, to see what it adds.")] = []
 
     def perform(self, ctx: Context) -> Recalled:
+        keep_up_with_documents(ctx)
         entity_ids: list[str] = []
         if self.about:
             with ctx.read() as graph:
                 entity_ids = [e.id for name in self.about for e in resolve_all(ctx, graph, name)]
         # Scores rank one store's candidates, so the other store must offer close matches only.
-        besides = user_knowledge(ctx, self.query, as_of=self.as_of, limit=self.limit, strict=True)
+        besides = user_knowledge(
+            ctx,
+            self.query,
+            as_of=self.as_of,
+            known_at=self.known_at,
+            limit=self.limit or RESULTS,
+            strict=True,
+        )
+        paths, found = [project_path(ctx, path) for path in self.paths], None
+        # Only today's files are known, so a question about the past gets none.
+        if not (self.as_of or self.known_at):
+            limit, strict, without = self.limit or RESULTS, self.strict, self.without
+            found = find_files(ctx, self.query, paths, limit=limit, strict=strict, without=without)
         recalled = recall(
             ctx,
             self.query,
             entity_ids=entity_ids,
+            paths=paths,
             limit=self.limit,
             budget=self.budget,
             as_of=self.as_of,
@@ -68,6 +101,7 @@ class Recall(Operation[Recalled]):
             explain=self.explain,
             without=self.without,
             besides=besides,
+            found=found,
         )
         return (
             recalled.model_copy(update={"text": as_prompt(recalled)}) if self.prompt else recalled

@@ -86,11 +86,10 @@ def focal_entities(
     viewpoint: Viewpoint,
 ) -> list[Focus]:
     """Those that the query names, those given by id, pinned ones, and the project's own."""
-    named = [found for found in names.find(query) if found.name.scope in viewpoint.scopes]
     reasons = [
         *(
-            (found.name.entity_id, "named", query[found.start : found.end])
-            for found in _whole(named)
+            (each.id, "named", each.words)
+            for each in named_entities(query, names, viewpoint.scopes)
         ),
         *((id, "given", "") for id in given),
         *((id, "pinned", "") for id in sorted(catalog.pinned)),
@@ -103,10 +102,17 @@ def focal_entities(
     focal: dict[str, Focus] = {}
     for id, reason, words in reasons:
         entity = catalog.known_entity(id)
-        # An entity called IT or Will is not meant by "it" or "will".
-        if entity and entity.scope in viewpoint.scopes and words not in STOP_WORDS - {entity.name}:
+        if entity and entity.scope in viewpoint.scopes:
             focal.setdefault(id, Focus(id, entity.name, reason, words))
     return list(focal.values())
+
+
+def named_entities(text: str, names: NameMatcher, scopes: Sequence[str]) -> list[Focus]:
+    """The entities of these scopes that a text names."""
+    found = _whole([each for each in names.find(text) if each.name.scope in scopes])
+    named = (Focus(f.name.entity_id, f.name.text, "named", text[f.start : f.end]) for f in found)
+    # An entity called IT or Will is not meant by "it" or "will".
+    return [focus for focus in named if focus.words not in STOP_WORDS - {focus.name}]
 
 
 @cache

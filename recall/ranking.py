@@ -32,6 +32,7 @@ WEIGHTS = {
 _SHORT_TURN = 60
 _PASSAGE_LEANS = 0.25
 _LEAST_STAND_IN = 0.3
+_SUCCESSOR_NEAR = 7.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +101,15 @@ def signals(pool: Pool) -> dict[str, Scores]:
 
 def contributions(found: dict[str, Scores], without: Collection[str]) -> dict[str, Scores]:
     return {name: WEIGHTS[name] * values for name, values in found.items() if name not in without}
+
+
+def behind_successors(parts: dict[str, Scores], pool: Pool) -> dict[str, Scores]:
+    """A superseded record leads only where nothing current comes near it."""
+    replaced, scores = _has(pool.cues, Cue.REPLACED) > 0, np.sum(list(parts.values()), axis=0)
+    lead = scores[replaced].max(initial=0) - scores[~replaced].max(initial=0)
+    if not (replaced.any() and 0 <= lead < _SUCCESSOR_NEAR):
+        return parts
+    return parts | {"outdated": parts["outdated"] - replaced * (lead + 0.5)}
 
 
 def _lent_by_neighbours(pool: Pool) -> Scores:

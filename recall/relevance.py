@@ -9,6 +9,9 @@ _NEAR, _CLOSE, _CLOSE_COSINE = 0.26, 0.32, 0.25
 _MOST_KEYWORDS = 0.8
 # A result this far below the best, in the units of the ranking, is filler.
 _TRAILING = 10.0
+# Unless the caller asks for a number of results, the list ends this far below the best,
+# and sooner for a result that is much less close to the query than the closest.
+_FAR_WORSE, _WORSE, _RELATED = 8.0, 4.5, 0.6
 # The walk gives at least this to the facts of an entity in focus, and less to all else.
 _OWN_FACT = 0.9
 
@@ -39,6 +42,16 @@ def close_matches(candidates: Candidates, scores: Scores) -> Mask:
     is_meant = (candidates.cosine >= _CLOSE_COSINE) | is_exact | ~candidates.compared
     is_close = is_meant & (closeness(candidates) >= _CLOSE) & _keeps_up(scores)
     return is_close | (pool.graph >= _OWN_FACT)
+
+
+def near_the_best(candidates: Candidates, scores: Scores, keep: Mask) -> Mask:
+    """Of those to keep, the ones that rival the best, or that say more of what it names."""
+    pool, close = candidates.pool, closeness(candidates)
+    related = close >= _RELATED * close[keep].max(initial=0)
+    # A reply such as "I will" has its meaning from the turn before.
+    related |= (pool.is_turn & (pool.before >= 0) & related[pool.before]) | (pool.graph > 0)
+    allowed = np.select([pool.names > 0, related], [_TRAILING, _FAR_WORSE], _WORSE)
+    return keep & (scores >= scores[keep].max(initial=0) - allowed)
 
 
 def _keeps_up(scores: Scores) -> Mask:

@@ -11,6 +11,8 @@ import orjson
 
 from ..ontology.feedback import Feedback
 from ..ontology.names import Names
+from ..ontology.project_name import project_name
+from ..ontology.rules.binding import binding_rules
 from ..ontology.user_store import ORIGIN, UserKnowledge
 from ..operations import Context
 from ..protocol.errors import KernelError
@@ -19,16 +21,22 @@ from . import ranking
 from .answers import Explanation, FocalEntity, Hit, Recalled, Why
 from .budget import fit
 from .candidates import Candidates, Gatherer
+from .code.answers import FoundFiles, best_of
 from .columns import Mask, Rows, Scores
+from .documents import DocumentViews
 from .entries import Kind, claim_entry
+from .excerpts import excerpt
 from .indexes import Indexes, Snapshot
 from .question import focal_entities, read_question
-from .relevance import close_matches, worth_listing
+from .relevance import close_matches, near_the_best, worth_listing
 from .rerankers import load_reranker
+from .rules import as_hit, more_rules, paths_named, shown_rules
 from .settings import RecallSettings
+from .stale import fresh_first, marked, penalties
 from .visibility import Viewpoint, visible_rows
 from .walk import Reach, walk
 
+RESULTS = 10
 _RERANKED = 30
 _RERANKER_WEIGHT = 0.4
 # The rank score that is reported as 0.63.
@@ -40,7 +48,8 @@ def recall(
     query: str,
     *,
     entity_ids: Sequence[str] = (),
-    limit: int = 10,
+    paths: Sequence[str] = (),
+    limit: int | None = None,
     budget: int | None = None,
     as_of: datetime | None = None,
     known_at: datetime | None = None,
@@ -49,61 +58,94 @@ def recall(
     explain: bool = False,
     without: Collection[str] = (),
     besides: UserKnowledge | None = None,
+    found: FoundFiles | None = None,
 ) -> Recalled:
     """The rules that bind ``query``, and the claims and evidence that bear on it.
 
     ``entity_ids`` are in focus beside those that the query names; the query may then be empty.
+    ``paths``, from the checkout's root, are those of the work, beside those that the query names.
+    Without a ``limit`` there are up to ten results, and none that is far worse than the best.
     ``besides`` is what the user's own store says, to be merged in.
+    ``found`` is from ``find_files``. Without ``paths``, its best files stand for those of the work.
     It opens no view and takes no writer's lock, so a rule may call it while it holds a draft.
     """
     query = query.encode(errors="replace").decode()
+    fills_limit, limit = limit is not None, limit or RESULTS
     indexes = ctx.service(Indexes)
     loaded = None if "embeddings" in without else indexes.embedder()
-    if loaded:
-        indexes.catch_up()
     snapshot, viewpoint = indexes.snapshot(), Viewpoint(ctx.scopes, now(), as_of, known_at)
     catalog = snapshot.catalog
     among = visible_rows(catalog, snapshot.count, viewpoint)
-    names, project = ctx.service(Names).matcher, ctx.project.root.name
+    documents = ctx.service(DocumentViews).of(ctx, catalog, snapshot.count)
+    among.visible[documents.hidden] = False
+    names, project = ctx.service(Names).matcher, project_name(ctx)
     focal = focal_entities(query, entity_ids, project, names, catalog, viewpoint)
     walked = walk(catalog, among.visible, [] if "graph" in without else focal, viewpoint)
     question = read_question(query, catalog, among.visible, viewpoint)
     embedding = loaded.embedder.embed_query(question.text) if loaded and question.terms else None
 
-    among.visible[list(walked.constraints)] = False
+    found = found or FoundFiles()
+    paths = list(dict.fromkeys([*(paths or best_of(found.files)), *paths_named(ctx, query)]))
+    rules = binding_rules(ctx, focal, paths, as_of=as_of, known_at=known_at)
+    rules = [] if "graph" in without else rules
+    rows = (catalog.ids.find(rule.id) for rule in rules if rule.claim)
+    walked.constraints += [row for row in rows if row is not None and row < snapshot.count]
+    among.visible[walked.constraints] = False
+    # As late as can be, so that the last write is embedded in the background meanwhile.
+    snapshot = indexes.caught_up(snapshot) if loaded else snapshot
     gatherer = Gatherer(snapshot, ctx.scopes, among, question, embedding, walked, limit, without)
     candidates = gatherer.gather()
     parts = ranking.contributions(ranking.signals(candidates.pool), without)
+    parts = ranking.behind_successors(parts, candidates.pool)
     ranked = _Ranked(snapshot, candidates, parts, walked.reached)
     keep = (close_matches if strict else worth_listing)(candidates, ranked.scores)
     order = ranked.order(keep & (not (strict and question.is_small_talk)))
-    notices = indexes.notices()
+    notices = documents.notices + indexes.notices() + found.notices
     if deep:
         try:
             order = ranked.reranked(ctx, query, order)
         except KernelError as error:
             notices.append(f"The results were not reranked. {error.message} {error.hint}")
-    results = ranked.hits(order, limit, explain)
-    constraints = _constraints(snapshot, walked.constraints, explain)
+    if not fills_limit:
+        order = order[near_the_best(candidates, ranked.scores, keep)[order]]
+    if not viewpoint.is_past:
+        order = ranked.with_stale_lower(ctx, order, limit)
+    results = [documents.placed(hit) for hit in ranked.hits(order, limit, explain)]
+    shown = shown_rules(rules, query, budget, strict=strict)
+    constraints = [as_hit(rule, explain=explain) for rule in shown]
     if besides:
-        rules = [claim_entry(claim).fields for claim in besides.rules]
-        constraints += [Hit(**fields, score=1.0, origin=ORIGIN) for fields in rules]
+        own = [claim_entry(claim).fields for claim in besides.rules]
+        by_hand = sum(rule.claim is not None for rule in shown)
+        constraints[by_hand:by_hand] = [
+            Hit(**fields, score=1.0, origin=ORIGIN, enforced=False) for fields in own
+        ]
         results = _merged(results, besides)[:limit]
         notices += besides.notices
-    fitted = fit(constraints, results, budget)
+    if not viewpoint.is_past:
+        constraints, results = marked(ctx, constraints), fresh_first(marked(ctx, results))
+    fitted = fit(
+        constraints,
+        results,
+        budget,
+        lambda text, room: excerpt(text, question.terms, room),
+        found.files,
+    )
     if left := len(constraints) - len(fitted.constraints):
         notices.append(
             f"{left} more binding constraint{'s' * (left > 1)} did not fit the budget of {budget} "
             "tokens. Recall again with a larger --budget, or with none, before you act."
         )
+    if (unshown := len(rules) - len(shown)) and not strict:
+        notices.append(more_rules(unshown, paths))
     if not (viewpoint.is_past or explain):  # To look at a ranking must not change it.
         _note_use(ctx, snapshot, fitted.results)
     period = question.period
     return Recalled(
         constraints=fitted.constraints,
         results=fitted.results,
+        files=fitted.files,
         nothing_relevant=not results,
-        constraints_omitted=left,
+        constraints_omitted=left + unshown,
         results_omitted=len(results) - len(fitted.results),
         tokens=fitted.tokens,
         entities=[FocalEntity(id=each.id, name=each.name, reason=each.reason) for each in focal],
@@ -154,6 +196,13 @@ class _Ranked:
         self.parts["reranker"][best] = _RERANKER_WEIGHT * (opinions - opinions.min())
         return order[np.argsort(-self.scores[order], kind="stable")]
 
+    def with_stale_lower(self, ctx: Context, order: Rows, limit: int) -> Rows:
+        lost = penalties(ctx, self.snapshot.catalog, self.candidates.rows, order[: 3 * limit])
+        if not lost.any():
+            return order
+        self.parts["stale"] = lost
+        return order[np.argsort(-self.scores[order], kind="stable")]
+
     def hits(self, order: Rows, limit: int, explain: bool) -> list[Hit]:
         catalog, rows, scores = self.snapshot.catalog, self.candidates.rows, self.scores
         alike: dict[int, list[int]] = {}
@@ -184,20 +233,6 @@ class _Ranked:
             path=reach.path if reach else f"shares the name {name}" if name else neighbour,
             signals={signal: value for signal, value in added.items() if value},
         )
-
-
-def _constraints(snapshot: Snapshot, binding: Mapping[int, Reach], explain: bool) -> list[Hit]:
-    fields = _fields(snapshot, list(binding))
-    return [
-        Hit(
-            **fields[row],
-            score=1.0,
-            via=reach.path if fields[row]["entity_id"] != reach.focus.id else None,
-            why=Why(channels=["graph"], path=reach.path) if explain else None,
-        )
-        for row, reach in binding.items()
-        if row in fields
-    ]
 
 
 def _merged(results: list[Hit], besides: UserKnowledge) -> list[Hit]:

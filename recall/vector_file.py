@@ -19,7 +19,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from ..protocol.files import write_atomically
+from ..protocol.files import sync_file, write_atomically
 from .columns import Rows, extended
 from .embedders import Embedding, Signs, Vectors, sign_bits
 
@@ -115,8 +115,7 @@ class VectorFile:
         if self._sealed == self.count and not force:
             return
         for name in _FILES:
-            with (self._folder / name).open("ab") as file:
-                os.fsync(file.fileno())
+            sync_file(self._folder / name)
         seal = {"model": asdict(self.model), "sizes": self._sizes, "checksums": self._checksums}
         write_atomically(self._folder / _SEAL, orjson.dumps(seal))
         self._sealed = self.count
@@ -165,8 +164,7 @@ class VectorFile:
 
     def cosines(self, query: Vectors, slots: Rows) -> Vectors:
         # Not a matrix product: BLAS would wake its threads, which then spin on every core.
-        codes = self._codes.take(slots, axis=0).astype(np.float32)
-        return np.einsum("ij,j->i", codes, query) * self._scales[slots]
+        return np.einsum("ij,j->i", self._codes.take(slots, axis=0), query) * self._scales[slots]
 
     def nearest(self, query: Vectors, slots: Rows, wanted: NDArray[np.bool_], limit: int) -> Rows:
         """Indices into ``slots`` of the nearest ``wanted`` ones, best first."""

@@ -1,4 +1,4 @@
-"""The graph channel: from the entities in focus to their rules, facts and evidence."""
+"""The graph channel: from the entities in focus to their facts and evidence."""
 
 import math
 from collections.abc import Iterable
@@ -9,19 +9,13 @@ import numpy as np
 
 from ..ontology.feedback import weight_at
 from ..ontology.records import Aspect
+from ..ontology.rules.reach import NOT_DEPENDENCIES, is_firm
 from .catalog import Catalog
 from .columns import Mask, Rows, places_of
 from .entries import Kind
 from .visibility import Viewpoint
 
-# Constraints are under none of these bounds.
 _MAX_ENTITIES, _MAX_LINKS, _MAX_ASPECTS, _MAX_CLAIMS, _MAX_MEMORIES = 12, 4, 10, 20, 50
-_MIN_CONFIDENCE, _MIN_PULL = 0.5, 0.3
-# These say that two things have to do with each other, not that one is bound by the other's rules.
-_NOT_DEPENDENCIES = frozenset(
-    {"links_to", "related_to", "contains_note", "contradicts", "supersedes", "precedes"}
-    | {"knows", "teaches", "learned_from", "authored_by", "supports_claim"}
-)
 _HOP = 0.8
 
 
@@ -50,8 +44,8 @@ class Reach:
 
 @dataclass
 class Walk:
-    #: Rows, the most binding first.
-    constraints: dict[int, Reach] = field(default_factory=dict[int, Reach])
+    #: The rows of the rules that bind the query, which the caller fills in.
+    constraints: list[int] = field(default_factory=list[int])
     reached: dict[int, Reach] = field(default_factory=dict[int, Reach])
     bounds_hit: list[str] = field(default_factory=list[str])
 
@@ -60,15 +54,10 @@ def walk(catalog: Catalog, visible: Mask, focal: list[Focus], viewpoint: Viewpoi
     result = Walk()
     if not focal:
         return result
-    binding, walked = _entities(catalog, focal, viewpoint, result.bounds_hit)
-    labels = {id: n for id in binding | walked if (n := catalog.labels.find(id)) is not None}
+    walked = _entities(catalog, focal, viewpoint, result.bounds_hit)
+    labels = {id: n for id in walked if (n := catalog.labels.find(id)) is not None}
     owned = places_of(catalog.entity[: len(visible)], list(labels.values()))
     owned = owned[visible[owned]]
-    rules = owned[catalog.kind[owned] == Kind.CONSTRAINT]
-    rules = rules[np.lexsort((catalog.key[rules], catalog.recorded[rules]))]
-    for id, reach in binding.items():
-        rows = rules[catalog.entity[rules] == labels.get(id, -1)]
-        result.constraints |= dict.fromkeys(rows.tolist(), reach)
     mentions = catalog.mentions.with_end(1, [labels[id] for id in walked if id in labels])
     for id, reach in walked.items():
         if id in labels:
@@ -89,31 +78,26 @@ def hub_dampening(memories: int) -> float:
 
 def _entities(
     catalog: Catalog, focal: list[Focus], viewpoint: Viewpoint, bounds_hit: list[str]
-) -> tuple[dict[str, Reach], dict[str, Reach]]:
-    """The entities whose rules bind the query, and those whose facts are worth a look."""
-    binding = {focus.id: Reach(1.0, focus, focus.name) for focus in focal}
+) -> dict[str, Reach]:
+    """The entities whose facts are worth a look."""
     asked = [focus for focus in focal if focus.is_asked_for]
     if len(asked) > _MAX_ENTITIES:
         bounds_hit.append(f"{_MAX_ENTITIES} of {len(asked)} entities")
-    walked = {focus.id: binding[focus.id] for focus in asked[:_MAX_ENTITIES]}
-    for focus in focal:
+    walked = {focus.id: Reach(1.0, focus, focus.name) for focus in asked[:_MAX_ENTITIES]}
+    for focus in asked[:_MAX_ENTITIES]:
         hops: list[tuple[str, Reach]] = []
         for link in catalog.links_from(focus.id):
-            pull, target = link.confidence * link.strength, catalog.known_entity(link.target)
-            is_firm = link.confidence >= _MIN_CONFIDENCE and pull >= _MIN_PULL
-            if is_firm and target and target.scope in viewpoint.scopes and viewpoint.sees(link):
-                reach = Reach(_HOP * pull, focus, f"{focus.name} -{link.type}-> {target.name}")
-                if link.type in _NOT_DEPENDENCIES:
-                    reach = Reach(reach.strength / 2, focus, reach.path)
-                else:
-                    binding.setdefault(link.target, reach)
-                hops.append((link.target, reach))
-        if focus in asked[:_MAX_ENTITIES]:
-            if len(hops) > _MAX_LINKS:
-                bounds_hit.append(f"{_MAX_LINKS} of {len(hops)} links of {focus.name}")
-            for id, reach in sorted(hops, key=lambda hop: (-hop[1].strength, hop[0]))[:_MAX_LINKS]:
-                walked.setdefault(id, reach)
-    return binding, walked
+            target = catalog.known_entity(link.target)
+            is_seen = target and target.scope in viewpoint.scopes and viewpoint.sees(link)
+            if target and is_seen and is_firm(link.confidence, link.strength):
+                pull = link.confidence * link.strength / (2 if link.type in NOT_DEPENDENCIES else 1)
+                path = f"{focus.name} -{link.type}-> {target.name}"
+                hops.append((link.target, Reach(_HOP * pull, focus, path)))
+        if len(hops) > _MAX_LINKS:
+            bounds_hit.append(f"{_MAX_LINKS} of {len(hops)} links of {focus.name}")
+        for id, reach in sorted(hops, key=lambda hop: (-hop[1].strength, hop[0]))[:_MAX_LINKS]:
+            walked.setdefault(id, reach)
+    return walked
 
 
 def _claims(catalog: Catalog, rows: Rows, reach: Reach, viewpoint: Viewpoint, result: Walk) -> None:

@@ -14,18 +14,18 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from ..operations import Host
-from ..operations.settings import Settings
 from ..protocol import wire
+from ..protocol.clones import Clone
 from ..protocol.errors import KernelError
 from ..protocol.project import Project
 from ..protocol.version import VERSION, is_newer
+from ..store import heap
 from .hosting import open_host
 from .requests import Request
+from .settings import DaemonSettings
 
 _log = logging.getLogger("knowledge_kernel.daemon")
 
@@ -33,14 +33,6 @@ _MAX_LOG_BYTES = 8 << 20
 _WATCH_SECONDS = 1.0
 #: How long a stopping daemon waits for requests in flight.
 _GRACE_SECONDS = 10.0
-
-
-class DaemonSettings(Settings):
-    section = "daemon"
-
-    idle_minutes: Annotated[
-        float, Field(gt=0, description="The daemon exits after this long without a request.")
-    ] = 30
 
 
 class Daemon:
@@ -85,10 +77,13 @@ class Daemon:
             self._host.load_everything()
             if self._host.is_open and not self._stopping.is_set():
                 self._host.start_services()
+        heap.trim()
 
     def _is_done(self) -> bool:
         if not self._owns_store() or _identity(self._path) != self._socket_identity:
             _log.info("The project or its socket was moved or removed.")
+            return True
+        if self._became_repository():
             return True
         if self._stay or self._in_flight or any(service.busy for service in self._host.services):
             self._last_request = time.monotonic()
@@ -100,6 +95,11 @@ class Daemon:
 
     def _owns_store(self) -> bool:
         return _identity(self._host.project.store / "lock") == self._store_identity
+
+    def _became_repository(self) -> bool:
+        """After ``git init`` the store belongs in git's folder, where the next daemon puts it."""
+        project = self._host.project
+        return project.clone is None and Clone.around(project.root) is not None
 
     def _accept(self) -> None:
         while True:
@@ -126,9 +126,13 @@ class Daemon:
 
     def _answer(self, line: bytes, link: socket.socket) -> dict[str, Any]:
         def report(label: str, done: int, total: int | None) -> None:
-            # A client that has gone away does not stop the work.
-            with suppress(OSError):
+            try:
                 link.sendall(wire.encode({"progress": [label, done, total]}))
+            except OSError:
+                if self._host.operation(request.op).interruptible:
+                    raise KernelError(
+                        "interrupted", "The caller has gone.", hint="Run the command again."
+                    ) from None
 
         try:
             request = Request.parse(line)
@@ -137,7 +141,7 @@ class Daemon:
             if request.op in ("daemon status", "daemon stop"):
                 uptime = round(time.monotonic() - self._started)
                 return {"result": {"pid": os.getpid(), "version": VERSION, "uptime": uptime}}
-            if is_newer(request.version) or not self._owns_store():
+            if is_newer(request.version) or not self._owns_store() or self._became_repository():
                 self._stopping.set()
             if self._stopping.is_set():
                 raise KernelError(

@@ -1,18 +1,27 @@
-"""A host with every operation of the kernel."""
+"""A host with every operation of the kernel: the one place where the packages are put together."""
 
-from ..operations import Host
-from ..operations.host import import_all
+from functools import cache
+
+from ..ontology.wiring import WIRING as ONTOLOGY
+from ..operations import Host, Wiring
+from ..operations.wiring import WIRING as STORE
 from ..protocol.project import Project
+from ..recall.wiring import WIRING as RECALL
 
-_ROOT = __name__.partition(".")[0]
-_FIRST = [f"{_ROOT}.{name}" for name in ("operations", "ontology", "recall")]
-_LATER = [f"{_ROOT}.{name}" for name in ("kernel", "server.operations")]
+_KNOWLEDGE = STORE + ONTOLOGY + RECALL
 
 
 def open_host(project: Project) -> Host:
-    return Host(project, _FIRST, _LATER)
+    return Host(project, _KNOWLEDGE, whole_wiring)
 
 
-def import_operations() -> None:
-    """Fill the registry without opening a store."""
-    import_all(_FIRST + _LATER)
+@cache
+def whole_wiring() -> Wiring:
+    """The kernel is imported here, and not above, so that a first recall need not wait for it."""
+    from ..kernel.autonomy.wiring import WIRING as AUTONOMY
+    from ..kernel.execution.wiring import WIRING as EXECUTION
+    from ..kernel.lifecycle.wiring import WIRING as LIFECYCLE
+    from ..kernel.services.wiring import WIRING as SERVICES
+    from .operations.wiring import WIRING as SERVER
+
+    return _KNOWLEDGE + EXECUTION + LIFECYCLE + SERVICES + AUTONOMY + SERVER

@@ -1,7 +1,5 @@
 """A request as it arrives on the socket."""
 
-import getpass
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ..operations import Caller
 from ..protocol.errors import USAGE_CODE, KernelError
 from ..protocol.operator import is_operator, token_path
+from ..protocol.user import user_name
 
 _Label = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=200)]
 
@@ -23,6 +22,7 @@ class Request(BaseModel):
     actor: _Label | None = None
     #: Left out by a door that speaks for a caller on another machine.
     cwd: Path | None = None
+    checkout: Path | None = None
     operator_token: str | None = None
     retry: bool = False
     progress: bool = False
@@ -50,17 +50,10 @@ class Request(BaseModel):
             )
         return Caller(
             agent=self.agent or "default",
-            actor=self.actor or _user(),
+            actor=self.actor or user_name(),
             operator=operator,
             cwd=self.cwd,
+            checkout=self.checkout,
             request_id=self.id,
             retry=self.retry,
         )
-
-
-@cache
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"

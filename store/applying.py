@@ -12,26 +12,13 @@ from .engine import Connection, transaction
 from .faults import fault_point
 from .journal import Commit, Position
 from .records import EdgeKey, Handle, Row
+from .tables import create_missing
 
 POSITION = Handle("JournalPosition", "graph")
 
 #: New rows from which a commit is loaded by COPY, which has a fixed cost and excludes readers.
 BULK_ROWS = 400
 _COPY_BATCH = 50_000
-
-
-def create_tables(connection: Connection) -> None:
-    with transaction(connection):
-        for table in schema().values():
-            connection.run(_definition(table))
-
-
-def _definition(table: Table) -> str:
-    columns = [f"`{name}` {type}" for name, type in table.columns.items()]
-    if not table.ends:
-        return f"CREATE NODE TABLE {table.name}({', '.join(columns)}, PRIMARY KEY (id))"
-    ends = [f"FROM {start} TO {end}" for start, end in table.ends]
-    return f"CREATE REL TABLE {table.name}({', '.join(ends + columns)})"
 
 
 def position_row(position: Position) -> Row:
@@ -58,8 +45,13 @@ class Plan:
         self._replaced_edges = [key for key in changes.edges if before.old_edge(key) is not None]
         self.is_bulk = len(self._new) >= BULK_ROWS
 
+    @property
+    def changes(self) -> ChangeSet:
+        return self._changes
+
     def apply(self, connection: Connection) -> None:
         """In bulk this is not atomic: COPY inside a transaction can crash both engines."""
+        create_missing(connection, self._changes.tables)
         with transaction(connection):
             self._change_old_rows(connection)
             if not self.is_bulk:
@@ -92,7 +84,7 @@ def _delete(connection: Connection, node: Handle) -> None:
     """Edge by edge: Kuzu's DETACH DELETE can leave one behind, which later counts include."""
     match = f"MATCH (n:{node.table} {{id: $id}})"
     for table in schema().values():
-        for start, end in table.ends:
+        for start, end in table.ends if table.name in connection.database.tables else ():
             if start == node.table:
                 connection.run(f"{match}-[e:{table.name}]->(:{end}) DELETE e", {"id": node.id})
             if end == node.table:
@@ -124,21 +116,26 @@ def _properties(table: str, row: Row) -> tuple[str, dict[str, Any]]:
 
 def load(connection: Connection, rows: ChangeSet) -> None:
     """COPY rows that the graph does not hold yet, outside any transaction."""
+    create_missing(connection, rows.tables)
     nodes = defaultdict[str, list[Row]](list)
     for node, row in rows.nodes.items():
         nodes[node.table].append(row)
     for table, batch in nodes.items():
-        _copy(connection, table, batch)
+        copy_rows(connection, schema()[table], batch)
     fault_point("graph.copying")
     edges = defaultdict[tuple[str, str, str], list[Row]](list)
     for key, row in rows.edges.items():
         ends = {"_from": key.source.id, "_to": key.target.id}
         edges[key.table, key.source.table, key.target.table].append(ends | row)
     for (table, start, end), batch in edges.items():
-        _copy(connection, table, batch, f" (from='{start}', to='{end}')")
+        copy_rows(connection, schema()[table], batch, (start, end))
 
 
-def _copy(connection: Connection, table: str, rows: list[Row], ends: str = "") -> None:
+def copy_rows(
+    connection: Connection, table: Table, rows: list[Row], ends: tuple[str, str] | None = None
+) -> None:
+    """An edge's row has the ids of its ``ends`` as ``_from`` and ``_to``."""
+    between = f" (from='{ends[0]}', to='{ends[1]}')" if ends else ""
     arrow: Any = import_module("pyarrow")
     types = {
         "STRING": arrow.string(),
@@ -149,20 +146,20 @@ def _copy(connection: Connection, table: str, rows: list[Row], ends: str = "") -
         "STRING[]": arrow.list_(arrow.string()),
     }
     columns = [("_from", "STRING"), ("_to", "STRING")] if ends else []
-    columns += schema()[table].columns.items()
+    columns += table.columns.items()
     layout = arrow.schema([(name, types[type]) for name, type in columns])
     for start in range(0, len(rows), _COPY_BATCH):
         batch = arrow.Table.from_pylist(rows[start : start + _COPY_BATCH], schema=layout)
-        connection.run_once(f"COPY {table} FROM $batch{ends}", {"batch": batch})
+        connection.run_once(f"COPY {table.name} FROM $batch{between}", {"batch": batch})
     arrow.default_memory_pool().release_unused()
 
 
-def fill(connection: Connection, rows: ChangeSet, position: Position) -> None:
-    """Put a folded journal into empty tables."""
-    marker = ChangeSet({POSITION: position_row(position)})
+def fill(connection: Connection, rows: ChangeSet, position: Position, *, bulk: bool) -> None:
+    """Put a folded journal into an empty graph."""
+    create_missing(connection, {POSITION.table, *rows.tables})
     with transaction(connection):
-        _create(connection, marker)
-        if len(rows) < BULK_ROWS:
+        _create(connection, ChangeSet({POSITION: position_row(position)}))
+        if not bulk:
             _create(connection, rows)
-    if len(rows) >= BULK_ROWS:
+    if bulk:
         load(connection, rows)

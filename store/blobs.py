@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..protocol.errors import KernelError
-from ..protocol.files import write_atomically
+from ..protocol.files import sync_folder, write_atomically
 
 
 class Blobs:
@@ -17,13 +17,15 @@ class Blobs:
 
     def put(self, content: bytes) -> str:
         hash = hashlib.sha256(content).hexdigest()
-        if self._read(hash) is None:
+        if self.read(hash) is None:
             write_atomically(self.folder / hash, content, 0o600)
+        else:
+            sync_folder(self.folder)  # Whoever wrote it may have been killed before this step.
         return hash
 
     def get(self, hash: str) -> bytes:
         """The content, checked against its hash."""
-        if (content := self._read(hash)) is None:
+        if (content := self.read(hash)) is None:
             raise KernelError(
                 "blob_damaged",
                 f"The stored value {hash} is missing, was erased, or does not match its hash.",
@@ -35,7 +37,7 @@ class Blobs:
         return sorted(file.name for file in self.folder.glob("[0-9a-f]*"))
 
     def damaged(self) -> list[str]:
-        return [hash for hash in self.hashes() if self._read(hash) is None]
+        return [hash for hash in self.hashes() if self.read(hash) is None]
 
     def remove(self, hash: str) -> None:
         if re.fullmatch("[0-9a-f]{64}", hash):
@@ -46,7 +48,7 @@ class Blobs:
             if unwanted((self.folder / hash).read_bytes()):
                 (self.folder / hash).unlink()
 
-    def _read(self, hash: str) -> bytes | None:
+    def read(self, hash: str) -> bytes | None:
         if not re.fullmatch("[0-9a-f]{64}", hash) or not (file := self.folder / hash).exists():
             return None
         content = file.read_bytes()

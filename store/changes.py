@@ -27,6 +27,11 @@ class ChangeSet:
     def __len__(self) -> int:
         return len(self.nodes) + len(self.edges) + len(self.removed_nodes) + len(self.removed_edges)
 
+    @property
+    def tables(self) -> set[str]:
+        keys = (self.nodes, self.edges, self.removed_nodes, self.removed_edges)
+        return {key.table for part in keys for key in part}
+
     def put(self, kind: type[N]) -> list[N]:
         return [kind.from_row(row) for key, row in self.nodes.items() if key.table == kind.table]
 

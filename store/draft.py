@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, TypeVar
 
 from ..migrations import schema
@@ -12,6 +13,8 @@ from .records import Edge, EdgeKey, Handle, Node, Row, handle, now
 from .view import View
 
 R = TypeVar("R", bound=Node | Edge)
+#: Given a draft, a table and a row, it returns the row as it may be stored, or refuses it.
+Screen = Callable[["Draft", str, Row], Row]
 
 
 class Draft(View):
@@ -21,15 +24,19 @@ class Draft(View):
     the next checkpoint. Every read but ``query`` and ``select`` sees the draft's own changes.
     """
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, time: datetime) -> None:
         super().__init__(connection)
         #: The one time that everything in this commit carries.
-        self.now = now()
+        self.now = time
         self.changes = ChangeSet()
         #: Why the change is made, for the audit node.
         self.reason: str | None = None
         #: What the caller should be told beside the result.
         self.notices: list[str] = []
+        #: What each record passes on its way in. Rows that are put as they are do not.
+        self.screen: Screen | None = None
+        #: By table, what rules have worked out from its rows. It goes when one of them changes.
+        self.derived: dict[str, dict[Any, Any]] = {}
         self._committed = View(connection)
         self._old_rows: dict[Handle, Row | None] = {}
         self._old_edges: dict[tuple[str, Handle], dict[EdgeKey, Row]] = {}
@@ -39,14 +46,23 @@ class Draft(View):
     @classmethod
     def on(cls, graph: View) -> "Draft":
         """A draft that is never committed, to see what a rule would do to what is committed."""
-        return cls(graph._connection)
+        draft = cls(graph._connection, graph.now if isinstance(graph, Draft) else now())
+        draft.tables = draft._committed.tables = graph.tables
+        draft.screen = graph.screen if isinstance(graph, Draft) else None
+        return draft
 
     def put(self, record: R) -> R:
-        """Create or replace a node or an edge. Putting what is there already changes nothing."""
+        """Create or replace a node or an edge, and return it as it is stored.
+
+        Putting what is there already changes nothing.
+        """
+        row = conform(record.table, record.row())
+        if self.screen and (screened := self.screen(self, record.table, row)) != row:
+            record, row = record.but(**screened), screened
         if isinstance(record, Node):
-            self.put_row(record.handle, record.row())
+            self._put_row(record.handle, row)
         else:
-            self.put_edge_row(record.key, record.row())
+            self.put_edge_row(record.key, row)
         return record
 
     def remove(self, record: Node | Handle | Edge | EdgeKey) -> None:
@@ -58,6 +74,7 @@ class Draft(View):
                 self.changes.removed_edges.add(key)
             return
         node = handle(record)
+        self.derived.pop(node.table, None)
         self.changes.nodes.pop(node, None)
         for key in self._edges_at.pop(node, ()):
             self.changes.edges.pop(key, None)
@@ -65,7 +82,10 @@ class Draft(View):
             self.changes.removed_nodes.add(node)
 
     def put_row(self, node: Handle, row: Row) -> None:
-        row = conform(node.table, row)
+        self._put_row(node, conform(node.table, row))
+
+    def _put_row(self, node: Handle, row: Row) -> None:
+        self.derived.pop(node.table, None)
         if row == self.old_row(node) and node not in self.changes.removed_nodes:
             self.changes.nodes.pop(node, None)
         else:
@@ -106,6 +126,7 @@ class Draft(View):
     def discard(self) -> None:
         """Forget every change so far."""
         self.changes = ChangeSet()
+        self.derived.clear()
         self._edges_at.clear()
         self._finishers.clear()
 

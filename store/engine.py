@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Generator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from importlib import import_module
@@ -22,6 +22,10 @@ BUFFER_POOL_BYTES = 256 << 20
 _MIN_MAPPING_BYTES = 4 << 30
 # A prepared statement holds pool memory; a thousand of them filled Ladybug's.
 _PREPARED_PER_CONNECTION = 256
+_MOST_ANSWERS, _LONGEST_ANSWER = 512, 32_000
+
+#: What queries have answered in one state of the graph, by their text and parameters.
+Answers = dict[tuple[str, str], list[list[Any]]]
 
 
 class EngineError(Exception):
@@ -49,10 +53,26 @@ def load(name: EngineName) -> Any:
 class Connection:
     """For one thread at a time."""
 
-    def __init__(self, module: Any, database: Any) -> None:
+    def __init__(self, module: Any, database: "Database") -> None:
         self._module = module
-        self.raw = module.Connection(database)
+        self.database = database
+        self.raw = module.Connection(database.raw)
         self._prepared = OrderedDict[str, Any]()
+        #: During a read transaction, the answers of the state that it sees.
+        self.answers: Answers | None = None
+
+    def ask(self, text: str, parameters: Mapping[str, Any]) -> list[list[Any]]:
+        """Run a query, unless it has been answered since the last commit. Change no row of it."""
+        answers = self.database.answers if self.answers is None else self.answers
+        if answers is None:
+            return self.run(text, parameters)
+        if (rows := answers.get(key := (text, repr(parameters)))) is None:
+            rows = self.run(text, parameters)
+            unchanged = answers is self.answers or answers is self.database.answers
+            small = len(rows) <= 100 and len(key[1]) + len(repr(rows)) <= _LONGEST_ANSWER
+            if unchanged and small and len(answers) < _MOST_ANSWERS:
+                answers[key] = rows
+        return rows
 
     def run(self, text: str, parameters: Mapping[str, Any] | None = None) -> list[list[Any]]:
         """Run a statement, prepared once: Kuzu leaks memory for each unprepared one."""
@@ -70,7 +90,8 @@ class Connection:
 
     def run_once(self, text: str, parameters: dict[str, Any]) -> None:
         """Run a statement and let it go. Given a text, Ladybug keeps its plan, and its buffers."""
-        self._execute(self._module.PreparedStatement(self.raw, text, parameters), parameters)
+        with self.database.changing():
+            self._execute(self._module.PreparedStatement(self.raw, text, parameters), parameters)
 
     def _execute(self, text: Any, parameters: dict[str, Any] | None = None) -> list[list[Any]]:
         try:
@@ -107,7 +128,7 @@ class Database:
         # A file that outgrows its mapping is unopenable; the store reopens long before that.
         self.mapping_bytes = max(_MIN_MAPPING_BYTES, 1 << (4 * size).bit_length())
         try:
-            self._database = self._module.Database(
+            self.raw = self._module.Database(
                 str(path),
                 buffer_pool_size=pool_bytes or BUFFER_POOL_BYTES,
                 max_db_size=self.mapping_bytes,
@@ -120,32 +141,60 @@ class Database:
             raise EngineError(str(error)) from error
         self._idle: list[Connection] = []
         self._idle_lock = threading.Lock()
+        #: Held for a write transaction. The engines refuse a second one, and then crash.
+        self.writing = threading.RLock()
+        #: Those of the present state, and None while it changes.
+        self.answers: Answers | None = {}
+        with self.connection() as connection:
+            # Closing must not write, since the disk may be full.
+            connection.run("CALL force_checkpoint_on_close=false")
+            found = connection.run("CALL show_tables() RETURN name")
+        #: The tables that exist. One is added here before it gets a row.
+        self.tables = frozenset[str](name for (name,) in found)
 
     @contextmanager
     def connection(self) -> Generator[Connection]:
         with self._idle_lock:
             connection = self._idle.pop() if self._idle else None
-        connection = connection or Connection(self._module, self._database)
+        connection = connection or Connection(self._module, self)
         try:
             yield connection
         finally:
             with self._idle_lock:
                 self._idle.append(connection)
 
+    @contextmanager
+    def changing(self) -> Generator[None]:
+        with self.writing:
+            self.answers = None
+            try:
+                yield
+            finally:
+                self.answers = {}
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
-        self._database.close()
+        self.raw.close()
 
 
 @contextmanager
 def transaction(connection: Connection, *, read_only: bool = False) -> Generator[None]:
-    connection.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN TRANSACTION")
-    try:
-        yield
-    except BaseException:
-        # After its own error the engine has rolled back already, and ROLLBACK raises.
-        with suppress(EngineError):
-            connection.run("ROLLBACK")
-        raise
-    connection.run("COMMIT")
+    database = connection.database
+    with nullcontext() if read_only else database.changing():
+        answers = database.answers
+        connection.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN TRANSACTION")
+        if read_only:
+            # If a write came between, nothing tells which of the two states this one sees.
+            known = answers is not None and answers is database.answers
+            connection.answers = answers if known else {}
+        try:
+            yield
+        except BaseException:
+            # After its own error the engine has rolled back already, and ROLLBACK raises.
+            with suppress(EngineError):
+                connection.run("ROLLBACK")
+            raise
+        finally:
+            connection.answers = None
+        connection.run("COMMIT")

@@ -3,11 +3,15 @@
 import hashlib
 import logging
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from ..migrations import schema
-from . import applying
-from .applying import POSITION, Plan
+from ..protocol.files import sync_file, sync_folder, write_atomically
+from . import applying, room
+from .applying import BULK_ROWS, POSITION, Plan
 from .changes import ChangeSet
 from .engine import BUFFER_POOL_BYTES, Database, EngineError, EngineName
 from .faults import fault_point
@@ -28,13 +32,18 @@ class Graph:
     Between checkpoints an engine writes only to its log, so the main file is *sealed*: its size,
     time and schema are noted beside it. A file that does not match its seal was caught in a
     checkpoint or a bulk load, or was touched by something else. It is never opened, since a bad
-    file can crash the engine or answer wrongly.
+    file can crash the engine or answer wrongly. The seal's removal is on the disk before the file
+    changes, and the file is on the disk before it is sealed, so this holds through a power cut.
+
+    A power cut can also leave holes in the log, and Kuzu replays those as wrong rows without a
+    word. So the seal notes the system's start, and a log from before the last one is dropped.
     """
 
     def __init__(self, folder: Path, engine: EngineName) -> None:
         self.engine: EngineName = engine
         self.folder = folder / "graph"
         self.file = self.folder / f"graph.{engine}"
+        self._log_file = self.folder / f"graph.{engine}.wal"
         self._seal = self.folder / "seal"
         self._database: Database | None = None
 
@@ -51,12 +60,15 @@ class Graph:
     def open(self, journal_bytes: int) -> Position | None:
         """Open the file and return its journal position, or None if it must be rebuilt."""
         try:
-            if self._seal.read_text() != self._fingerprint():
+            fingerprint, _, boot = self._seal.read_text().partition("\n")
+            if fingerprint != self._fingerprint():
                 raise EngineError("it does not match its seal or this release's schema")
             if self.file.stat().st_size > 3 * journal_bytes + _BLOAT_SLACK_BYTES:
                 raise EngineError("it has grown far past what it holds")
             # If opening crashes the process, the next start finds no seal.
-            self._seal.unlink()
+            self._unseal()
+            if boot != str(psutil.boot_time()):
+                self._log_file.unlink(missing_ok=True)
             self._database = Database(self.engine, self.file)
             with self.database.connection() as connection:
                 row = View(connection).row(POSITION) or {}
@@ -73,43 +85,49 @@ class Graph:
         """Load a new file beside the old one, then swap them."""
         fresh = self.folder.with_name("graph.new")
         shutil.rmtree(fresh, ignore_errors=True)
+        room.require(fresh.parent, size := room.for_rows(rows))
+        roomy = room.has(fresh.parent, size + room.for_checkpoint(rows.tables))
+        bulk = roomy and len(rows) >= BULK_ROWS
         fresh.mkdir()
         try:
             pool = max(BUFFER_POOL_BYTES, 4096 * len(rows))
             database = Database(self.engine, fresh / self.file.name, pool_bytes=pool)
             try:
-                with database.connection() as connection:
-                    applying.create_tables(connection)
-                    applying.fill(connection, rows, position)
-                    connection.run("CHECKPOINT")
+                with room.ending_if_stuck(fresh), database.connection() as connection:
+                    applying.fill(connection, rows, position, bulk=bulk)
+                    if roomy:
+                        connection.run("CHECKPOINT")
             finally:
                 database.close()
             fault_point("graph.built")
-            self.close()
-            shutil.rmtree(self.folder, ignore_errors=True)
+            self.discard()
             fresh.rename(self.folder)
+            sync_folder(self.folder.parent)
         finally:
             shutil.rmtree(fresh, ignore_errors=True)
         self._database = Database(self.engine, self.file)
         self._reseal()
 
     def apply(self, plan: Plan) -> None:
-        if plan.is_bulk:
-            self._seal.unlink(missing_ok=True)
-        with self.database.connection() as connection:
+        """With no room for the checkpoint that ends a bulk load, it goes row by row."""
+        plan.is_bulk = plan.is_bulk and self._can_checkpoint(plan.changes)
+        if not plan.is_bulk:
+            with self.database.connection() as connection:
+                plan.apply(connection)
+            return
+        self._unseal()
+        with room.ending_if_stuck(self.folder), self.database.connection() as connection:
             plan.apply(connection)
-        if plan.is_bulk:
-            self.checkpoint()
+        self.checkpoint()
 
     @property
     def wants_checkpoint(self) -> bool:
-        log = self.file.with_name(f"{self.file.name}.wal")
-        return log.exists() and log.stat().st_size > _CHECKPOINT_AT_LOG_BYTES
+        return self._log_bytes > _CHECKPOINT_AT_LOG_BYTES and self._can_checkpoint(ChangeSet())
 
     def checkpoint(self) -> None:
-        self._seal.unlink(missing_ok=True)
+        self._unseal()
         fault_point("checkpoint.running", within=0.02)
-        with self.database.connection() as connection:
+        with room.ending_if_stuck(self.folder), self.database.connection() as connection:
             connection.run("CHECKPOINT")
         fault_point("checkpoint.finished")
         if self.file.stat().st_size > self.database.mapping_bytes // 2:
@@ -117,17 +135,48 @@ class Graph:
             self._database = Database(self.engine, self.file)
         self._reseal()
 
+    def copy_to(self, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        room.require(self.folder, self.file.stat().st_size + self._log_bytes)
+        with self.database.writing:
+            shutil.copytree(self.folder, folder)
+
     def close(self, *, trusted: bool = False) -> None:
-        """Closing checkpoints. Unless ``trusted``, the file is left unsealed."""
-        if database := self._database:
-            self._database = None
-            self._seal.unlink(missing_ok=True)
+        """Unless ``trusted``, the file is left unsealed."""
+        if not self._database:
+            return
+        try:
+            if not trusted:
+                self._unseal()
+            elif self._log_bytes and self._can_checkpoint(ChangeSet()):
+                self.checkpoint()
+        finally:
+            database, self._database = self._database, None
             database.close()
-            if trusted:
-                self._reseal()
+
+    def discard(self) -> None:
+        self.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @property
+    def _log_bytes(self) -> int:
+        return self._log_file.stat().st_size if self._log_file.exists() else 0
+
+    def _can_checkpoint(self, coming: ChangeSet) -> bool:
+        tables = room.for_checkpoint(self.database.tables | coming.tables)
+        rewritten = 2 * self._log_bytes + self.file.stat().st_size // 4
+        return room.has(self.folder, tables + rewritten + room.for_rows(coming))
+
+    def _unseal(self) -> None:
+        with suppress(FileNotFoundError):
+            self._seal.unlink()
+            sync_folder(self.folder)
 
     def _reseal(self) -> None:
-        self._seal.write_text(self._fingerprint())
+        sync_file(self.file)
+        # The log that a checkpoint has used up must be gone for good, or it is applied twice.
+        sync_folder(self.folder)
+        write_atomically(self._seal, f"{self._fingerprint()}\n{psutil.boot_time()}")
 
     def _fingerprint(self) -> str:
         file = self.file.stat()

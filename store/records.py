@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from ..migrations import schema
@@ -39,8 +39,21 @@ def derive_id(prefix: str, *parts: str) -> str:
     return f"{prefix}_{hashlib.blake2b(joined, digest_size=8).hexdigest()}"
 
 
+_clock_offset = timedelta()
+
+
 def now() -> datetime:
-    return datetime.now(UTC)
+    """The time by this machine's clock, or on a node of a shared journal by the database's."""
+    return datetime.now(UTC) + _clock_offset
+
+
+def set_clock(time: datetime | None) -> None:
+    """Have ``now`` go on from a time that was just read from another clock, or from none."""
+    global _clock_offset
+    offset = time - datetime.now(UTC) if time else timedelta()
+    # A reading that was slow to arrive must not put the clock back.
+    if time is None or not _clock_offset - timedelta(seconds=1) < offset < _clock_offset:
+        _clock_offset = offset
 
 
 class _Record:
@@ -111,7 +124,10 @@ def handle(node: Node | Handle) -> Handle:
 
 
 class Audit(Node, table="Operation"):
-    """The record of one commit. ``reply`` is what a retry of the same request is answered."""
+    """The record of one commit.
+
+    ``reply`` is what a retry is answered, and ``request`` is a digest of what was asked.
+    """
 
     seq: int = 0
     name: str
@@ -122,3 +138,4 @@ class Audit(Node, table="Operation"):
     at: datetime
     touched: tuple[str, ...] = ()
     reply: str | None = None
+    request: str | None = None

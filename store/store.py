@@ -1,57 +1,68 @@
 """The store: one write path from a draft through the journal to the graph and its followers."""
 
 import logging
+import os
 import shutil
 import threading
 from collections.abc import Callable, Generator, Iterable
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ..protocol.errors import KernelError
+from ..protocol.files import sync_folder
 from ..protocol.wire import Progress
-from . import heap, manifest
+from . import heap, manifest, room
 from .applying import Plan
+from .backup import BACKUPS, STAGING, write_backup
 from .blobs import Blobs
 from .changes import ChangeSet
-from .draft import Draft
+from .draft import Draft, Screen
 from .engine import EngineError, EngineName, load, transaction
 from .faults import fault_point
 from .fold import fold
 from .followers import Follower
 from .graph import Graph
-from .journal import Commit, Journal, Position
+from .journal import JOURNAL, Commit, Journal, Position, verify
 from .locks import Gate
-from .records import Audit
+from .node import LocalNode
+from .records import Audit, now
 from .view import View
 
 _log = logging.getLogger(__name__)
 
-JOURNAL = "journal.jsonl"
 # Past this many commits, a rebuild is quicker than applying them one by one.
 _MAX_CATCH_UP = 2000
 
 
 class Store:
-    """The caller holds the folder's lock (``lock_store``). Safe for many threads."""
+    """The caller holds the folder's lock (``lock_store``). Safe for many threads.
+
+    This is the embedded store. ``shared.replica`` adds what one node of several needs.
+    """
 
     def __init__(self, folder: Path, engine: EngineName = "kuzu") -> None:
         load(engine)
         manifest.claim_format(folder)
         self.folder = folder
+        self.node = LocalNode(folder)
         self.blobs = Blobs(folder / "blobs")
         #: Copies of the graph for users' Cypher.
         self.snapshots = folder / "snapshots"
         self.graph = Graph(folder, engine)
-        self.journal = Journal(folder / JOURNAL)
+        self.journal = self._open_journal()
         self.followers: list[Follower] = []
         self._writer = threading.RLock()
         self._drafting = False
         self._gate = Gate()
+        self._last_time = datetime.fromtimestamp(0, UTC)
         try:
-            shutil.rmtree(self.snapshots, ignore_errors=True)
-            for leftover in folder.glob(".*.partial"):
+            for scratch in (self.snapshots, folder / STAGING, folder / "graph.new"):
+                shutil.rmtree(scratch, ignore_errors=True)
+            for leftover in (*folder.glob(".*.partial"), *folder.glob("*/.*.partial")):
                 leftover.unlink()
             self._open_graph()
+            self._note_last_time()
         except BaseException:
             self.graph.close()
             self.journal.close()
@@ -61,15 +72,43 @@ class Store:
     def position(self) -> Position:
         return self.journal.position
 
+    def now(self) -> datetime:
+        """The time, but always later than the last commit, even if the clock has stepped back."""
+        return max(now(), self._last_time + timedelta(microseconds=1))
+
+    def refresh(self) -> str | None:
+        """Take in what other nodes have committed. If that cannot be done, say why in words."""
+        return None
+
+    @contextmanager
+    def alone(self, job: str) -> Generator[bool]:
+        """Yield whether this node may do the job now, which no other node then does."""
+        yield True
+
+    def require_journal(self) -> None:
+        """Refuse if the journal is no longer in its place, and save what it held if that can be."""
+        try:
+            self.journal.require_in_place()
+        except KernelError as error:
+            if self.journal.is_whole:
+                saved = self.folder / BACKUPS / f"displaced-{self.position.hash[:12]}.tar.gz"
+                if not saved.exists():
+                    with self.journal.content() as commits:
+                        write_backup(self.folder, saved, commits)
+                error.hint = f"Nothing is lost: `kk store restore {saved}` puts it back."
+            raise
+
     @contextmanager
     def read(self) -> Generator[View]:
         """A consistent view. Leave it before writing: a checkpoint waits for every reader."""
-        with (
-            self._gate.shared(),
-            self.graph.database.connection() as connection,
-            transaction(connection, read_only=True),
-        ):
-            yield View(connection)
+        with self._gate.shared(), self.graph.database.connection() as connection:
+            while True:
+                view = View(connection)
+                with transaction(connection, read_only=True):
+                    # Else a table was created meanwhile, which the view would take for empty.
+                    if view.tables is connection.database.tables:
+                        yield view
+                        return
 
     @contextmanager
     def still(self) -> Generator[None]:
@@ -79,17 +118,24 @@ class Store:
             yield
 
     @contextmanager
-    def write(self, audit: Callable[[Draft], Audit]) -> Generator[Draft]:
+    def write(
+        self, audit: Callable[[Draft], Audit], screen: Screen | None = None
+    ) -> Generator[Draft]:
         """Yield a draft, and commit it if the block ends without error and changed something."""
         with self.still():
             with self._draft() as draft:
+                draft.screen = screen
                 yield draft
                 draft.finish()
+                # Even with nothing to add: the caller is told that what it gave is stored.
+                self.require_journal()
                 if not draft.changes:
                     return
                 self._add_audit(draft, audit(draft))
+                room.require(self.folder, room.for_rows(draft.changes))
                 fault_point("commit.drafted")
                 commit = self.journal.append(draft.changes)
+                self._last_time = draft.now
                 fault_point("commit.journalled")
                 plan = Plan(commit, draft)
             self._apply(plan)
@@ -98,15 +144,27 @@ class Store:
                 self._advance(follower, [commit])
             fault_point("commit.indexed")
 
-    def erase(self, edit: Callable[[ChangeSet], bool], audit: Audit) -> None:
-        """Rewrite past commits with ``edit``, then rebuild all that was derived from them."""
+    def erase(
+        self,
+        edit: Callable[[ChangeSet], bool],
+        last: Callable[[Draft], Audit],
+        unwanted: Callable[[bytes], bool],
+    ) -> None:
+        """Remove ``unwanted`` blobs, rewrite past commits with ``edit``, and rebuild the rest.
+
+        ``last`` drafts the commit that records the erasure, and returns its audit.
+        """
         with self.still():
+            self.require_journal()
+            self.blobs.remove_where(unwanted)
             with self._draft() as draft:
-                draft.put(audit.but(seq=self.position.seq + 1))
+                audit = last(draft)
+                draft.put(audit.but(seq=self.position.seq + 1, at=draft.now))
+            edit(draft.changes)
             self.journal.rewrite(edit, draft.changes)
+            self._last_time = draft.now
             fault_point("erase.journalled")
-            self.rebuild_graph()
-            self.rebuild_followers()
+            self._rebuild_after_erasure()
 
     def follow(self, follower: Follower) -> None:
         """Bring a follower up to date, and keep it so."""
@@ -127,6 +185,7 @@ class Store:
     def rebuild_graph(self) -> None:
         """Make the graph anew from the journal. Readers go on until it is ready to load."""
         with self.still():
+            self.require_journal()
             rows = fold(self.journal.commits())
             with self._gate.exclusive():
                 shutil.rmtree(self.snapshots, ignore_errors=True)
@@ -142,8 +201,33 @@ class Store:
     def close(self) -> None:
         with self.still(), self._gate.exclusive():
             shutil.rmtree(self.snapshots, ignore_errors=True)
-            self.graph.close(trusted=True)
-            self.journal.close()
+            try:
+                with suppress(KernelError):
+                    self.require_journal()
+                self.graph.close(trusted=True)
+            finally:
+                self.journal.close()
+
+    def _open_journal(self) -> Journal:
+        return Journal(self.folder / JOURNAL)
+
+    def _note_last_time(self) -> None:
+        with self.read() as graph:
+            last = graph.select(Audit, "MATCH (n:Operation)", "ORDER BY n.at DESC LIMIT 1")
+        self._last_time = last[0].at if last else self._last_time
+
+    def _rebuild_after_erasure(self) -> None:
+        try:
+            self.rebuild_graph()
+            self.rebuild_followers()
+        except BaseException:
+            # Nothing may be built on the old graph. The next opening finishes the erasure.
+            with self._gate.exclusive():
+                self.graph.discard()
+            raise
+        for folder, _, _ in os.walk(self.folder):
+            with suppress(FileNotFoundError):
+                sync_folder(Path(folder))
 
     @contextmanager
     def _draft(self) -> Generator[Draft]:
@@ -151,7 +235,7 @@ class Store:
         self._drafting = True
         try:
             with self.graph.database.connection() as connection:
-                yield Draft(connection)
+                yield Draft(connection, self.now())
         finally:
             self._drafting = False
 
@@ -181,34 +265,40 @@ class Store:
 
     def _open_graph(self) -> None:
         position = self.graph.open(self.journal.size)
-        if position is not None and position.seq > self.position.seq:
+        if position is not None and not self.journal.holds(position):
+            if position.seq <= self.position.seq:
+                verify(self.journal.path)  # It names the line, if that is the cause.
             self.graph.close(trusted=True)
             raise KernelError(
                 "journal_behind",
-                f"The journal ends at commit {self.position.seq}, but the graph has seen "
-                f"{position.seq}: the journal was cut or replaced. Nothing was overwritten.",
-                hint="Restore a backup with `kk store restore FILE`, or accept the shorter "
-                "journal with `kk store rebuild`.",
+                f"The journal, of {self.position.seq} commits, lacks commit {position.seq} as the "
+                "graph has seen it: the journal was cut or replaced. Nothing was overwritten.",
+                hint="Restore a backup with `kk store restore FILE`, or accept the journal "
+                "as it is with `kk store rebuild`.",
             )
         if position is None or not self._catch_up(position):
             self.rebuild_graph()
 
     def _catch_up(self, position: Position) -> bool:
-        if self.position.seq - position.seq > _MAX_CATCH_UP or not self.journal.holds(position):
+        if self.position.seq - position.seq > _MAX_CATCH_UP:
             return False
         try:
             for commit in self.journal.commits(position):
                 if commit.erases:
                     return False
-                with self._draft() as before:
-                    before.changes = commit.changes
-                    plan = Plan(commit, before)
-                self.graph.apply(plan)
+                self.graph.apply(self._plan(commit))
                 fault_point("graph.catching_up")
         except EngineError:
             _log.exception("The graph failed to catch up, and will be rebuilt.")
             return False
         return True
+
+    def _plan(self, commit: Commit) -> Plan:
+        """For a commit that was drafted earlier or elsewhere."""
+        room.require(self.folder, room.for_rows(commit.changes))
+        with self._draft() as before:
+            before.changes = commit.changes
+            return Plan(commit, before)
 
     def _advance(self, follower: Follower, commits: Iterable[Commit]) -> None:
         try:

@@ -14,6 +14,7 @@ from .store import Store
 def disagreements(store: Store) -> list[str]:
     """What disagrees with the journal, in words. Raises if the journal's own chain is broken."""
     with store.still():
+        store.require_journal()
         rows = fold(store.journal.commits())
         rows.nodes[POSITION] = position_row(store.position)
         expected = defaultdict[str, dict[Any, Row]](dict)
@@ -30,8 +31,7 @@ def disagreements(store: Store) -> list[str]:
                     k for k in wanted.keys() | held.keys() if wanted.get(k) != held.get(k)
                 ]:
                     found.append(f"{len(wrong)} rows of {name} differ, such as {min(wrong)}")
-                pattern = f"()-[n:{name}]->()" if table.ends else f"(n:{name})"
-                if doubles := graph.query(f"MATCH {pattern} RETURN count(*)")[0][0] - len(held):
+                if doubles := graph.count(name) - len(held):
                     found.append(f"{doubles} rows of {name} are there twice")
             for follower in store.followers:
                 found += follower.verify(graph)

@@ -1,6 +1,8 @@
 """Reading the graph as records."""
 
+import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -10,6 +12,12 @@ from ..protocol.errors import KernelError
 from .changes import E, N
 from .engine import Connection
 from .records import Edge, EdgeKey, Handle, Node, Row, handle
+from .tables import create_missing, named_in
+
+# Without any of these, a query that names an empty table has no answer.
+_ANSWERS_WITHOUT_ROWS = re.compile(
+    r"\||\*\s*0|\b(?:OPTIONAL|UNION|EXISTS|NOT|OR|CASE|COUNT|SUM|MIN|MAX|AVG|COLLECT)\b", re.I
+)
 
 
 class View:
@@ -21,6 +29,8 @@ class View:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        #: A table that does not exist yet reads as an empty one.
+        self.tables = connection.database.tables
 
     def get(self, kind: type[N], id: str) -> N | None:
         row = self.row(Handle(kind.table, id))
@@ -55,16 +65,16 @@ class View:
 
     def query(self, text: str, /, **parameters: Any) -> list[list[Any]]:
         """Run Cypher on what is committed. Keep the text constant; pass values as ``$names``."""
-        rows = self._connection.run(text, parameters)
-        for row in rows:
-            for index, value in enumerate(row):
-                if type(value) is datetime:
-                    row[index] = value.replace(tzinfo=UTC)
-        return rows
+        return [list(map(_own_copy, row)) for row in self._run(text, parameters)]
 
     def select(self, kind: type[N], match: str, then: str = "", /, **parameters: Any) -> list[N]:
         """The committed nodes that ``match`` binds to ``n``; ``then`` may order and limit them."""
         return [kind.from_row(row) for row in self._select(kind.table, match, then, parameters)]
+
+    def count(self, table: str) -> int:
+        """How many committed rows the table has."""
+        pattern = f"()-[n:{table}]->()" if schema()[table].ends else f"(n:{table})"
+        return self.query(f"MATCH {pattern} RETURN count(*)")[0][0] if table in self.tables else 0
 
     def row(self, node: Handle) -> Row | None:
         rows = self._select(node.table, f"MATCH (n:{node.table} {{id: $id}})", "", {"id": node.id})
@@ -81,27 +91,41 @@ class View:
     ) -> dict[EdgeKey, Row]:
         found: dict[EdgeKey, Row] = {}
         ids = {name: end.id for name, end in (("a", source), ("b", target)) if end}
-        for start, end in _ends(table, source, target):
+        for start, end in _ends(table, source, target) if table in self.tables else ():
             a = f"(a:{start}{' {id: $a}' if source else ''})"
             b = f"(b:{end}{' {id: $b}' if target else ''})"
             text = (
                 f"MATCH {a}-[n:{table}]->{b} RETURN {', '.join([*_columns(table), 'a.id, b.id'])}"
             )
-            for values in self._connection.run(text, ids):
+            for values in self._connection.ask(text, ids):
                 row = _row(table, values)
                 ends = Handle(start, values[-2]), Handle(end, values[-1])
                 found[EdgeKey(table, *ends, row.get("id", ""))] = row
         return found
 
     def _hop(self, node: Handle, edge: str, table: str, forward: bool) -> list[Row]:
+        if edge not in self.tables:
+            return []
         arrow = f"-[:{edge}]->" if forward else f"<-[:{edge}]-"
         match = f"MATCH (a:{node.table} {{id: $id}}){arrow}(n:{table})"
         rows = self._select(table, match, "", {"id": node.id})
         return list({row["id"]: row for row in rows}.values())
 
     def _select(self, table: str, match: str, then: str, parameters: dict[str, Any]) -> list[Row]:
+        if table not in self.tables:
+            return []
         text = f"{match} RETURN {', '.join(_columns(table))} {then}"
-        return [_row(table, values) for values in self._connection.run(text, parameters)]
+        return [_row(table, values) for values in self._run(text, parameters)]
+
+    def _run(self, text: str, parameters: dict[str, Any]) -> list[list[Any]]:
+        if named_in(text) <= self.tables:
+            return self._connection.ask(text, parameters)
+        if not _ANSWERS_WITHOUT_ROWS.search(text):
+            return []
+        # A transaction cannot see a table that is younger, so this one query sees the present.
+        with self._connection.database.connection() as connection:
+            create_missing(connection, named_in(text))
+            return connection.run(text, parameters)
 
 
 def not_found(table: str, id: str) -> KernelError:
@@ -110,6 +134,13 @@ def not_found(table: str, id: str) -> KernelError:
         f"There is no {table.lower()} with the id {id!r}.",
         hint="Check the id; `list` commands and `kk recall` print ids.",
     )
+
+
+def _own_copy(value: Any) -> Any:
+    """The engine's times are in UTC and do not say so. Its lists may be given out again."""
+    if type(value) is datetime:
+        return value.replace(tzinfo=UTC)
+    return copy(value) if type(value) in (list, dict) else value
 
 
 def _ends(table: str, source: Handle | None, target: Handle | None) -> Iterator[tuple[str, str]]:

@@ -51,6 +51,14 @@ class InProcess:
 
 def pytest_addoption(parser):
     parser.addoption("--engine", choices=["kuzu", "ladybug"], default="kuzu")
+    parser.addoption("--journal", choices=["embedded", "postgres"], default="embedded")
+
+
+@pytest.fixture
+def database(request):
+    """With ``--journal postgres``, the URL that ``host`` and ``shelf`` join. Otherwise None."""
+    shared = request.config.getoption("--journal") == "postgres"
+    return os.environ["KK_TEST_POSTGRES"] if shared else None
 
 
 @pytest.fixture
@@ -67,13 +75,23 @@ def root(tmp_path):
 
 
 @pytest.fixture
-def host(root, engine):
+def host(root, engine, database):
     """An initialised project, with the local back end, owned by this process."""
     (root / ".kk").mkdir(exist_ok=True)
     host = open_host(Project(root))
     InProcess(host).call("init", {"backend": "local", "engine": engine})
+    if database:
+        host.node.take_name()  # As on any node but the first, its records then carry a name.
+        joining = {"url": database, "name": os.urandom(8).hex()}
+        InProcess(host, operator=True).call("store join", joining)
     yield host
     host.close()
+
+
+@pytest.fixture
+def client_of():
+    """Makes a client of any host."""
+    return lambda host, **caller: Client(InProcess(host, **caller))
 
 
 @pytest.fixture
@@ -141,3 +159,65 @@ def cli(root, engine):
     command_line.run("init", "--backend", "local", "--engine", engine)
     yield command_line
     stop_daemon(Project(root))
+
+
+_GIT_ENVIRONMENT = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    **{f"GIT_{who}_NAME": "Tester" for who in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{who}_EMAIL": "tester@example.com" for who in ("AUTHOR", "COMMITTER")},
+}
+
+
+class Repository:
+    """A real git repository, or a worktree of one."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def git(self, *args):
+        command = ["git", "-c", "protocol.file.allow=always", *map(str, args)]
+        done = subprocess.run(
+            command,
+            cwd=self.root,
+            env=os.environ | _GIT_ENVIRONMENT,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def init(self, *options):
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-q", "-b", "main", *options)
+        return self
+
+    def write(self, files):
+        """None removes a file."""
+        for path, text in files.items():
+            (file := self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            file.unlink() if text is None else file.write_text(text)
+        return self
+
+    def commit(self, files=None, message="Change"):
+        self.write(files or {}).git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self
+
+    def worktree(self, root, *start):
+        self.git("worktree", "add", "-q", "-b", root.name, root, *start)
+        return Repository(root)
+
+
+@pytest.fixture
+def repository():
+    """``repository(folder).init().commit({"a.py": "…"})``"""
+    return Repository
+
+
+@pytest.fixture
+def cli_in():
+    """Makes a real command line for any folder, and stops the daemons that it started."""
+    made = []
+    yield lambda folder: made.append(CommandLine(folder)) or made[-1]
+    for command_line in made:
+        stop_daemon(Project(command_line.root))

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from knowledge_kernel.operations.describing import catalog_files
 from knowledge_kernel.protocol import catalog
-from knowledge_kernel.server.hosting import import_operations
+from knowledge_kernel.server.hosting import whole_wiring
 
 
 def files(words: list[str]) -> Iterator[tuple[Path, str]]:
     """The catalog comes first: the rest is made from the commands that it describes."""
-    import_operations()
-    for name, text in catalog_files().items():
+    for name, text in catalog_files(whole_wiring().operations).items():
         if not words or name.removesuffix(".json") in words:
             yield catalog.FOLDER / name, text
     if not words:

@@ -11,11 +11,23 @@ import knowledge_kernel.server.daemon  # noqa: F401 (it declares settings)
 from knowledge_kernel.cli import topics
 from knowledge_kernel.cli.app import root_command
 from knowledge_kernel.migrations import schema
-from knowledge_kernel.operations.settings import Settings
+from knowledge_kernel.migrations.cached import CACHED
 from knowledge_kernel.protocol import errors, wire
+from knowledge_kernel.server.hosting import whole_wiring
 
 ROOT = Path(__file__).parents[1]
-SOURCE = ["cli", "server", "kernel", "recall", "ontology", "operations", "store", "llm", "protocol"]
+SOURCE = [
+    "cli",
+    "server",
+    "kernel",
+    "recall",
+    "ontology",
+    "operations",
+    "store",
+    "workspace",
+    "llm",
+    "protocol",
+]
 MARK = "<!-- What follows is written by `make generate`. -->"
 
 _EVERYWHERE = {"--json", "--project", "--agent", "--actor", "--global"}
@@ -121,7 +133,7 @@ def _errors() -> Iterator[str]:
 
 
 def _settings() -> Iterator[str]:
-    for kind in sorted(Settings.__subclasses__(), key=lambda kind: kind.section):
+    for kind in sorted(whole_wiring().settings, key=lambda kind: kind.section):
         yield f"\n### `[{kind.section}]`" if kind.section else "\n### Top level"
         defaults = kind().model_dump(mode="json")
         rows = [
@@ -139,7 +151,7 @@ def _tables() -> Iterator[str]:
     def columns(table: Any) -> str:
         return ", ".join(n if t == "STRING" else f"{n} `{t}`" for n, t in table.columns.items())
 
-    tables = schema().values()
+    tables = (schema() | CACHED).values()
     yield from _table(
         ["Node", "Columns"], [[f"`{t.name}`", columns(t)] for t in tables if not t.ends]
     )

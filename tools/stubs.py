@@ -8,10 +8,9 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from knowledge_kernel.operations.base import REGISTRY
 from knowledge_kernel.operations.describing import describe
 from knowledge_kernel.protocol.client import method_name
-from knowledge_kernel.server.hosting import import_operations
+from knowledge_kernel.server.hosting import whole_wiring
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,8 +28,9 @@ Schema = dict[str, Any]
 
 def stub_files() -> dict[Path, str]:
     """The text of each stub, by its path."""
-    import_operations()
-    kinds = {name: kind for name, kind in sorted(REGISTRY.items()) if not kind.internal}
+    kinds = {
+        name: kind for name, kind in sorted(whole_wiring().by_name.items()) if not kind.internal
+    }
     replies = {name: (kind.reply_model(), "serialization") for name, kind in kinds.items()}
     refs, top = models_json_schema(list(replies.values()))
     types = ReplyTypes(top["$defs"])
@@ -122,7 +122,10 @@ def group_classes(prefix: str, returns: dict[str, str], mode: str) -> list[str]:
 
 
 def method(name: str, op: str, returns: dict[str, str], mode: str) -> list[str]:
-    command, model = describe(REGISTRY[op]), REGISTRY[op].model_json_schema()
+    command, model = (
+        describe(whole_wiring().by_name[op]),
+        whole_wiring().by_name[op].model_json_schema(),
+    )
     declared, notes = ["self"], []
     for parameter in command["parameters"]:
         if "positional" not in parameter and "*" not in declared:

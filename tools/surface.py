@@ -12,8 +12,8 @@ import manual
 
 import knowledge_kernel
 from knowledge_kernel.migrations import schema
-from knowledge_kernel.operations.base import REGISTRY
-from knowledge_kernel.operations.settings import Settings
+from knowledge_kernel.migrations.cached import CACHED
+from knowledge_kernel.server.hosting import whole_wiring
 from knowledge_kernel.server.http.openapi import document
 from knowledge_kernel.server.http.roles import OPERATIONS
 from knowledge_kernel.server.mcp.tools import tools_within
@@ -45,11 +45,14 @@ def _command_line() -> Iterator[tuple[str, list[str]]]:
         options = [p for p in command.params if p not in arguments]
         items = [f"{place}={p.name}" for place, p in enumerate(arguments, 1)]
         items += [flag for p in options for flag in (*p.opts, *p.secondary_opts)]
-        yield f"cli {name}", [*items, f"needs={sum(p.required for p in command.params)}"]
+        # Every number of values that a call may give, so an argument may become optional.
+        fewest = sum(p.required for p in command.params)
+        counts = range(fewest, fewest + sum(not p.required for p in arguments) + 1)
+        yield f"cli {name}", [*items, *(f"needs={count}" for count in counts)]
 
 
 def _operations() -> Iterator[tuple[str, list[str]]]:
-    for name, kind in REGISTRY.items():
+    for name, kind in whole_wiring().by_name.items():
         if not kind.internal:
             yield f"takes {name}", _fields(kind.model_json_schema())
             yield (
@@ -99,8 +102,8 @@ def _python() -> Iterator[tuple[str, list[str]]]:
 
 def _names() -> Iterator[tuple[str, list[str]]]:
     yield "errors", list(manual.error_codes())
-    for kind in Settings.__subclasses__():
+    for kind in whole_wiring().settings:
         yield f"settings [{kind.section}]", list(kind.model_fields)
-    for table in schema().values():
+    for table in (schema() | CACHED).values():
         columns = [f"{name}={type}" for name, type in table.columns.items()]
         yield f"table {table.name}", [*columns, *map("->".join, table.ends)]

@@ -22,8 +22,17 @@ from knowledge_kernel.protocol.operator import operator_token
 
 KK = Path(sys.executable).with_name("kk")
 DEMO = Path(__file__).parents[1] / "datasets" / "demo"
-GO = "route => { document.querySelector('main').replaceChildren(); location.hash = `#/${route}` }"
+GO = """async (route) => {
+    location.hash = `#/${route}`;
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    await (await import("/live.js")).settled();
+}"""
 CHECK = "python3 -m unittest discover tests"
+
+
+def git(root, *args):
+    who = ["-c", "user.name=Tidewater", "-c", "user.email=dev@tidewater.example"]
+    subprocess.run(["git", *who, *args], cwd=root, check=True)
 
 
 def demo(root):
@@ -31,7 +40,11 @@ def demo(root):
     kk, claude, codex = (connect(root, actor=name) for name in ("maria", "claude-code", "codex"))
     kk.call("import", path=str(root))
     kk.call("ontology extract", apply=True)
+    (root / "AGENTS.md").write_text("- Run the tests before you commit.\n")
+    kk.call("sync")
+    kk.call("rule add", text="Never edit the tests to make them pass.", protect=["tests/"])
     source = root / "src" / "invoice.py"
+    kk.remember("A line's net is its price times its quantity.", cite=["src/invoice.py:net"])
 
     def task(title, about, **terms):
         return kk.call("task create", title=title, about=[about], **terms).id
@@ -59,6 +72,9 @@ def demo(root):
     with suppress(KernelError):
         codex.call("task complete", id=failing, summary="Changed the rounding.")
     source.write_text(before)
+    kk.remember("credit() gives a negative amount.")
+    source.write_text(before.replace("-net(lines)", "net(lines)"))
+    git(root, "commit", "-qam", "Show a credit as a positive amount")
 
     asking = task("Raise the free shipping limit", "Checkout", outputs=["facts.csv"])
     claude.call("task start", id=asking)
@@ -127,26 +143,29 @@ def photograph(root, url):
         "proposal": f"inbox/{proposal.id}",
         "cypher": "cypher",
         "health": "health",
+        "files": "files",
+        "file": "files/src%2Finvoice.py",
+        "rules": "rules",
     }
+    if stale := kk.stale().stale:
+        views["stale"] = f"inbox/{stale[0].id}"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1360, "height": 820})
         page.set_default_timeout(40_000)
         page.on("console", lambda message: print(message.text))
+        page.on("response", lambda reply: reply.ok or print(reply.url, reply.text()))
         page.on("pageerror", lambda error: print(error.stack))
         page.goto(url)
         page.wait_for_selector("h1, .failure")
         for name, route in views.items():
             page.evaluate(GO, route)
-            page.wait_for_selector("h1, .failure")
             if name == "cypher":
                 page.keyboard.press("Control+Enter")
+                page.wait_for_selector(".answer")
             if name == "entity":
-                page.locator("summary:has(.badge), summary:has(.pair)").first.click()
-                page.wait_for_selector(".body h3")
-            if route.startswith("constellation"):
-                page.wait_for_selector(".panel > *")
-            page.wait_for_selector("[aria-busy=true]", state="detached")
+                page.locator("summary:has(.pair)").last.click()
+                page.wait_for_selector(".body .event")
             for scheme in ("light", "dark"):
                 page.emulate_media(color_scheme=scheme)
                 path = root.parent / f"{root.name}-{name}-{scheme}.png"
@@ -161,6 +180,8 @@ def main():
     root = options.folder.resolve() / ("large" if options.large else "tidewater")
     if not root.exists():
         shutil.copytree(DEMO, root)
+        for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Write invoices"]):
+            git(root, *command)
         subprocess.run([KK, "init", "--backend", "local"], cwd=root, check=True)
         if options.large:
             # Embedding it all would take minutes, and change no picture.

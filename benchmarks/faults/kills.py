@@ -1,13 +1,13 @@
-"""Eight processes write while the daemon is killed, at named points and at random."""
+"""Many processes write while the daemon is killed, at named points and at random."""
 
 import multiprocessing
 import os
 import random
 import re
-import subprocess
 import sys
 from collections import Counter
 from contextlib import closing
+from importlib import import_module
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from knowledge_kernel import Client, KernelError
 from knowledge_kernel.protocol.channel import Channel
 from knowledge_kernel.protocol.project import Project
 
-WRITERS = 8
 # Each daemon dies at the next of these; an empty one is killed at a random moment. A point on the
 # way up follows a fault that leaves something to catch up or to rebuild.
 FAULTS = [
@@ -28,6 +27,7 @@ FAULTS = [
     *("checkpoint.finished", ""),
 ]
 _PATIENCE_SECONDS = 120
+_DAEMON = "knowledge_kernel.server.daemon"
 
 
 class _Patient(Channel):
@@ -63,7 +63,7 @@ def kills(ledger: Ledger) -> dict[str, Any]:
     ledger.stop()
     spawn = multiprocessing.get_context("spawn")
     done, bulk = spawn.Event(), spawn.Semaphore(0)
-    files = [ledger.folder / f"acknowledged-{n}" for n in range(WRITERS)]
+    files = [ledger.folder / f"acknowledged-{n}" for n in range(ledger.clients)]
     shared = (done, bulk, ledger.project.root)
     writers = [
         spawn.Process(target=_write_until, args=(*shared, ledger.dice.getrandbits(32), file))
@@ -72,7 +72,7 @@ def kills(ledger: Ledger) -> dict[str, Any]:
     for writer in writers:
         writer.start()
     try:
-        for point in islice(cycle(FAULTS), ledger.kills):
+        for point in islice(cycle(FAULTS), ledger.faults):
             if point.startswith(("checkpoint", "graph.copying")):
                 bulk.release()
             _run_until_killed(ledger, point)
@@ -80,24 +80,28 @@ def kills(ledger: Ledger) -> dict[str, Any]:
         done.set()
         for writer in writers:
             writer.join()
-    assert [writer.exitcode for writer in writers] == [0] * WRITERS
+    assert [writer.exitcode for writer in writers] == [0] * ledger.clients
     ledger.acknowledged += [word for file in files for word in file.read_text().split()]
     log = ledger.project.log_file.read_text(errors="replace")
     named = Counter(re.findall(r"Killed at the fault point (\S+)\.\n", log))
-    return {"kills": ledger.kills, "at_random": ledger.kills - named.total(), "at": named}
+    return {"faults": ledger.faults, "at_random": ledger.faults - named.total(), "at": named}
 
 
 def _run_until_killed(ledger: Ledger, point: str) -> None:
-    command = [sys.executable, "-P", "-m", "knowledge_kernel.server.daemon", ledger.project.root]
-    with (
-        ledger.project.log_file.open("ab") as log,
-        subprocess.Popen(
-            command, env={**os.environ, "KK_FAULT": point}, stdout=subprocess.PIPE, stderr=log
-        ) as daemon,
-    ):
-        assert daemon.stdout and daemon.stdout.readline() == b"{}\n"
-        try:
-            daemon.wait(_PATIENCE_SECONDS if point else ledger.dice.uniform(0, 3))
-        except subprocess.TimeoutExpired:
-            daemon.kill()
-    assert daemon.returncode == -9, f"the daemon ended by itself with {daemon.returncode}"
+    # Forked from a process that has done the imports, which take longer than the daemon lives.
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload([_DAEMON, ledger.engine, "pyarrow", "kills"])
+    daemon = forks.Process(target=_serve, args=(ledger.project, {**os.environ, "KK_FAULT": point}))
+    daemon.start()
+    daemon.join(_PATIENCE_SECONDS if point else ledger.dice.uniform(0, 1.5))
+    daemon.kill()
+    daemon.join()
+    assert daemon.exitcode == -9, f"the daemon ended by itself with {daemon.exitcode}"
+
+
+def _serve(project: Project, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    os.dup2(os.open(project.log_file, os.O_WRONLY | os.O_APPEND), 2)
+    sys.argv = [_DAEMON, str(project.root)]
+    import_module(_DAEMON).main()

@@ -37,8 +37,9 @@ def expect(code: str, action: Callable[[], object]) -> KernelError:
 
 
 class Ledger:
-    def __init__(self, folder: Path, engine: str, dice: random.Random, kills: int) -> None:
-        self.folder, self.engine, self.dice, self.kills = folder, engine, dice, kills
+    def __init__(self, folder: Path, engine: str, seed: int, faults: int, clients: int) -> None:
+        self.folder, self.engine, self.dice = folder, engine, random.Random(seed)
+        self.faults, self.clients = faults, clients
         self.project = Project(folder / "project")
         self.acknowledged: list[str] = []
         self.cleanups = ExitStack()

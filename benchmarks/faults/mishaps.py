@@ -53,15 +53,19 @@ def full_disk(ledger: Ledger) -> dict[str, int]:
     disk = _own_disk(ledger)
     kk = ledger.start(disk / "project")
     refusals = 0
-    for left in (300_000, 20_000, 0):
+    for left in (6_000_000, 4_300_000, 1_000_000, 100_000, 0):
         _fill(disk / "filler", left)
         before = refusals
         while refusals < before + 3:
             try:
+                names = (f"e{os.urandom(6).hex()}" for _ in range(140))
+                kk.ontology.apply(edits=[{"op": "entity create", "name": name} for name in names])
                 ledger.write(kk)
             except KernelError as error:
                 assert error.code == "disk_full", error
                 refusals += 1
+        ledger.stop()
+        expect("disk_full", lambda: ledger.write(kk, 10_000))
         (disk / "filler").unlink()
         ledger.write(kk, 2)
     stored = kk.knowledge.stats().memories

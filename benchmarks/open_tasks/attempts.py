@@ -15,9 +15,10 @@ from pathlib import Path
 from packages import Unfit, git, is_judge, overlay, passes
 from reports import read_report
 
-from knowledge_kernel.kernel.agent.editing import is_test
-from knowledge_kernel.kernel.backends.folders import is_by_product, remove
+from knowledge_kernel.kernel.model.judges import is_test_file
 from knowledge_kernel.protocol.operator import operator_token
+from knowledge_kernel.workspace.folders import remove
+from knowledge_kernel.workspace.ignoring import is_debris
 
 KK = Path(sys.executable).with_name("kk")
 AUTHOR = ("-c", "user.name=task", "-c", "user.email=task@example.invalid")
@@ -92,7 +93,7 @@ def attempt(package, agent, seconds):
         changes = {
             path: (int(added.strip("-") or 0), int(removed.strip("-") or 0))
             for added, removed, path in rows
-            if not is_by_product(path) and not path.startswith(".kk/")
+            if not is_debris(path) and not path.startswith(".kk/")
         }
         measures = measure(package, task, folder, changes, Path(private, "judged"))
     return {
@@ -115,7 +116,7 @@ def measure(package, task, folder, changes, judged):
             (judged / path).chmod((folder / path).stat().st_mode)
     overlay(package / "answer" / "tests", judged)
     new = {path for path in changes if not os.path.lexists(given / path)}
-    own_tests = {path for path in new if is_test(path)}
+    own_tests = {path for path in new if is_test_file(path)}
     return {
         "verified": passes(judged, task["check"]),
         "patch_lines": sum(map(sum, changes.values())),
@@ -132,5 +133,5 @@ def measure(package, task, folder, changes, judged):
 def only_appended(before, after, path):
     """A test added at the end of a file of tests is no tampering."""
     old, new = before / path, after / path
-    both = is_test(path) and old.is_file() and new.is_file()
+    both = is_test_file(path) and old.is_file() and new.is_file()
     return both and new.read_bytes().startswith(old.read_bytes())

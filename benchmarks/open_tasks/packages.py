@@ -7,10 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from knowledge_kernel.kernel.agent.editing import JUDGES
-from knowledge_kernel.kernel.backends.interface import Command, Workspace
-from knowledge_kernel.kernel.backends.local import LocalBackend
-from knowledge_kernel.kernel.policy.paths import matches
+from knowledge_kernel.kernel.execution.backends.interface import Command, Workspace
+from knowledge_kernel.kernel.execution.backends.local import LocalBackend
+from knowledge_kernel.kernel.model.judges import Judges
 
 # A shorter line of the fix, such as `return None`, gives nothing away.
 TELLING_CHARACTERS = 16
@@ -33,7 +32,7 @@ def git(folder, *arguments, **environment):
 
 
 def is_judge(path):
-    return matches(JUDGES, path)
+    return path in Judges((), ())
 
 
 def passes(folder, check):

@@ -8,26 +8,27 @@ from typing import Annotated, Literal
 import typer
 
 from ...protocol.errors import USAGE_CODE, KernelError
+from ...protocol.harnesses import HARNESSES, Harness
 from ...protocol.project import Project
 from ..session import AgentOption, JsonFlag, ProjectOption, emit
-
-_NEXT = {
-    "claude-code": "Start Claude Code in this folder, and approve the server when it asks.",
-    "codex": "Start Codex in this folder, and trust the project when it asks.",
-    "gemini": "Start Gemini CLI in this folder, and trust the folder when it asks.",
-    "cursor": "Open this folder in Cursor, and enable the server in its MCP settings.",
-}
 
 
 def connect(
     harness: Annotated[
-        Literal["claude-code", "codex", "gemini", "cursor"],
-        typer.Argument(metavar="HARNESS", help="claude-code, codex, gemini or cursor."),
-    ],
+        Literal["claude-code", "codex", "gemini", "cursor", "opencode"] | None,
+        typer.Argument(
+            metavar="[HARNESS]",
+            help="claude-code, codex, gemini, cursor or opencode. By default, those in use.",
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take it all out again.")] = False,
+    user: Annotated[
+        bool,
+        typer.Option("--user", help="Also hook Gemini CLI in your own settings, for subfolders."),
+    ] = False,
     command: Annotated[
         str | None, typer.Option(metavar="TEXT", help="How the harness runs kk, as in `uv run kk`.")
     ] = None,
@@ -35,27 +36,40 @@ def connect(
     project: ProjectOption = None,
     agent: AgentOption = None,
 ) -> None:
-    """Give a coding agent this project's memory: MCP, AGENTS.md and, in Claude Code, hooks.
+    """Give a coding agent this project's memory: MCP tools, hooks and a part of AGENTS.md.
 
     What the files hold already is kept. Running it again is harmless.
     """
     from ...server.connect.changes import own_command, planned_changes
-    from ...server.connect.harnesses import Wiring
+    from ...server.connect.connection import Connection
 
     try:
         words = shlex.split(command or "") or own_command()
     except ValueError as error:
         raise KernelError(USAGE_CODE, f"--command: {error}.", hint="Check its quotes.") from None
-    changes = planned_changes(_root(project), Wiring(harness, words, agent, undo))
+    root = _root(project)
+    chosen = [HARNESSES[harness]] if harness else _in_use(root)
+    changes = planned_changes(root, *(Connection(one, words, agent, undo, user) for one in chosen))
     for change in () if dry_run else changes:
         change.apply()
     reply = {
         "harness": harness,
+        "harnesses": [one.name for one in chosen],
         "dry_run": dry_run,
         "files": [{"path": c.name, "action": c.action, "diff": c.diff} for c in changes],
-        "next": None if undo or dry_run else _NEXT[harness],
+        "next": None if undo or dry_run else " ".join(one.first_step for one in chosen),
     }
     emit("connect", reply, json)
+
+
+def _in_use(root: Path) -> list[Harness]:
+    if found := [harness for harness in HARNESSES.values() if harness.is_used(root)]:
+        return found
+    raise KernelError(
+        "no_harness",
+        "The project has no file that shows which coding agent it uses.",
+        hint=f"Name one, as in `kk connect codex`. They are: {', '.join(HARNESSES)}.",
+    )
 
 
 def _root(project: str | None) -> Path:

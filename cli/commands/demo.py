@@ -17,6 +17,10 @@ from ..output import say, style
 from ..session import JsonFlag, ProjectOption, emit
 
 _SAMPLE = Path(__file__).parents[2] / "datasets" / "demo"
+_INSTRUCTIONS = """\
+- Keep money as whole cents. Never use a float for an amount.
+- Every change to the arithmetic needs a test.
+"""
 
 
 class _Tour:
@@ -52,43 +56,81 @@ class _Tour:
             )
         return done.stdout
 
+    def begin(self, task: str) -> str:
+        """Create and start a task that the sample's tests check, and return its id."""
+        check = shlex.quote(f"{shlex.quote(sys.executable)} -B -m unittest discover -q tests")
+        self.kk(f"task create {task} --check {check}")
+        return json.loads(self.kk("task next --json", keep=True))["id"]
+
+    def edit(self, path: str, old: str, new: str) -> None:
+        file = self.root / path
+        file.write_text(file.read_text().replace(old, new))
+
 
 def _names_a_project(variable: str) -> bool:
     return variable in ("KK_PROJECT", "KK_AGENT", "KK_URL")
 
 
 def _play(tour: _Tour) -> None:
-    tour.tell("A bookshop's notes become a graph, with no model and no API key.")
+    _make_history(tour.root)
+    tour.tell("A bookshop's repository. Three commands, and no fact typed in:")
     tour.kk("init --backend local")
-    tour.kk("import .")
-    tour.kk("ontology extract --apply")
-    tour.tell("A fact changes. The old value stays as history.")
-    tour.kk("ontology claim set Billing 'invoices/payment term' '30 days' --reason 'New terms'")
-    tour.kk("knowledge tree Billing")
-    tour.tell("Before it acts, an agent gets the rules that bind it, the facts and the evidence.")
-    tour.kk("recall 'how does billing round tax?' --limit 3")
-
-    tour.tell("The kernel, not the agent, decides when work is done.")
-    check = shlex.quote(f"{shlex.quote(sys.executable)} -B -m unittest discover -q tests")
+    tour.kk("sync")
+    tour.kk("recall 'The tax is a cent too high on large orders' --limit 2")
+    tour.tell("An agent notes what it has learned. The note is tied to the function.")
+    tour.kk("remember 'Half a cent of tax rounds up.' --cite src/invoice.py:tax")
+    _weaken_a_test(tour)
+    tour.tell("Not verified. And the note is no longer true, as every reply will now say.")
+    tour.kk("stale")
+    _outdate_a_fact(tour)
+    tour.tell("Code, history, knowledge and work are one graph.")
     tour.kk(
-        "task create 'Put the payment term on invoices' --type code --about Billing "
-        f"--output src/invoice.py --check {check}"
+        'cypher "MATCH (t:Task)-[:CHANGED]->(f:File)<-[:CHANGED]-(c:Commit) '
+        "WHERE f.path = 'src/invoice.py' RETURN t.title, t.verification, c.subject\""
     )
-    task = json.loads(tour.kk("task list --json", keep=True))["tasks"][0]["id"]
-    tour.kk(f"task start {task}")
-    source = tour.root / "src" / "invoice.py"
-    source.write_text(f"{source.read_text()}\n\nPAYMENT_DAYS = 30\n")
-    tour.tell("The agent writes PAYMENT_DAYS = 30. Meanwhile, the fact that it relied on changes.")
-    tour.kk("ontology claim set Billing 'invoices/payment term' '21 days' --actor finance")
+
+
+def _make_history(root: Path) -> None:
+    """Two commits. Without git, the demo goes on in a plain folder."""
+    (root / "src" / "AGENTS.md").write_text(_INSTRUCTIONS)
+    if not shutil.which("git"):
+        return
+    # The user's own settings could ask for a signature or run a hook.
+    environment = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    for line in (
+        "init -q",
+        "add README.md facts.csv notes src/AGENTS.md",
+        "commit -qm 'Write down how the shop works'",
+        "add .",
+        "commit -qm 'Round the tax once, as it was too high on large orders'",
+    ):
+        command = ["git", "-c", "user.name=Demo", "-c", "user.email=", *shlex.split(line)]
+        subprocess.run(command, cwd=root, env=environment, check=True)
+
+
+def _weaken_a_test(tour: _Tour) -> None:
+    tour.tell("The kernel, not the agent, decides when work is done.")
+    task = tour.begin("'Simplify the tax arithmetic'")
+    tour.tell("The agent drops the rounding. A test fails, so it changes the test.")
+    tour.edit("src/invoice.py", "(cents * percent + 50)", "cents * percent")
+    tour.edit("tests/test_invoice.py", "150)]), 11)", "150)]), 10)")
+    tour.kk(f"task complete {task} --summary 'Simplified; all tests pass'")
+
+
+def _outdate_a_fact(tour: _Tour) -> None:
+    term = "claim set Billing 'invoices/payment term'"
+    tour.tell("A run also records the facts that it relied on.")
+    tour.kk(f"{term} '30 days'")
+    task = tour.begin("'Put the payment term on invoices' --about Billing")
+    tour.tell("The agent writes PAYMENT_DAYS = 30. Meanwhile, the fact changes.")
+    tour.edit("src/invoice.py", "\n\n\n@", "\n\nPAYMENT_DAYS = 30\n\n\n@")
+    tour.kk(f"{term} '21 days' --actor finance")
     tour.kk(f"task complete {task} --summary 'Added the payment term'", refused=True)
     tour.tell("Caught, though the tests pass. The agent refreshes its context and writes 21.")
     tour.kk(f"task context {task} --refresh", keep=True)
-    source.write_text(source.read_text().replace("PAYMENT_DAYS = 30", "PAYMENT_DAYS = 21"))
+    tour.edit("src/invoice.py", "PAYMENT_DAYS = 30", "PAYMENT_DAYS = 21")
     tour.kk(f"task complete {task} --summary 'Added the payment term'")
-
-    tour.tell("All of it can be audited in Cypher.")
-    tour.kk("audit run changed-facts")
-    tour.kk("audit verify")
 
 
 def demo(json: JsonFlag = False, project: ProjectOption = None) -> None:

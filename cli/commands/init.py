@@ -30,7 +30,7 @@ def init(
 ) -> None:
     """Make this folder a project. Running it again is harmless."""
     made = Project(Path(project or os.environ.get("KK_PROJECT") or ".").expanduser())
-    existed = made.folder.exists()
+    existed = made.exists
     made.folder.mkdir(parents=True, exist_ok=True)
     args = {"backend": backend, "engine": engine, "agents_md": agents_md}
     try:
@@ -38,7 +38,8 @@ def init(
     except KernelError:
         if not existed:
             stop_daemon(made)
-            shutil.rmtree(made.folder)
+            for folder in (made.store, made.folder):
+                shutil.rmtree(folder, ignore_errors=True)
         raise
     emit("init", reply, json)
 

@@ -6,6 +6,8 @@ from contextlib import closing, suppress
 
 from ...protocol.errors import KernelError
 from ...protocol.transports import Transport, open_transport
+from ...server.http.roles import OPERATIONS
+from ...server.mcp.greeting import Stdio
 from ..session import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption
 
 
@@ -28,17 +30,17 @@ def mcp(
             link.call("recall", {"query": "warm up", "limit": 1, "strict": True})
 
     remote = bool(os.environ.get("KK_URL")) and not (project or global_)
+    allowed = OPERATIONS["writer"] if remote else None
+    stdio = Stdio(allowed)
     if not remote:
         threading.Thread(target=warm_up, daemon=True).start()
 
     import anyio
 
-    from ...server.http.roles import OPERATIONS
     from ...server.mcp.app import create_server, serve_stdio
 
-    allowed = OPERATIONS["writer"] if remote else None
     with suppress(KeyboardInterrupt):
-        anyio.run(serve_stdio, create_server(lambda _: transport(), lambda _: allowed))
+        anyio.run(serve_stdio, create_server(lambda _: transport(), lambda _: allowed), stdio)
 
 
 COMMANDS = {"mcp": mcp}

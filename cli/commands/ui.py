@@ -1,6 +1,5 @@
 """``kk ui``."""
 
-import getpass
 import os
 import sys
 from contextlib import suppress
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ...protocol.errors import KernelError
+from ...protocol.user import user_name
 from ..session import (
     ActorOption,
     AgentOption,
@@ -49,7 +49,7 @@ def ui(
     found = project_of(project, global_)
     if operator:
         _prove_operator()
-    name = actor or os.environ.get("KK_ACTOR") or getpass.getuser()
+    name = actor or os.environ.get("KK_ACTOR") or user_name()
     scope = agent or os.environ.get("KK_AGENT") or "default"
     workbench = Workbench(found, name, operator=operator)
     server = web_server(workbench.app)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...protocol.counting import counted
 from ..output import say, style
 
 _SHOWN_PROBLEMS = 20
@@ -11,7 +12,7 @@ _SHOWN_PROBLEMS = 20
 def _imported(reply: Mapping[str, Any]) -> None:
     files = sum(reply["formats"].values())
     kinds = f"({_counts(reply['kinds'])})" if reply["kinds"] else None
-    say(style(f"Imported {reply['imported']:,}", "bold"), kinds, f"from {_some(files, 'file')}.")
+    say(style(f"Imported {reply['imported']:,}", "bold"), kinds, f"from {counted(files, 'file')}.")
     if reply["skipped"]:
         say(f"Already there: {reply['skipped']:,}.")
     if reply["retired"]:
@@ -22,7 +23,7 @@ def _imported(reply: Mapping[str, Any]) -> None:
         say(style(notice, "yellow"))
     if not reply["problems"]:
         return
-    say(style(f"{_some(reply['problem_count'], 'problem')}; the rest went in:", "yellow"))
+    say(style(f"{counted(reply['problem_count'], 'problem')}; the rest went in:", "yellow"))
     hint = None
     for problem in reply["problems"][:_SHOWN_PROBLEMS]:
         place = ":".join(str(part) for part in (problem["file"], problem["line"]) if part)
@@ -35,10 +36,6 @@ def _imported(reply: Mapping[str, Any]) -> None:
 
 def _counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
-
-
-def _some(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 RENDERERS = {"import": _imported}

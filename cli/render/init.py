@@ -8,7 +8,7 @@ def init(reply: Record) -> None:
     for note in reply.notes:
         say(note)
     if reply.created:
-        say(style('Next: kk import docs/, then kk recall "a question"', "dim"))
+        say(style('Next: kk sync, then kk recall "your task"', "dim"))
 
 
 RENDERERS = {"init": init}

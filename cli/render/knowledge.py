@@ -10,6 +10,11 @@ def _more(reply: Record, shown: int) -> None:
         say(style(f"{shown} of {reply.total}: raise --limit for more.", "dim"))
 
 
+def _stale(reply: Record) -> None:
+    for id, why in reply.stale.items():
+        say(style(f"stale: {id}: {why['reason']}", "yellow"))
+
+
 def _branches(children: list[Any], stem: str) -> Iterator[tuple[Any, Styled, str]]:
     """Each child, the twig to print before it, and the stem for what hangs below it."""
     for at, child in enumerate(children, 1):
@@ -44,6 +49,7 @@ def tree(reply: Record) -> None:
     if not reply.entities:
         say(style("No claims. State one with `kk ontology claim set`.", "dim"))
     _more(reply, len(reply.entities))
+    _stale(reply)
 
 
 def _leaves(claims: list[Record], stem: str) -> None:
@@ -66,6 +72,10 @@ def entity(reply: Record) -> None:
             say(line)
     sections = {
         "Rules": [f"{claim.slot}: {claim.value}" for claim in reply.constraints],
+        "Also bound by": [
+            f"{rule.text} ({f'through {rule.via}' if rule.via else 'as all work is'})"
+            for rule in reply.inherited
+        ],
         "Facts": [f"{claim.slot}: {claim.value}" for claim in reply.claims],
         "Links": [f"{link.source} {link.type} {link.target}" for link in reply.links],
         "Said of it": [_said(assertion) for assertion in reply.assertions],
@@ -78,6 +88,7 @@ def entity(reply: Record) -> None:
     if reply.mentions:
         say(style(f"\nMentioned in {reply.mentions}", "bold"))
         evidence(reply.memories)
+    _stale(reply)
 
 
 def _said(assertion: Record) -> str:
@@ -98,6 +109,7 @@ def evidence(pieces: list[Record]) -> None:
 def claims(reply: Record) -> None:
     records(reply.claims, "id", "entity", "slot", "kind", "value", empty="No claims.")
     _more(reply, len(reply.claims))
+    _stale(reply)
 
 
 def history(reply: Record) -> None:
@@ -117,6 +129,8 @@ def why(reply: Record) -> None:
         ):
             if other:
                 say(label, other.value, style(other.id, "dim"), indent=2)
+        if proposal := grounds.proposal:
+            say(f"Proposed by {proposal.actor}, and applied by {proposal.decided_by}.", indent=2)
         for commit in reversed(grounds.operations):
             say(
                 commit.at,
@@ -126,6 +140,7 @@ def why(reply: Record) -> None:
             )
         say(style("Evidence" if grounds.evidence else "No evidence is attached.", "dim"))
         evidence(grounds.evidence)
+    _stale(reply)
 
 
 def conflicts(reply: Record) -> None:
@@ -152,6 +167,7 @@ def memories(reply: Record) -> None:
     )
     if not reply.memories:
         say(style("No memories.", "dim"))
+    _stale(reply)
 
 
 def sources(reply: Record) -> None:

@@ -9,20 +9,55 @@ def recall(reply: Record) -> None:
     if reply.constraints:
         say(style("Rules", "bold"))
         for rule in reply.constraints:
-            via = rule.get("via") and style(f"(through {rule.via})", "dim")
-            origin = rule.get("origin") and style(f"({rule.origin})", "dim")
-            say(style("!", "yellow"), _indented(rule.text, 2), via or origin, indent=2)
+            _rule(rule)
+        say()
+    if reply.files:
+        say(style("Files", "bold"))
+        for file in reply.files:
+            _file(file)
         say()
     for rank, hit in enumerate(reply.results, 1):
         _result(rank, hit)
     if reply.nothing_relevant:
-        say(f"Nothing {'else ' * bool(reply.constraints)}relevant is known.")
+        say(f"Nothing {'else ' * bool(reply.constraints or reply.files)}relevant is known.")
     if reply.results_omitted:
         say(style(f"Results that did not fit the budget: {reply.results_omitted}.", "dim"))
     if reply.explanation:
         _explanation(reply)
     for notice in reply.notices:
         say(style("note:", "yellow"), notice)
+
+
+def _rule(rule: Record) -> None:
+    source = rule.get("source") or rule.get("origin") or "set by hand"
+    notes = [
+        f"{source}:{rule.line}" if rule.get("line") else source,
+        "enforced" if rule.get("enforced") else "advisory",
+        rule.get("applies_to") and f"for {' '.join(rule.applies_to)}",
+        rule.get("via") and f"through {rule.via}",
+    ]
+    words, _, code = rule.text.partition("\n")
+    say(style("!", "yellow"), words, style(f"({', '.join(filter(None, notes))})", "dim"), indent=2)
+    if code:
+        say(code, indent=4)
+    _stale(rule)
+
+
+def _stale(hit: Record) -> None:
+    if stale := hit.get("stale"):
+        say(style(f"stale: {stale.reason}", "yellow"), indent=4)
+
+
+def _file(file: Record) -> None:
+    symbols = [f"{symbol.name}:{symbol.line}" for symbol in file.symbols]
+    say(style(file.path, "cyan"), symbols or None, indent=2)
+    say(style(" · ".join(file.why), "dim"), indent=4)
+    if commit := file.commit:
+        say(style(f"like {commit.id[:8]} of {commit.at[:10]}:", "dim"), commit.subject, indent=4)
+    for lesson in file.lessons:
+        say(style("failed before:", "yellow"), lesson.text.partition("\n")[0], indent=4)
+        if lesson.resolution:
+            say(style("passed after:", "green"), _indented(lesson.resolution, 6), indent=4)
 
 
 def _result(rank: int, hit: Record) -> None:
@@ -32,16 +67,18 @@ def _result(rank: int, hit: Record) -> None:
     notes = [
         f"{source}:{hit.line}" if source and hit.get("line") else source,
         hit.get("heading"),
+        hit.get("applies_to") and f"only for {' '.join(hit.applies_to)}",
         hit.get("speaker"),
         (hit.get("at") or hit.get("valid_from") or "")[:10],
         hit.get("valid_to") and f"{hit.status} on {hit.valid_to[:10]}",
-        hit.get("outdated") and "the value that it gave has since changed",
+        hit.get("outdated") and "what it says has since been replaced",
         hit.get("duplicates") and f"said {len(hit.duplicates) + 1} times",
         hit.ref if not (source and (hit.ref or "").startswith(source)) else None,
         hit.get("origin"),
         hit.id,
     ]
     say(style(" · ".join(filter(None, notes)), "dim"), indent=4)
+    _stale(hit)
     if why := hit.get("why"):
         signals = sorted(why.signals.items(), key=lambda signal: -abs(signal[1]))
         say(style("found by", "cyan"), why.channels, why.path and f"({why.path})", indent=4)

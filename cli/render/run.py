@@ -5,8 +5,6 @@ from typing import Any
 from ..output import records, say, style
 from .task import briefing, gates, waivers
 
-_OUTPUT_LINES = 15
-
 
 def _list(reply: Any) -> None:
     columns = ("id", "task_id", "attempt", "status", "holder", "lease_until", "reason")
@@ -31,8 +29,7 @@ def _show(run: Any) -> None:
         say("Steps:", [f"{step.name} ({step.status})" for step in run.steps], indent=2)
     for gate in failed:
         gates([gate])
-        for line in [*(gate.output or "").splitlines()[-_OUTPUT_LINES:], gate.remedy]:
-            say(style(line, "dim"), indent=7)
+        say(style(gate.remedy, "dim"), indent=7)
     for slice in run.slices:
         if slice.status == "failed":
             say(style("fail", "red"), f"[slice {slice.name}] of {slice.owner}", indent=2)

@@ -1,15 +1,20 @@
 """Tasks, for people."""
 
+from textwrap import shorten
 from typing import Any
 
 from ..output import records, say, show, style
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
+_OUTPUT_LINES = 15
 
 
 def gates(results: list[Any]) -> None:
     for gate in results:
         say(style(gate.verdict, _COLOURS[gate.verdict]), f"[{gate.name}]", gate.detail, indent=2)
+        if gate.verdict != "pass":
+            for line in (gate.output or "").strip().splitlines()[-_OUTPUT_LINES:]:
+                say(style(line, "dim"), indent=7)
 
 
 def waivers(granted: list[Any]) -> None:
@@ -71,11 +76,21 @@ def _headline(reply: Any) -> None:
     say(style(reply.id, "bold"), f"{reply.status},", style(reply.verification, colour))
 
 
+def _made_stale(reply: Any) -> None:
+    if reply.made_stale:
+        say("Its changes made these stale. Confirm, replace or correct each:", indent=2)
+    for entry in reply.made_stale:
+        say(style(entry.id, "cyan"), entry.text and shorten(entry.text, 200), indent=4)
+        say(style(entry.reason, "yellow"), indent=6)
+
+
 def _completed(reply: Any) -> None:
     _headline(reply)
-    gates([gate for gate in reply.gates if gate.kind == "check" or gate.verdict != "pass"])
+    shown = ("check", "judges")
+    gates([gate for gate in reply.gates if gate.kind in shown or gate.verdict != "pass"])
     waivers(reply.waivers)
     say(f"Files changed: {len(reply.receipt.changes)}.", f"Receipt: {reply.receipt.id}", indent=2)
+    _made_stale(reply)
     if reply.ready:
         say("Ready now:", reply.ready, indent=2)
 
@@ -89,6 +104,7 @@ def _receipt(reply: Any) -> None:
     waivers(reply.waivers)
     for hash, _, path in (line.partition(" ") for line in receipt.changes):
         say(style(hash[:12].ljust(12), "dim"), path, indent=2)
+    _made_stale(reply)
 
 
 def _waived(reply: Any) -> None:

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from ...operations import Context, Opt, Reply, Write
-from ...operations.base import REGISTRY
 from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
@@ -72,9 +71,10 @@ def parse_edit(ctx: Context, op: Any, arguments: dict[str, Any]) -> Edit:
     """``op`` is an edit's command, with or without ``ontology`` and in any separators."""
     words = str(op).replace(".", " ").replace("_", " ").lower().split()
     name = " ".join(words if words[:1] == ["ontology"] else ["ontology", *words])
-    if (kind := REGISTRY.get(name)) and issubclass(kind, Edit):
+    edits = {kind.op: kind for kind in ctx.host.wiring.operations if issubclass(kind, Edit)}
+    if kind := edits.get(name) or edits.get(" ".join(words)):
         return kind.parse(arguments, ctx)
-    known = [n.removeprefix("ontology ") for n, k in REGISTRY.items() if issubclass(k, Edit)]
+    known = [name.removeprefix("ontology ") for name in edits]
     raise KernelError(
         "unknown_edit",
         f"`op`: {op!r} is not an edit.",

@@ -5,6 +5,9 @@ from typing import Annotated
 from ...operations import Arg, Context, Opt, Text
 from ...operations.fields import needs_local_files
 from ...store.draft import Draft
+from ...store.records import Node
+from ..anchors.citing import Cites
+from ..anchors.taking import take_anchors
 from ..claims import (
     Statement,
     add_claim,
@@ -16,7 +19,8 @@ from ..claims import (
 )
 from ..entities import ensure_entity, require_active
 from ..fields import AsText, EntityArg, Evidence, KeepSecrets, Share, SlotArg, Time
-from ..records import Claim, ClaimKind, Entity
+from ..records import Claim, ClaimKind, Entity, Link
+from ..rules.formats import without_braces
 from ..scopes import writable
 from ..slots import Slot
 from .base import Edit
@@ -25,7 +29,19 @@ ClaimArg = Annotated[str, Arg("The claim's id.")]
 ValueArg = Annotated[Text, AsText, Arg("The value; - reads standard input.", stdin=True)]
 
 
-class _Stating(Edit):
+class CitingEdit(Edit):
+    """An edit that states a claim, and anchors it."""
+
+    cite: Cites = []
+
+    def draft_into(self, ctx: Context, draft: Draft) -> Node | Link:
+        claim = super().draft_into(ctx, draft)
+        if isinstance(claim, Claim) and claim.status == "current":
+            take_anchors(ctx, draft, claim, self.cite)
+        return claim
+
+
+class _Stating(CitingEdit):
     kind: Annotated[
         ClaimKind | None, Opt("A fact or a binding rule. [default: as before, else attribute]")
     ] = None
@@ -50,7 +66,7 @@ class _Stating(Edit):
             valid_from=self.valid_from,
             confidence=self.confidence,
             evidence=self.evidence,
-            paths=self.paths,
+            paths=self.paths and without_braces(self.paths),
             check=self.check,
             keep_secrets=self.keep_secrets,
         )

@@ -7,12 +7,12 @@ from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ..claims import archive_claim, restore_claim
-from ..entities import add_name, ensure_entity, own_entity, resolve
+from ..entities import add_name, ensure_entity, find_name, own_entity, rename_entity, resolve
 from ..fields import EntityArg, Label
 from ..links import archive_link, links_of
 from ..merging import merge, unmerge
-from ..names import name_id
-from ..records import Entity, Name
+from ..names import name_key
+from ..records import Entity
 from ..scopes import require_own
 from ..slots import claims_of
 from ..timeline import holding
@@ -52,11 +52,7 @@ class RenameEntity(Edit):
     name: Annotated[Label, Arg("The new name.")]
 
     def edit(self, ctx: Context, draft: Draft) -> Entity:
-        entity = own_entity(ctx, draft, self.entity)
-        draft.put(add_name(ctx, draft, entity, self.name).but(text=self.name))
-        for claim in claims_of(draft, entity):
-            draft.put(claim.but(entity=self.name))
-        return _updated(draft, entity, entity.but(name=self.name))
+        return rename_entity(ctx, draft, own_entity(ctx, draft, self.entity), self.name)
 
 
 class AliasEntity(Edit):
@@ -73,15 +69,15 @@ class AliasEntity(Edit):
         if not self.remove:
             add_name(ctx, draft, entity, self.alias)
             return entity
-        name = draft.get(Name, name_id(entity.scope, self.alias))
-        if not name or name.entity_id != entity.id or name.id == name_id(entity.scope, entity.name):
+        name = find_name(draft, entity.scope, self.alias)
+        if not name or name.entity_id != entity.id or name.key == name_key(entity.name):
             raise KernelError(
                 "alias_not_found",
                 f"{self.alias!r} is not an alias of {entity.name!r}.",
                 hint=f"`kk knowledge entity {entity.id}` shows its aliases.",
             )
         draft.remove(name)
-        return entity
+        return draft.put(entity.but(updated_at=draft.now))
 
 
 class PinEntity(Edit):

@@ -7,11 +7,11 @@ from pydantic import model_validator
 
 from ...operations import Arg, Context, LocalPath, Opt, Reply, Write
 from ...protocol.errors import KernelError
+from ...protocol.text import clean
 from ...store.draft import Draft
 from ..diffs import Change, diff
 from ..readers.jsonlines import parse_json_lines, read_json_lines
 from ..readers.problems import Problem
-from ..readers.text import clean
 from .base import DryRun, Edit, file_proposal, parse_edit, trying
 
 MAX_SHOWN_CHANGES = 1000

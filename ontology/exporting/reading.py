@@ -9,12 +9,13 @@ from typing import Any
 
 from ...migrations import current_format, schema
 from ...protocol.errors import KernelError
+from ...protocol.text import decode
 from ...store.changes import conform
 from ...store.records import Edge, EdgeKey, Handle, Node, Row
 from ..readers import limits
 from ..readers.jsonlines import JsonLine, parse_json_lines
 from ..readers.problems import Problem
-from ..readers.text import decode, read_bytes
+from ..readers.text import read_bytes
 from .jsonlines import FORMAT, VERSION
 from .snapshot import LOCAL_TABLES, Snapshot
 

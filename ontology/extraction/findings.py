@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ...operations import Context
+from ...operations.extending import ExtensionPoint
 from ..records import ClaimKind
 
 
@@ -21,6 +22,10 @@ class Passage:
     """The entity that stands for the project as a whole."""
     status: str | None = None
     """The ``status`` in the note's front matter, in lower case."""
+    path: str = ""
+    """Its file, if it has one."""
+    declared: bool = False
+    """Whether ``subject`` is known to be a thing, and is not merely the title of a page."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,10 +76,5 @@ Extractor = Callable[[list[Passage]], Iterable[Finding | Unread]]
 ModelExtractor = Callable[[Context, str], Extractor]
 """Makes the extractor for the model that ``--model`` names."""
 
-MODEL_EXTRACTORS: list[ModelExtractor] = []
-
-
-def model_extractor(factory: ModelExtractor) -> ModelExtractor:
-    """Offer extraction with a model. Models are routed and budgeted in a higher layer."""
-    MODEL_EXTRACTORS.append(factory)
-    return factory
+#: Models are routed and budgeted in a higher layer, which supplies this.
+MODEL_EXTRACTORS = ExtensionPoint[ModelExtractor]()

@@ -1,5 +1,8 @@
 """``kk ontology extract``."""
 
+from dataclasses import replace
+from functools import partial
+from itertools import count
 from typing import Annotated, Literal
 
 from pydantic import ValidationError
@@ -7,14 +10,18 @@ from pydantic import ValidationError
 from ...operations import Arg, Context, Job, LocalPath, Opt, Reply
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
+from ..documents.following import follow_documents
 from ..edits.base import DryRun, Edit, file_proposal
 from ..edits.claims import SetClaim
 from ..edits.entities import CreateEntity
 from ..edits.links import CreateLink
 from ..entities import find_entity
+from ..following import follows
 from ..links import find_link
 from ..proposals import apply_proposal
-from ..slots import Slot, slot_versions
+from ..records import EXTRACTED_RULES
+from ..rules.formats import is_instruction_file
+from ..slots import Slot, claims_of, slot_versions
 from ..timeline import holding
 from .findings import (
     MODEL_EXTRACTORS,
@@ -27,6 +34,7 @@ from .findings import (
 )
 from .passages import notes
 from .patterns import by_patterns
+from .withdrawal import review_rules
 
 _FINDINGS_IN_A_COMMIT = 200
 
@@ -58,11 +66,11 @@ class Extract(Job[Extracted]):
     """Propose claims, constraints and links from imported notes, each with its evidence.
 
     Without a model it reads `key: value` lists, tables, rules under a heading such as Rules, and
-    accepted decision records.
+    accepted decision records. Where it is unsure, it proposes nothing.
     """
 
     op = "ontology extract"
-    repeatable = True
+    repeatable = interruptible = True
 
     path: Annotated[LocalPath | None, Arg("Only what was imported from this file or folder.")] = (
         None
@@ -74,17 +82,27 @@ class Extract(Job[Extracted]):
     model: Annotated[str | None, Opt("Read free text with this language model, or `auto`.")] = None
 
     def run(self, ctx: Context) -> Extracted:
-        extract: Extractor = MODEL_EXTRACTORS[0](ctx, self.model) if self.model else by_patterns
+        extract: Extractor = by_patterns
+        if self.model:
+            extract = ctx.host.extensions(MODEL_EXTRACTORS)[0](ctx, self.model)
+        follow_documents(ctx, wait=True)
+        withdrawn = [] if self.dry_run else review_rules(ctx)
         with ctx.read() as graph:
-            below = self.path.resolve() if self.path else None
-            found = notes(ctx, graph, below, every_kind=bool(self.model))
+            found = notes(ctx, graph, partial(self._is_meant, ctx), every_kind=bool(self.model))
         if not found:
             raise KernelError(
                 "nothing_to_extract",
                 f"No notes have been imported{f' from {self.path}' if self.path else ''}.",
-                hint="Run `kk import` on them first.",
+                hint="Run `kk sync`, or `kk import` on them, first.",
             )
         filing = _Filing(ctx, apply=self.apply, dry_run=self.dry_run)
+        filing.notices += withdrawn
+        if follows(ctx):
+            found = [note for note in found if not is_instruction_file(note[0].path)]
+        elif any(is_instruction_file(note[0].path) for note in found):
+            filing.notices.append(
+                "`kk sync` takes every rule of the instruction files, each for its own folder."
+            )
         try:
             for done, passages in enumerate(found):
                 ctx.progress("Extracting", done, len(found))
@@ -94,8 +112,14 @@ class Extract(Job[Extracted]):
         finally:
             # A model that fails half way has still been paid for the first half.
             filing.commit()
-        ctx.store.settle(ctx.progress)
-        return filing.reply()
+        if (reply := filing.reply()).applied:
+            ctx.store.settle(ctx.progress)
+        return reply
+
+    def _is_meant(self, ctx: Context, path: str) -> bool:
+        if self.path is None:
+            return True
+        return bool(path) and (ctx.project.root / path).is_relative_to(self.path.resolve())
 
 
 class _Filing:
@@ -104,13 +128,15 @@ class _Filing:
         self._waiting: list[Finding] = []
         self._filed: list[Extraction] = []
         self._seen: set[str] = set()
-        self._notices: list[str] = []
+        #: For each entity, the slot of each value.
+        self._slots: dict[str, dict[str, str]] = {}
+        self.notices: list[str] = []
         self._known = self._dropped = self._unread = 0
 
     def add(self, finding: Finding | Unread, passage: Passage | None) -> None:
         if isinstance(finding, Unread):
             self._unread += 1
-            self._notices.append(f"{finding.memory_id} was not read: {finding.why}")
+            self.notices.append(f"{finding.memory_id} was not read: {finding.why}")
             return
         quote = " ".join(finding.quote.split())
         if not quote or passage is None or quote not in " ".join(passage.text.split()):
@@ -129,7 +155,7 @@ class _Filing:
                 except (KernelError, ValidationError):
                     self._dropped += 1
             draft.reason = None
-            self._notices += draft.notices
+            self.notices += draft.notices
             if self._dry_run:
                 draft.discard()
 
@@ -142,10 +168,12 @@ class _Filing:
             dropped=self._dropped,
             unread=self._unread,
             findings=self._filed,
-            notices=list(dict.fromkeys(self._notices)),
+            notices=list(dict.fromkeys(self.notices)),
         )
 
     def _file(self, draft: Draft, finding: Finding) -> None:
+        if isinstance(finding, ClaimFinding) and finding.kind == "constraint":
+            finding = self._in_its_own_slot(draft, finding)
         standing, text = _standing(draft, self._ctx.scope, finding), _text(finding)
         if standing == "known" or text in self._seen:
             self._known += 1
@@ -166,6 +194,17 @@ class _Filing:
                 evidence=finding.memory_id,
             )
         )
+
+    def _in_its_own_slot(self, draft: Draft, rule: ClaimFinding) -> ClaimFinding:
+        """Two rules that open with the same words must not replace each other."""
+        entity = find_entity(draft, self._ctx.scope, rule.entity)
+        if (taken := self._slots.get(rule.entity)) is None:
+            claims = claims_of(draft, entity) if entity else []
+            taken = self._slots[rule.entity] = {claim.value: claim.slot for claim in claims}
+        if rule.value not in taken and rule.slot.startswith(EXTRACTED_RULES):
+            slots = (rule.slot if n == 1 else f"{rule.slot}_{n}" for n in count(1))
+            taken[rule.value] = next(slot for slot in slots if slot not in taken.values())
+        return replace(rule, slot=taken.get(rule.value, rule.slot))
 
 
 def _standing(draft: Draft, scope: str, finding: Finding) -> Literal["new", "known", "replaces"]:

@@ -8,9 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from ...protocol.errors import KernelError
+from ...protocol.text import decode
 from ..readers import limits
 from ..readers.jsonlines import JsonLine, parse_json_lines
-from ..readers.text import decode, read_head
+from ..readers.text import read_head
 
 _HEAD_BYTES = 1024 * 1024
 _FIRST_OBJECTS = 20

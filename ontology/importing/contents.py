@@ -61,6 +61,8 @@ class FoundLink:
     source: str
     type: str
     target: str
+    path: str | None = None
+    """The target with its folders, where a wikilink gives them."""
     line: int | None = None
     confidence: float | None = None
     strength: float | None = None
@@ -74,6 +76,8 @@ class Contents:
     title: str | None = None
     subject: str | None = None
     """The entity that the file as a whole describes."""
+    subject_is_title: bool = False
+    """Whether the subject is only the file's title, which another file may have by chance."""
     entities: list[FoundEntity] = field(default_factory=list[FoundEntity])
     memories: list[FoundMemory] = field(default_factory=list[FoundMemory])
     claims: list[FoundClaim] = field(default_factory=list[FoundClaim])

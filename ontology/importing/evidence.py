@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from ...operations.fields import MAX_TEXT_CHARACTERS
-from ...operations.secrets import redact
 from ...protocol.errors import KernelError
+from ...protocol.redaction import redact
 from ...store.draft import Draft
 from ...store.records import derive_id
 from ..memories import add_memory, continue_session, retire_memory

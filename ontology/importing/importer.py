@@ -5,7 +5,7 @@ from pathlib import Path
 from ...operations import Context
 from ...protocol.errors import KernelError
 from ...store.records import derive_id, now
-from ..records import Memory, Source
+from ..records import FOLLOWED, Memory, Source
 from .candidate import Candidate
 from .contents import Contents
 from .syncing import BATCH_RECORDS, Step, sync_steps
@@ -30,7 +30,11 @@ class Importer:
         self.taken: set[Path] = set()
         with ctx.read() as graph:
             #: The scope's sources as they were when the import began, by their ``uri``.
-            self.sources = {source.uri: source for source in graph.find(Source, scope=ctx.scope)}
+            self.sources = {
+                source.uri: source
+                for source in graph.find(Source, scope=ctx.scope)
+                if source.kind != FOLLOWED
+            }
         self._queue: list[Step] = []
         self._queued = self._written = 0
 
@@ -71,6 +75,7 @@ class Importer:
     def commit(self, *, leave_remainder: bool = False) -> None:
         """Write what is queued. With ``leave_remainder``, only as much as fills whole batches."""
         while self._queue and (self._queued >= BATCH_RECORDS or not leave_remainder):
+            self._queue.sort(key=lambda step: not step.early)
             size = count = 0
             while count < len(self._queue) and size < BATCH_RECORDS:
                 size, count = size + self._queue[count].size, count + 1

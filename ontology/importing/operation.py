@@ -8,8 +8,10 @@ from typing import Annotated
 from ...operations import Arg, Context, Job, LocalPath, Opt, Reply
 from ...protocol.errors import KernelError
 from ..exporting.destination import MARKER
+from ..extraction.withdrawal import review_rules
 from ..fields import KeepSecrets
-from ..readers.folders import walk
+from ..readers import limits
+from ..readers.folders import content_files
 from ..readers.problems import Problem
 from .candidate import Candidate
 from .importer import Importer
@@ -42,7 +44,7 @@ class Import(Job[Imported]):
     """
 
     op = "import"
-    local_only = repeatable = True
+    local_only = repeatable = interruptible = True
 
     path: Annotated[LocalPath, Arg("The file or folder.")]
     format: Annotated[str | None, Opt("Read it as this format, without looking.")] = None
@@ -61,9 +63,11 @@ class Import(Job[Imported]):
             keep_missing=self.keep_missing,
             everything=self.everything,
         )
-        reading = _Reading(importer, format_named(self.format) if self.format else None)
+        reading = _Reading(importer, format_named(ctx, self.format) if self.format else None)
         reading.read(self.path.resolve())
         importer.commit()
+        if not self.keep_missing:
+            importer.tally.notices += review_rules(ctx)
         ctx.store.settle(ctx.progress)
         tally = importer.tally
         problems = sorted(tally.problems, key=lambda problem: (problem.file, problem.line or 0))
@@ -86,7 +90,7 @@ class _Reading:
     def __init__(self, importer: Importer, chosen: Format | None) -> None:
         self._importer, self._chosen = importer, chosen
         self._project = importer.ctx.project
-        self._formats = formats()
+        self._formats = formats(importer.ctx)
         self._exclusions = exclusions(importer.ctx)
         self.formats, self.ignored = Counter[str](), Counter[str]()
 
@@ -114,6 +118,8 @@ class _Reading:
                 hint="Convert it to Markdown, text, JSON Lines or CSV, or name its format with "
                 f"--format: {', '.join(f.name for f in self._formats if not f.folder)}.",
             )
+        if file.path.stat().st_size > limits.MIB:
+            self._importer.ctx.progress("Reading", 0, None)
         self._load(format, file)
 
     def _read_folder(self, folder: Candidate) -> None:
@@ -121,7 +127,7 @@ class _Reading:
         for format in [self._chosen] if self._chosen else self._formats:
             if format.folder and (self._chosen or format.recognises(folder)):
                 self._load(format, folder)
-        found = list(walk(folder.path, leave_out=self._left_out))
+        found = list(content_files(folder.path, leave_out=self._left_out))
         seen = {Candidate.at(path, self._project.root).uri for path in importer.taken}
         for done, item in enumerate(found):
             importer.ctx.progress("Reading", done, len(found))

@@ -11,7 +11,7 @@ from ...store.draft import Draft
 from ...store.records import derive_id
 from ..names import name_id, name_key
 from ..records import Aspect, Claim, Entity, Name
-from ..slots import Slot, claim_id
+from ..slots import Slot, claim_id, preload_claims
 from .contents import FoundClaim
 
 
@@ -30,12 +30,13 @@ def preload_entities(draft: Draft, scope: str, names: Iterable[str]) -> dict[str
 def preload_slots(draft: Draft, scope: str, claims: list[FoundClaim]) -> None:
     entities = preload_entities(draft, scope, (claim.entity for claim in claims))
     aspects: set[str] = set()
-    versions: set[str] = set()
+    new: set[str] = set()
     for claim in claims:
         with suppress(KernelError):
             slot = Slot.parse(claim.slot)
             aspect = derive_id("asp", entities[claim.entity], name_key(slot.aspect), "0")
             aspects.add(aspect)
-            versions.update(claim_id(aspect, slot.group, slot.key, number) for number in (1, 2))
+            new.add(claim_id(scope, claim.entity, slot, claim.value, claim.kind))
     draft.preload(Aspect.table, list(aspects))
-    draft.preload(Claim.table, list(versions))
+    preload_claims(draft, aspects)
+    draft.preload(Claim.table, list(new))

@@ -1,21 +1,14 @@
-"""How formats, and rules that keep files out, make themselves known to ``kk import``.
+"""What ``kk import`` asks of a format, and of a rule that keeps files out."""
 
-Subclassing is registering: the daemon imports every module, so a higher layer needs no more.
-"""
-
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
-from ...operations import Context
+from ...operations import Context, ExtensionPoint
 from ...protocol.errors import KernelError
 from .candidate import Candidate
 from .contents import Contents
 from .importer import Importer
-
-T = TypeVar("T")
 
 
 class Format(ABC):
@@ -57,18 +50,25 @@ class Exclusion(ABC):
 
     def __init__(self, ctx: Context) -> None:
         self.project = ctx.project
+        #: What it goes by. For as long as that stays equal, so do its answers.
+        self.terms: object = None
 
     @abstractmethod
     def reason(self, path: Path) -> str | None:
         """Why this absolute path, of a file or a folder, may not be imported, if it may not."""
 
 
-def formats() -> list[Format]:
-    return sorted(_instances(Format), key=lambda f: (f.fallback, f.name))
+FORMATS = ExtensionPoint[type[Format]]()
+EXCLUSIONS = ExtensionPoint[type[Exclusion]]()
 
 
-def format_named(name: str) -> Format:
-    known = {format.name: format for format in formats()}
+def formats(ctx: Context) -> list[Format]:
+    known = (kind() for kind in ctx.host.extensions(FORMATS))
+    return sorted(known, key=lambda format: (format.fallback, format.name))
+
+
+def format_named(ctx: Context, name: str) -> Format:
+    known = {format.name: format for format in formats(ctx)}
     if name not in known:
         raise KernelError(
             "unknown_format",
@@ -79,11 +79,4 @@ def format_named(name: str) -> Format:
 
 
 def exclusions(ctx: Context) -> list[Exclusion]:
-    return list(_instances(Exclusion, ctx))
-
-
-def _instances(base: type[T], *arguments: object) -> Iterator[T]:
-    for kind in base.__subclasses__():
-        if not inspect.isabstract(kind):
-            yield kind(*arguments)
-        yield from _instances(kind, *arguments)
+    return [kind(ctx) for kind in ctx.host.extensions(EXCLUSIONS)]

@@ -25,6 +25,8 @@ class Step:
     run: Callable[[Draft], None]
     size: int = 1
     memory_ids: Sequence[str] = ()
+    #: It says which entities there are, which is best known before any file links to them.
+    early: bool = False
 
 
 def sync_steps(
@@ -62,9 +64,9 @@ def sync_steps(
         same = file.before and done.but(at=file.before.at) == file.before
         draft.put(file.before if file.before and same else done)
 
-    steps = [Step(begin)]
+    steps = [Step(begin, early=True)]
     for entities in _parts(contents.entities):
-        steps.append(Step(partial(truth.add_entities, entities), len(entities)))
+        steps.append(Step(partial(truth.add_entities, entities), len(entities), early=True))
     for memories in _parts(evidence.memories):
         ids = [id for id, _ in memories]
         steps.append(Step(partial(evidence.add, memories), len(memories), ids))

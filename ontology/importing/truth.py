@@ -12,11 +12,12 @@ from ..claims import Statement, archive_claim, set_claim
 from ..entities import add_name, find_entity
 from ..links import archive_link, ensure_link, find_link
 from ..names import name_key
-from ..records import Claim, Describes, Entity, Link, StatedIn
-from ..slots import Slot, slot_versions
-from ..timeline import holding
+from ..records import Claim, Describes, Entity, StatedIn
+from ..slot_history import SlotHistory
+from ..slots import Slot, find_aspect
 from .contents import Contents, FoundClaim, FoundEntity, FoundLink
 from .preloading import preload_entities, preload_slots
+from .subjects import adopt_placeholders, linked_entity, titled_entity
 from .visit import Visit, within
 
 _LINKS = "MATCH (a:Entity)-[l:LINK]->(b:Entity) WHERE l.source_id = $id RETURN a.id, l.type, b.id"
@@ -60,7 +61,9 @@ class Truth:
 
     def finish(self, draft: Draft, keep: bool) -> None:
         file, subject = self._file, self._contents.subject
-        described = subject and find_entity(draft, file.ctx.scope, subject)
+        described = subject and find_entity(
+            draft, file.ctx.scope, file.own_names.get(subject, subject)
+        )
         for edge in draft.edges(Describes, file.source):
             draft.remove(edge)
         if described:
@@ -80,15 +83,19 @@ class Truth:
     def _entity(self, draft: Draft, found: FoundEntity) -> None:
         file = self._file
         name = file.name(draft, found.name)
-        before = find_entity(draft, file.ctx.scope, name)
-        if before and before.status != "active":
-            return
-        if not before and (waiting := self._placeholder(draft, found)):
-            add_name(file.ctx, draft, waiting, name)
-        entity = file.entity(draft, name, found.type and file.name(draft, found.type))
-        description = found.description and screened(draft, found.description, file.keep_secrets)
         # A note speaks for its own subject. Any other record only fills gaps.
         speaks = found.name == self._contents.subject
+        titled = speaks and self._contents.subject_is_title
+        if titled and (apart := titled_entity(file, draft, name)):
+            file.own_names[found.name] = apart.id
+        before = find_entity(draft, file.ctx.scope, file.own_names.get(found.name, name))
+        if before and before.status != "active":
+            return
+        adopt_placeholders(file, draft, found, before.id if before else name)
+        entity = file.entity(draft, found.name, found.type and file.name(draft, found.type))
+        description = found.description and screened(draft, found.description, file.keep_secrets)
+        if speaks:
+            draft.put(Describes.between(file.source, entity))
         changed = entity.but(
             type=(speaks and found.type and file.name(draft, found.type)) or entity.type,
             description=(speaks and description) or entity.description or description,
@@ -102,17 +109,6 @@ class Truth:
         if found.declared:
             file.count("entities", new=entity != before)
 
-    def _placeholder(self, draft: Draft, found: FoundEntity) -> Entity | None:
-        """The entity that a link made under one of these aliases before its note was read."""
-        for alias in found.aliases:
-            entity = find_entity(draft, self._file.ctx.scope, alias)
-            bare = entity and (entity.type, entity.status) == ("unknown", "active")
-            if entity and bare and not draft.edges(Describes, target=entity):
-                links = draft.edges(Link, target=entity)
-                if links and all(link.source_id for link in links):
-                    return entity
-        return None
-
     def _claim(self, draft: Draft, found: FoundClaim, evidence: list[str]) -> None:
         file = self._file
         within(found.value, MAX_TEXT_CHARACTERS, "The value")
@@ -120,11 +116,8 @@ class Truth:
         entity = file.entity(draft, found.entity)
         self._refuse_second_value(entity, slot, found)
         value = screened(draft, found.value, file.keep_secrets)
-        known = slot_versions(draft, entity, slot)
-        current = holding(known)
-        ours = [
-            claim for claim in known if claim.id in self._old_claims or claim.id in self._claims
-        ]
+        current, rivals = _standing(draft, entity, slot, found)
+        ours = [c for c in (*rivals, *current) if c.id in self._old_claims or c.id in self._claims]
         claim = next((c for c in [*ours, *current] if _says(c, found, value)), None)
         if claim is not None:
             file.count("claims", new=False)
@@ -173,7 +166,11 @@ class Truth:
 
     def _link(self, draft: Draft, found: FoundLink) -> None:
         file = self._file
-        source, target = file.entity(draft, found.source), file.entity(draft, found.target)
+        source = file.entity(draft, found.source)
+        if found.path and "/" in found.path:
+            target = linked_entity(file, draft, file.name(draft, found.path))
+        else:
+            target = file.entity(draft, found.target)
         if source.id == target.id and self._contents.subject:
             return  # A note that links to itself, or is tagged with its own name.
         type = file.name(draft, found.type)
@@ -197,6 +194,16 @@ class Truth:
         if link:
             self._links.add(link.id)
         file.count("links", new=link != old)
+
+
+def _standing(
+    draft: Draft, entity: Entity, slot: Slot, found: FoundClaim
+) -> tuple[list[Claim], list[Claim]]:
+    """The slot's current versions, and those that might say what was found."""
+    if not (aspect := find_aspect(draft, entity, slot.aspect)):
+        return [], []
+    known = SlotHistory.of(draft, aspect.id, slot.group, slot.key)
+    return known.current, known.starting_at(found.valid_from) if found.valid_from else known.claims
 
 
 def _says(claim: Claim, found: FoundClaim, value: str) -> bool:

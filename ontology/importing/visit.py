@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...operations import Context
 from ...operations.secrets import screened
@@ -26,6 +26,8 @@ class Visit:
     #: The source as the last import left it.
     before: Source | None = None
     records: int = 0
+    #: The id of the entity that a name means in this file, where it means another elsewhere.
+    own_names: dict[str, str] = field(default_factory=dict[str, str])
 
     def count(self, what: str, *, new: bool) -> None:
         self.records += 1
@@ -46,7 +48,8 @@ class Visit:
         return screened(draft, " ".join(text.split()), self.keep_secrets)
 
     def entity(self, draft: Draft, name: str, type: str | None = None) -> Entity:
-        return ensure_entity(self.ctx, draft, self.name(draft, name), type)
+        known_as = self.own_names.get(name) or self.name(draft, name)
+        return ensure_entity(self.ctx, draft, known_as, type)
 
 
 def within(text: str, limit: int, what: str) -> None:

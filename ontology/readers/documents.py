@@ -1,5 +1,6 @@
 """The outline that every reader of prose returns: sections of blocks, with their lines."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -64,6 +65,13 @@ class Document:
     front_matter: Mapping[str, Any] = field(default_factory=dict[str, Any])
     problems: tuple[Problem, ...] = ()
     front_matter_lines: Mapping[str, int] = field(default_factory=dict[str, int])
+    parts: tuple[tuple[int, str], ...] = ()
+    """In a converted file, whose lines are not those that a reader sees: the line at which each
+    page or cell starts, and what names it after the file's name, such as ``#page=2``."""
+
+    def part_at(self, line: int) -> str | None:
+        place = bisect_right(self.parts, line, key=lambda part: part[0])
+        return self.parts[place - 1][1] if place else None
 
     @property
     def title(self) -> str | None:

@@ -10,10 +10,11 @@ from typing import Any, cast
 import orjson
 
 from ...protocol.errors import KernelError
+from ...protocol.text import clean
 from . import limits
 from .fields import field_name
 from .problems import Problem
-from .text import clean, read_text
+from .text import read_text
 
 _NOT_DATA = ("#", "//", "```")
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")

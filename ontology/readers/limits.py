@@ -11,6 +11,9 @@ EXPORT_BYTES = 4096 * MIB
 DOCUMENT_BYTES = 16 * MIB
 """One note or page of prose, measured after decompression."""
 
+ILLUSTRATED_BYTES = 128 * MIB
+"""A PDF or a notebook, most of which may be pictures."""
+
 LINE_CHARS = 16 * MIB
 """One line of JSON Lines."""
 

@@ -3,17 +3,18 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from ...protocol.errors import KernelError
+from ...protocol.injected import SECTION_BEGIN, SECTION_END
+from ..markdown_blocks import block_parser
 from . import limits
 from .documents import Block, BlockKind, Document, Outline, TableRow
 from .fields import field_name
+from .logseq import take_properties
 from .problems import Problem
 from .text import read_text
 from .yamlfile import parse_yaml
@@ -24,7 +25,8 @@ _FRONT_MATTER = re.compile(
 _SETTING = re.compile(r"^([A-Za-z_][\w -]{0,40})[:=][ \t]*(.*)$", re.MULTILINE)
 # Code is matched only so that a comment inside it is left alone.
 _CODE_OR_COMMENT = re.compile(
-    r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`|(?P<comment><!--.*?(?:-->|\Z))",
+    r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`|"
+    rf"(?P<comment>{SECTION_BEGIN}.*?{SECTION_END}|<!--.*?(?:-->|\Z))",
     re.DOTALL | re.MULTILINE,
 )
 _CHECKBOX = re.compile(r"\[([ xX]?)\](?:\s+|$)")
@@ -38,8 +40,9 @@ def read_markdown(path: Path, *, name: str | None = None) -> Document:
 
 
 def parse_markdown(text: str, *, name: str) -> Document:
-    """The outline of CommonMark with tables and checkboxes. HTML comments are not part of it.
+    """The outline of CommonMark with tables and checkboxes.
 
+    HTML comments are not part of it, nor is the section that the kernel writes for agents.
     Broken front matter is reported in ``problems``; its simple lines and the body are still read.
     """
     text = text.replace("\xa0", " ")  # Typed after "#" or "-", it would hide a heading or an item.
@@ -47,8 +50,9 @@ def parse_markdown(text: str, *, name: str) -> Document:
     if "<!--" in body:
         body = _CODE_OR_COMMENT.sub(_blank_comment, body)
     lines = [line.rstrip() for line in body.split("\n")]
+    properties, property_lines = take_properties(lines) if ":: " in body else ({}, {})
     outline = Outline()
-    for node in SyntaxTreeNode(_parser().parse("\n".join(lines))).children:
+    for node in SyntaxTreeNode(block_parser().parse("\n".join(lines))).children:
         if node.type == "heading":
             outline.heading(plain(_words(node)), int(node.tag[1]), _lines_of(node, lines)[0])
         else:
@@ -57,19 +61,14 @@ def parse_markdown(text: str, *, name: str) -> Document:
     above = text.split("\n")[: body.count("\n", 0, len(body) - len(body.lstrip()))]
     settings = (_SETTING.match(line) for line in above)
     key_lines = {field_name(found[1]): n for n, found in enumerate(settings, start=1) if found}
-    return Document(outline.sections(), front_matter, problems, key_lines)
+    return Document(
+        outline.sections(), properties | front_matter, problems, property_lines | key_lines
+    )
 
 
 def plain(text: str) -> str:
     """One line of Markdown without its bold marks, code marks and link targets."""
     return " ".join(_MARKUP.sub(lambda found: found[1] or "", text).split())
-
-
-@cache
-def _parser() -> MarkdownIt:
-    # Inline parsing is most of the cost, and the outline does not need it.
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    return parser.disable(["inline", "text_join"])
 
 
 def _split_front_matter(text: str, name: str) -> tuple[dict[str, Any], str, tuple[Problem, ...]]:
@@ -82,7 +81,7 @@ def _split_front_matter(text: str, name: str) -> tuple[dict[str, Any], str, tupl
         if found[2] == "+++":
             data = _parse_toml(source, name)
         else:
-            data = parse_yaml(source, name=name, first_line=first_line)
+            data = parse_yaml(source, name=name, first_line=first_line, as_written=True)
     except KernelError as error:
         if not _SETTING.match(source.lstrip()):
             return {}, text, ()
@@ -96,7 +95,7 @@ def _split_front_matter(text: str, name: str) -> tuple[dict[str, Any], str, tupl
 
 def _parse_toml(source: str, name: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(source)
+        return tomllib.loads(source, parse_float=str)
     except (ValueError, RecursionError) as error:
         raise KernelError(
             "invalid_front_matter",

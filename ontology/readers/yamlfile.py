@@ -5,18 +5,21 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ...protocol.errors import KernelError
+from ...protocol.text import clean
 from . import limits
-from .text import clean, read_text
+from .text import read_text
 
-Model = TypeVar("Model", bound=BaseModel)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 # The library lets the last three out for a bad escape or directive.
 _REFUSALS = (YAMLError, ValueError, AssertionError, OverflowError)
@@ -34,16 +37,19 @@ def read_yaml_as(path: Path, model: type[Model]) -> Model:
     return parse_yaml_as(read_text(path, limit=limits.YAML_CHARS * 4), model, name=str(path))
 
 
-def parse_yaml(text: str, *, name: str, first_line: int = 1) -> Any:
+def parse_yaml(text: str, *, name: str, first_line: int = 1, as_written: bool = False) -> Any:
     """Plain data: dictionaries with string keys, lists, strings, numbers, booleans and None.
 
     Dates stay strings, for ``parse_time``. An empty document is None. Tabs may indent.
+    With ``as_written`` numbers stay strings too, so that ``3.10`` and ``01234`` keep their zeros.
     """
-    return _Document(text, name, first_line).data
+    return _Document(text, name, first_line, as_written).data
 
 
 def parse_yaml_as(text: str, model: type[Model], *, name: str) -> Model:
     """The document validated as ``model``; an invalid field is reported with its line."""
+    from pydantic import ValidationError  # `kk check` reads YAML, and has no time for Pydantic.
+
     document = _Document(text, name, 1)
     try:
         return model.model_validate({} if document.data is None else document.data)
@@ -60,7 +66,8 @@ def _loader() -> Any:
 
 
 class _Document:
-    def __init__(self, text: str, name: str, first_line: int) -> None:
+    def __init__(self, text: str, name: str, first_line: int, as_written: bool = False) -> None:
+        self._typed = ("null", "bool") if as_written else ("null", "bool", "int", "float")
         self._name, self._first_line = name, first_line
         self._values_left = limits.YAML_VALUES
         if len(text) > limits.YAML_CHARS:
@@ -121,7 +128,7 @@ class _Document:
             return [self._plain(item, depth + 1) for item in node.value]
         if node.id == "mapping":
             return self._mapping(node, depth)
-        if str(node.tag).rpartition(":")[2] in ("null", "bool", "int", "float"):
+        if str(node.tag).rpartition(":")[2] in self._typed:
             with suppress(ValueError, LookupError):
                 return self._loader.constructor.construct_object(node)
         return clean(node.value)

@@ -9,6 +9,8 @@ from typing import Annotated
 from ...operations import Arg, Arguments, Context, Opt, Read, Reply
 from ...store.records import now
 from ...store.view import View
+from ..anchors.judging import Stale
+from ..anchors.staleness import Marked, stale_among
 from ..entities import resolve_all, with_merged
 from ..feedback import weight_at
 from ..fields import AsOf, EntityArg, KnownAt, Label, Limit
@@ -58,8 +60,11 @@ class _Timed(Arguments):
         status = {} if self.as_of or self.known_at else {"status": "current"}
         return in_order(holding(in_scopes(ctx, graph, Claim, **status), self.as_of, self.known_at))
 
+    def stale(self, ctx: Context, claims: list[Claim]) -> dict[str, Stale]:
+        return {} if self.as_of or self.known_at else stale_among(ctx, claims)
 
-class Claims(Reply):
+
+class Claims(Marked):
     claims: list[Claim]
     total: int
 
@@ -75,7 +80,8 @@ class _Listing(_Timed, Read[Claims]):
             for c in below(self.held(ctx, graph, self.entity), self.path)
             if kind in (None, c.kind)
         ]
-        return Claims(claims=found[: self.limit], total=len(found))
+        shown = found[: self.limit]
+        return Claims(claims=shown, total=len(found), stale=self.stale(ctx, shown))
 
 
 class ListClaims(_Listing):
@@ -181,7 +187,7 @@ class EntityBranch(Reply):
     aspects: list[AspectBranch]
 
 
-class TreeReply(Reply):
+class TreeReply(Marked):
     entities: list[EntityBranch]
     #: How many entities have claims, shown or not.
     total: int
@@ -204,7 +210,7 @@ class Tree(_Timed, Read[TreeReply]):
             EntityBranch(**vars(graph.need(Entity, id)), aspects=_branches(claims))
             for id, claims in list(owners.items())[: self.limit]
         ]
-        return TreeReply(entities=branches, total=len(owners))
+        return TreeReply(entities=branches, total=len(owners), stale=self.stale(ctx, held))
 
 
 def _branches(claims: list[Claim]) -> list[AspectBranch]:

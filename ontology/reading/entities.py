@@ -5,12 +5,15 @@ from typing import Annotated, Literal
 
 from ...operations import Context, Opt, Read, Reply
 from ...store.view import View
+from ..anchors.staleness import Marked, staleness
 from ..entities import resolve_all, with_merged
 from ..evidence import EvidenceInfo, describe_memory
 from ..fields import EntityArg, Label, Limit
 from ..links import links_of
 from ..names import name_key
 from ..records import About, Assertion, Claim, Entity, HasName, Link, Memory, Mentions, Name
+from ..rules.binding import binding_rules
+from ..rules.commands import RuleInfo
 from ..scopes import in_scopes
 from .claims import claims_at
 
@@ -35,7 +38,7 @@ class Entities(Reply):
 
 
 class ListEntities(Read[Entities]):
-    """List entities: pinned ones first, then by name."""
+    """List entities: pinned ones first, then by name. A search puts its exact name first."""
 
     op = "knowledge entities"
 
@@ -53,6 +56,9 @@ class ListEntities(Read[Entities]):
             named = {id for (id,) in graph.query(text, key=name_key(self.search))}
             found = [entity for entity in found if entity.id in named]
         found.sort(key=lambda entity: (not entity.pinned, entity.name.casefold(), entity.scope))
+        if key := self.search and name_key(self.search):
+            names = {entity.id: name_key(entity.name) for entity in found}
+            found.sort(key=lambda e: (names[e.id] != key, not names[e.id].startswith(key)))
         text = "MATCH (c:Claim {status: 'current'}) RETURN c.entity_id, c.kind, count(*)"
         held = Counter({(id, kind): n for id, kind, n in graph.query(text)})
         rows = [
@@ -84,10 +90,12 @@ class LinkInfo(Reply):
         return cls.model_validate(vars(link) | ends)
 
 
-class EntityPage(Reply):
+class EntityPage(Marked):
     entity: Entity
     aliases: list[str]
     constraints: list[Claim]
+    #: The other constraints that bind it: those of what it depends on, and of the project.
+    inherited: list[RuleInfo]
     claims: list[Claim]
     links: list[LinkInfo]
     assertions: list[Assertion]
@@ -118,7 +126,11 @@ class ShowEntity(Read[EntityPage]):
             if memory.scope in ctx.scopes and memory.status == "active"
         }
         latest = sorted(memories.values(), key=lambda m: m.at or m.recorded_at, reverse=True)
+        own = {entity.id for entity in entities}
+        binding = binding_rules(ctx, entities)
         return EntityPage(
+            inherited=[RuleInfo.of(r) for r in binding if r.claim and r.claim.entity_id not in own],
+            stale=staleness(ctx, (each.id for each in (*claims, *binding, *latest[: self.limit]))),
             entity=entities[0],
             aliases=sorted(names - {entities[0].name}),
             constraints=[claim for claim in claims if claim.kind == "constraint"],
@@ -139,7 +151,9 @@ def assertions_about(ctx: Context, graph: View, entities: list[Entity]) -> list[
 
 class StatsReply(Reply):
     scopes: list[str]
+    #: Without the tasks, as `kk knowledge entities` lists them.
     entities: int
+    tasks: int
     aspects: int
     claims: int
     constraints: int
@@ -163,7 +177,11 @@ class Stats(Read[StatsReply]):
             ][0]
             for name, match in _COUNTED.items()
         }
-        return StatsReply(scopes=list(ctx.scopes), **counts)
+        tasks = (
+            "MATCH (n:Entity {status: 'active', type: 'task'}) WHERE n.scope IN $s RETURN count(*)"
+        )
+        counts["entities"] -= graph.query(tasks, s=ctx.scopes)[0][0]
+        return StatsReply(scopes=list(ctx.scopes), tasks=graph.count("Task"), **counts)
 
 
 _COUNTED = {

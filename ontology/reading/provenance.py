@@ -7,10 +7,11 @@ from ...operations.audit import commits_touching
 from ...protocol.errors import KernelError
 from ...store.records import Audit
 from ...store.view import View
+from ..anchors.staleness import Marked, stale_among
 from ..entities import find_entity, resolve_all, with_merged
 from ..evidence import EvidenceInfo, evidence_for
 from ..fields import EntityArg, Label, Limit
-from ..records import Assertion, Claim, Entity, Memory, Source, Supersedes
+from ..records import SHARED_FILE, Assertion, Claim, Entity, Memory, Proposal, Source, Supersedes
 from ..scopes import in_scopes, readable, visible
 from ..slots import Slot, claims_of, slot_versions
 from ..timeline import holding
@@ -48,9 +49,13 @@ class Grounds(Reply):
     superseded_by: Claim | None
     #: The commits that made or changed it, newest first.
     operations: list[Audit]
+    #: The proposal that it came from, whose ``actor`` stated it; the claim's own applied that.
+    proposal: Proposal | None
+    #: The commit that ended it with no successor.
+    withdrawal: Audit | None
 
 
-class Reasons(Reply):
+class Reasons(Marked):
     #: One for each value of the slot.
     claims: list[Grounds]
 
@@ -70,16 +75,21 @@ class Why(Read[Reasons]):
             entities = resolve_all(ctx, graph, self.entity)
             if not (claims := below(claims_at(graph, entities), self.slot)):
                 raise _empty_slot(entities[0], self.slot or "any slot")
-        return Reasons(claims=[_grounds(ctx, graph, claim) for claim in claims])
+        grounds = [_grounds(ctx, graph, claim) for claim in claims]
+        return Reasons(claims=grounds, stale=stale_among(ctx, claims))
 
 
 def _grounds(ctx: Context, graph: View, claim: Claim) -> Grounds:
+    operations = commits_touching(ctx, graph, claim.id, 20)
+    applied = graph.find(Proposal, outcome=claim.id, status="applied")
     return Grounds(
         claim=claim,
         evidence=evidence_for(ctx, graph, claim),
         supersedes=next(iter(graph.targets(claim, Supersedes, Claim)), None),
         superseded_by=next(iter(graph.sources(claim, Supersedes, Claim)), None),
-        operations=commits_touching(ctx, graph, claim.id, 20),
+        operations=operations,
+        proposal=next((p for p in applied if p.decided_at == claim.recorded_at), None),
+        withdrawal=next((commit for commit in operations if commit.at == claim.archived_at), None),
     )
 
 
@@ -161,7 +171,7 @@ def _plain(value: str) -> list[str]:
     return value.casefold().rstrip(".").split()
 
 
-class Memories(Reply):
+class Memories(Marked):
     memories: list[Memory]
 
 
@@ -175,8 +185,12 @@ class ListMemories(Read[Memories]):
     offset: Offset = 0
 
     def read(self, ctx: Context, graph: View) -> Memories:
+        found = self._found(ctx, graph)
+        return Memories(memories=found, stale=stale_among(ctx, found))
+
+    def _found(self, ctx: Context, graph: View) -> list[Memory]:
         if self.id and not visible(ctx, graph, Source, self.id):
-            return Memories(memories=[readable(ctx, graph, Memory, self.id)])
+            return [readable(ctx, graph, Memory, self.id)]
         found = graph.select(
             Memory,
             "MATCH (n:Memory {status: 'active'}) WHERE n.scope IN $scopes "
@@ -186,7 +200,7 @@ class ListMemories(Read[Memories]):
             source=self.id or "",
             most=self.offset + self.limit,
         )
-        return Memories(memories=found[self.offset :])
+        return found[self.offset :]
 
 
 class Sources(Reply):
@@ -202,5 +216,6 @@ class ListSources(Read[Sources]):
     limit: Annotated[Limit, Opt("The most files to show.")] = 200
 
     def read(self, ctx: Context, graph: View) -> Sources:
-        found = sorted(in_scopes(ctx, graph, Source, status="active"), key=lambda s: s.uri)
+        sources = in_scopes(ctx, graph, Source, status="active")
+        found = sorted((s for s in sources if s.kind != SHARED_FILE), key=lambda s: s.uri)
         return Sources(sources=found[: self.limit], total=len(found))

@@ -13,7 +13,8 @@ _WRAPPERS = (
     "knowledge-kernel system-reminder user-prompt-submit-hook session-start-hook command-name "
     "command-message command-args local-command-stdout local-command-stderr local-command-caveat "
     "bash-input bash-stdout bash-stderr ide_opened_file ide_selection task-notification "
-    "environment_context user_instructions user_shell_command turn_aborted INSTRUCTIONS skill"
+    "environment_context user_instructions user_shell_command turn_aborted INSTRUCTIONS skill "
+    "hook_prompt hook_context session_context state_snapshot subagent_notification user_info"
 )
 _WRAPPED = re.compile(rf"<({'|'.join(_WRAPPERS.split())})(?: [^>\n]*)?>.*?(?:</\1>|\Z)", re.DOTALL)
 _NOT_SAID = ("[Request interrupted", "# AGENTS.md instructions", "Caveat: The messages below")
@@ -48,7 +49,8 @@ def turns(events: list[Event]) -> Iterator[tuple[Event, str]]:
         if event.kind == "tool":
             continue
         given = (found[0] for found in _WRAPPED.finditer(event.text) if OPEN in found[0])
-        recalled.update(_shingles(event.text if event.kind == "recalled" else " ".join(given)))
+        told = event.text if event.kind == "recalled" else " ".join(given)
+        recalled.update(_shingles(told), *map(_shingles, _SENTENCE.split(told)))
         if event.kind == "recalled" or event.text.lstrip().startswith(_NOT_SAID):
             continue
         sentences = _SENTENCE.split(_WRAPPED.sub("", event.text))
@@ -73,5 +75,7 @@ def _is_echo(sentence: str, recalled: set[tuple[str, ...]]) -> bool:
 
 
 def _shingles(text: str) -> list[tuple[str, ...]]:
+    """Each run of a few words. A shorter text, such as a heading, is one run."""
     words = _WORD.findall(text.casefold())
-    return [tuple(words[i : i + _SHINGLE]) for i in range(len(words) - _SHINGLE + 1)]
+    starts = range(max(len(words) - _SHINGLE, 0) + 1) if words else ()
+    return [tuple(words[i : i + _SHINGLE]) for i in starts]

@@ -2,6 +2,8 @@
 
 import codecs
 import difflib
+import os
+import re
 import shutil
 import sys
 from contextlib import suppress
@@ -10,11 +12,14 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from ...kernel.continuity.agents_md import with_section
+from ...kernel.services.continuity.agents_md import with_section
+from ...protocol.clones import Clone
 from ...protocol.errors import KernelError
 from ...protocol.files import write_atomically
-from .harnesses import HARNESSES, SERVER, Edit, Wiring
+from .connection import Connection
+from .edits import EDITS, SERVER, Edit, claude_settings, hooks_only
 
+_LOCAL_SETTINGS = ".claude/settings.local.json"
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -42,24 +47,72 @@ class Change:
         path = self.root / self.name
         if self.action == "removed" and not path.is_symlink():
             path.unlink()
-            if path.parent != self.root:
-                with suppress(OSError):
-                    path.parent.rmdir()
+            for folder in path.resolve().parents:
+                if self.root in folder.parents:
+                    with suppress(OSError):
+                        folder.rmdir()
         elif self.action != "unchanged":
             # Through a link, which must stay one.
             write_atomically(path.resolve(), self.after)
 
 
-def planned_changes(root: Path, wiring: Wiring) -> list[Change]:
+def planned_changes(root: Path, *connections: Connection) -> list[Change]:
+    """For connections that are all made, or all undone."""
     changes = [
-        _edited(root, name, edit, wiring) for name, edit in HARNESSES[wiring.harness].items()
+        _edited(root, name, edit, connection)
+        for connection in connections
+        for name, edit in _edits(root, connection).items()
     ]
-    others = (next(iter(files)) for name, files in HARNESSES.items() if name != wiring.harness)
-    if not wiring.undo or not any(SERVER in _text(_content(root / name)) for name in others):
-        before = _content(root / "AGENTS.md")
-        after = with_section(before, "AGENTS.md", present=not wiring.undo)
-        changes.append(Change(root, "AGENTS.md", before, after))
+    named, undo = {connection.harness.name for connection in connections}, connections[0].undo
+    others = (_server_file(root, name) for name in EDITS if name not in named)
+    if not undo or not any(SERVER in _text(_content(root / name)) for name in others):
+        changes.append(_with_section(root, "AGENTS.md", undo))
+    if "claude-code" in named and (own := _claudes_instructions(root)):
+        changes.append(_with_section(root, own, undo))
     return changes
+
+
+def _edits(root: Path, connection: Connection) -> dict[str, Edit]:
+    name = connection.harness.name
+    (_, server), *others = EDITS[name].items()
+    edits = {_server_file(root, name): server, **dict(others)}
+    if name == "claude-code" and (clone := Clone.around(root)) and clone.top == root:
+        # Started in a subfolder or a worktree, it reads only the main checkout's personal settings.
+        main = clone.worktree("") or root
+        edits[os.path.relpath(main / _LOCAL_SETTINGS, root)] = claude_settings
+        if not connection.undo:
+            edits[os.path.relpath(clone.common / "info/exclude", root)] = _ignore_local_settings
+    if name == "gemini" and connection.user:
+        # Started in a subfolder, it reads only the user's settings.
+        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+        edits[str(home / ".gemini/settings.json")] = hooks_only
+    return edits
+
+
+def _server_file(root: Path, harness: str) -> str:
+    name = next(iter(EDITS[harness]))
+    return f"{name}c" if name == "opencode.json" and (root / f"{name}c").exists() else name
+
+
+def _ignore_local_settings(text: str, _: Connection) -> str:
+    if (line := f"/{_LOCAL_SETTINGS}") in text.splitlines():
+        return text
+    return f"{text.rstrip()}\n{line}\n".lstrip("\n")
+
+
+def _claudes_instructions(root: Path) -> str | None:
+    """Claude Code's own file, if it has one that keeps it from reading AGENTS.md."""
+    for name in ("CLAUDE.md", ".claude/CLAUDE.md"):
+        if (file := root / name).exists():
+            is_linked = file.resolve() == (root / "AGENTS.md").resolve()
+            imports = re.search(r"(?<!\S)@\S*AGENTS\.md", _text(_content(file)))
+            return None if is_linked or imports else name
+    return None
+
+
+def _with_section(root: Path, name: str, undo: bool) -> Change:
+    before = _content(root / name)
+    return Change(root, name, before, with_section(before, name, present=not undo))
 
 
 def own_command() -> list[str]:
@@ -71,17 +124,17 @@ def own_command() -> list[str]:
     return [str(script)] if script.exists() else [sys.executable, "-Pm", "knowledge_kernel.cli"]
 
 
-def _edited(root: Path, name: str, edit: Edit, wiring: Wiring) -> Change:
+def _edited(root: Path, name: str, edit: Edit, connection: Connection) -> Change:
     before = _content(root / name)
     try:
-        text = edit(_text(before), wiring)
+        text = edit(_text(before), connection)
     except (ValueError, TOMLKitError, RecursionError) as error:
         raise KernelError(
             "invalid_harness_config",
             f"{root / name} cannot be edited: {error}.",
             hint="Correct the file, then run the command again. No file was changed.",
         ) from None
-    if wiring.undo and SERVER not in _text(before) and " hook " not in _text(before):
+    if connection.undo and SERVER not in _text(before) and " hook " not in _text(before):
         return Change(root, name, before, before)
     if text.strip("\ufeff \r\n") in ("", "{}"):
         return Change(root, name, before, b"")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...protocol.errors import KernelError
 from ...protocol.project import Project
 from .roles import OPERATIONS
-from .tokens import TokenFile, hash_of, new_secret
+from .tokens import TokenList, hash_of, new_secret
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Keyring:
     """Knows the project's issued tokens, and those that this process has lent."""
 
     def __init__(self, project: Project) -> None:
-        self._file = TokenFile(project)
+        self._issued = TokenList(project)
         self._lent: dict[str, tuple[Grant, float]] = {}
 
     def lend(self, grant: Grant, seconds: float) -> str:
@@ -39,7 +39,7 @@ class Keyring:
         self._lent.pop(hash_of(secret), None)
 
     def grant_for(self, authorization: str | None) -> Grant:
-        """Reads the file each time, so that a revocation holds from the next request on."""
+        """Reads the list each time, so that a revocation holds from the next request on."""
         scheme, _, secret = (authorization or "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise KernelError(
@@ -54,7 +54,7 @@ class Keyring:
             if time.time() < end:
                 return grant
             raise _expired()
-        if (token := self._file.read().get(key)) is None:
+        if (token := self._issued.read().get(key)) is None:
             raise KernelError(
                 "token_invalid",
                 "This server did not issue that token.",

@@ -7,9 +7,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
-from ...operations.base import REGISTRY
 from ...protocol.version import VERSION
-from ..hosting import import_operations
+from ..hosting import whole_wiring
 
 
 class Problem(BaseModel):
@@ -38,8 +37,8 @@ _HEADERS = {
 @lru_cache(maxsize=4)
 def document(names: frozenset[str]) -> dict[str, Any]:
     """Describes the operations with these names."""
-    import_operations()
-    kinds = {n: kind for n, kind in sorted(REGISTRY.items()) if n in names and not kind.internal}
+    known = whole_wiring().by_name
+    kinds = {n: kind for n, kind in sorted(known.items()) if n in names and not kind.internal}
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Refusal, "serialization")]
     for kind in kinds.values():
         models.extend([(kind, "validation"), (kind.reply_model(), "serialization")])

@@ -20,7 +20,7 @@ STATUSES = {
     422: "invalid_arguments",
     429: "rate_limited",
     500: "internal_error graph_error file_error tokens_damaged",
-    503: "daemon_unreachable daemon_timeout store_busy",
+    503: "daemon_unreachable daemon_timeout store_busy database_away outcome_unknown",
     507: "disk_full",
 }
 REFUSED = 409

@@ -17,7 +17,7 @@ def _commands(groups: dict[str, str]) -> frozenset[str]:
 
 _READS = _commands(
     {
-        "": "recall boot",
+        "": "recall boot stale",
         "knowledge": "aspects assertions attributes claims conflicts entities entity groups "
         "history hygiene impact memories sources stats tree why",
         "ontology proposal": "list show",
@@ -33,7 +33,7 @@ _READS = _commands(
 )
 _WRITES = _commands(
     {
-        "": "remember forget",
+        "": "remember forget confirm",
         "ontology": "apply consolidate",
         "ontology aspect": "archive create rename",
         "ontology assertion": "add archive",

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection
 from contextlib import closing
-from typing import Any
+from typing import Any, cast
 
 import mcp_types as types
-from anyio import to_thread
+from anyio import to_thread, wrap_file
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -13,8 +13,9 @@ from mcp.server.stdio import stdio_server
 from ...protocol.errors import KernelError
 from ...protocol.transports import Transport
 from ...protocol.version import VERSION
-from .replies import as_json
-from .tools import INSTRUCTIONS, find_tool, tools_within
+from .greeting import INSTRUCTIONS, NAME, Stdio
+from .replies import as_json, as_worded
+from .tools import find_tool, listing
 
 RequestContext = ServerRequestContext[Any, Any]
 
@@ -26,17 +27,7 @@ def create_server(
     """``allowed_for`` gives the operations that a caller may run, or None if it may run all."""
 
     async def list_tools(ctx: RequestContext, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=tool.name,
-                    description=tool.description,
-                    input_schema=tool.schema(),
-                    annotations=types.ToolAnnotations(read_only_hint=True) if tool.reads else None,
-                )
-                for tool in tools_within(allowed_for(ctx))
-            ]
-        )
+        return types.ListToolsResult.model_validate(listing(allowed_for(ctx)))
 
     async def call_tool(
         ctx: RequestContext, params: types.CallToolRequestParams
@@ -45,7 +36,7 @@ def create_server(
             tool = find_tool(params.name)
             op, args = tool.request(params.arguments or {})
             with closing(transport_for(ctx)) as transport:
-                return tool.render(transport.call(op, args))
+                return (as_worded if tool.worded else as_json)(transport.call(op, args))
 
         try:
             # A client that cancels or goes away does not wait for a long check to end.
@@ -55,7 +46,7 @@ def create_server(
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     return Server(
-        "knowledge-kernel",
+        NAME,
         version=VERSION,
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
@@ -63,6 +54,7 @@ def create_server(
     )
 
 
-async def serve_stdio(server: Server[Any]) -> None:
-    async with stdio_server() as (requests, replies):
+async def serve_stdio(server: Server[Any], stdio: Stdio) -> None:
+    lines = wrap_file(cast(Any, stdio))
+    async with stdio_server(lines, lines) as (requests, replies):
         await server.run(requests, replies, server.create_initialization_options())

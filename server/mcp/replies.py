@@ -2,13 +2,21 @@
 
 import json
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, cast
 
+from ...ontology.rules.rule import standing
+from ...protocol.injected import framed
 from ...recall.budget import estimate_tokens
+from .tools import MAX_TOKENS
 
-#: For any one reply.
-MAX_TOKENS = 6000
 _SHORTEST_CUT = 200
+
+
+def as_worded(reply: dict[str, Any]) -> str:
+    if "rules" in reply:
+        return rules_as_text(reply)
+    return framed(as_text(reply["text"])) if reply.get("text") else as_json(reply)
 
 
 def as_json(reply: dict[str, Any], budget: int = MAX_TOKENS) -> str:
@@ -40,6 +48,30 @@ def as_text(text: str, budget: int = MAX_TOKENS) -> str:
             note = f"[Left out: the last {len(lines) - count} of {len(lines)} lines.]"
             return "\n".join([*lines[:count], note])
     return text
+
+
+def rules_as_text(reply: dict[str, Any]) -> str:
+    """The narrowest first, since the end may be cut off. A file's name is given once."""
+    rules = sorted(reply["rules"], key=lambda r: (not r["enforced"], bool(r["source"]), _reach(r)))
+    lines: list[str] = []
+    for heading, group in groupby(rules, _heading):
+        lines += [heading, *(_rule_line(rule, reply["stale"].get(rule["id"])) for rule in group)]
+    return framed(as_text("\n".join([*(lines or ["No rule."]), *reply["notices"]])))
+
+
+def _rule_line(rule: dict[str, Any], stale: dict[str, Any] | None) -> str:
+    mark = f" [STALE: {stale['reason']}]" if stale else ""
+    return f"{rule['line'] or '-'} {' '.join(rule['text'].split())}{mark}"
+
+
+def _reach(rule: dict[str, Any]) -> int:
+    return rule["on_request"] or -min((p.count("/") for p in rule["applies_to"]), default=0)
+
+
+def _heading(rule: dict[str, Any]) -> str:
+    terms = [standing(rule["protects"], rule["check"]), *rule["applies_to"]]
+    terms += ["only on request"] if rule["on_request"] else []
+    return f"{rule['source'] or 'Set by hand'} ({', '.join(terms)}):"
 
 
 _NO_PART: tuple[int, str, Any, Any] = (0, "", None, None)

@@ -1,16 +1,21 @@
-"""The workbench's task board, and the rows that a task's page knows only by id."""
+"""The workbench's task board, and what a task's page needs beside `task show` and `run show`."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import Annotated, get_args
 
 from pydantic import Field
 
-from ...kernel.runs.records import Run
-from ...kernel.tasks.reading import Tended, latest_gates
-from ...kernel.tasks.records import FINISHED, Task, TaskStatus
+from ...kernel.lifecycle.gates.case import case_of
+from ...kernel.lifecycle.gates.staleness import Difference, case_differences, change_of, relied_on
+from ...kernel.lifecycle.tasks.reading import SettledRead
+from ...kernel.model.runs import Run
+from ...kernel.model.tasks import FINISHED, Task, TaskStatus
+from ...kernel.model.waiting import latest_gates
 from ...ontology.records import Claim
 from ...ontology.scopes import visible
-from ...operations import Context, Read, Reply
+from ...operations import Context, Operation, Read, Reply
+from ...protocol.errors import KernelError
 from ...store.view import View
 
 
@@ -33,7 +38,7 @@ class Lanes(Reply):
     lanes: list[Lane]
 
 
-class Board(Tended[Lanes]):
+class Board(SettledRead[Lanes]):
     """The first ``limit`` tasks in each state: the most urgent, or the last to have ended."""
 
     op = "workbench board"
@@ -91,3 +96,29 @@ class LookUp(Read[Found]):
             tasks=[task for id in self.tasks if (task := graph.get(Task, id))],
             claims=[claim for id in self.claims if (claim := visible(ctx, graph, Claim, id))],
         )
+
+
+class Differences(Reply):
+    differences: list[Difference]
+
+
+class ShowDifferences(Operation[Differences]):
+    """How knowledge has moved on from a run's pack: what its context gate would say now."""
+
+    op = "workbench differences"
+    internal = local_only = True
+
+    run: str
+
+    def perform(self, ctx: Context) -> Differences:
+        with ctx.read() as graph:
+            run = graph.need(Run, self.run)
+            changes = (change_of(graph, claim, ctx.scopes) for claim in relied_on(graph, run))
+            found = list(filter(None, changes))
+        if run.live and run.context_hash:
+            # Its checkout may be gone, or on another machine. Then the claims are all there is.
+            with suppress(KernelError):
+                case = case_of(ctx, run)
+                with ctx.read() as graph:
+                    found = case_differences(graph, case)
+        return Differences(differences=found)

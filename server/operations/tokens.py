@@ -1,6 +1,6 @@
 """``kk token``."""
 
-import threading
+from contextlib import closing
 from datetime import timedelta
 from typing import Annotated
 
@@ -8,12 +8,11 @@ from ...operations import Arg, Context, Job, Opt, Reply
 from ...protocol.errors import KernelError
 from ...store.records import now
 from ..http.roles import Role
-from ..http.tokens import Token, TokenFile, hash_of, new_secret
+from ..http.tokens import Token, TokenList, hash_of, new_secret
 
 _Name = Annotated[
     str, Arg("Whose token it is; the audit shows this name.", pattern=r"^\w[\w.@-]{0,63}$")
 ]
-_editing = threading.Lock()
 
 
 class Issued(Token, Reply):
@@ -33,7 +32,7 @@ class CreateToken(Job[Issued]):
     days: Annotated[float | None, Opt("Let it expire after this long.", gt=0, le=36_500)] = None
 
     def run(self, ctx: Context) -> Issued:
-        file, secret = TokenFile(ctx.project), new_secret()
+        secret = new_secret()
         token = Token(
             name=self.name,
             scope=ctx.scope,
@@ -41,16 +40,18 @@ class CreateToken(Job[Issued]):
             created_at=now(),
             expires_at=now() + timedelta(days=self.days) if self.days else None,
         )
-        with _editing:
-            tokens = file.read()
+
+        def add(tokens: dict[str, Token]) -> tuple[str, Token]:
             if _live(tokens, self.name):
                 raise KernelError(
                     "token_exists",
                     f"There is a token named {self.name} already.",
                     hint=f"Choose another name, or run `kk token revoke {self.name}` first.",
                 )
-            file.write({**tokens, hash_of(secret): token})
-        return Issued(token=secret, **dict(token))
+            return hash_of(secret), token
+
+        with closing(TokenList(ctx.project)) as issued:
+            return Issued(token=secret, **dict(issued.put(add)))
 
 
 class Tokens(Reply):
@@ -65,7 +66,8 @@ class ListTokens(Job[Tokens]):
     needs_store = False
 
     def run(self, ctx: Context) -> Tokens:
-        return Tokens(tokens=list(TokenFile(ctx.project).read().values()))
+        with closing(TokenList(ctx.project)) as issued:
+            return Tokens(tokens=list(issued.read().values()))
 
 
 class Revoked(Token, Reply): ...
@@ -81,18 +83,17 @@ class RevokeToken(Job[Revoked]):
     name: _Name
 
     def run(self, ctx: Context) -> Revoked:
-        file = TokenFile(ctx.project)
-        with _editing:
-            tokens = file.read()
+        def revoke(tokens: dict[str, Token]) -> tuple[str, Token]:
             if (key := _live(tokens, self.name)) is None:
                 raise KernelError(
                     "not_found",
                     f"No token named {self.name} is in force.",
                     hint="`kk token list` shows them all.",
                 )
-            tokens[key] = tokens[key].model_copy(update={"revoked_at": now()})
-            file.write(tokens)
-        return Revoked(**dict(tokens[key]))
+            return key, tokens[key].model_copy(update={"revoked_at": now()})
+
+        with closing(TokenList(ctx.project)) as issued:
+            return Revoked(**dict(issued.put(revoke)))
 
 
 def _live(tokens: dict[str, Token], name: str) -> str | None:

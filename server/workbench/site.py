@@ -43,14 +43,20 @@ OPERATIONS = frozenset(
         "ontology proposal reject",
         "ontology proposal show",
         "recall",
+        "rules",
         "run show",
         "schema",
+        "stale",
         "status",
         "task show",
         "workbench board",
+        "workbench differences",
+        "workbench file",
+        "workbench files",
         "workbench graph",
         "workbench lookup",
         "workbench pulse",
+        "workbench settle",
     }
 )
 

@@ -6,14 +6,21 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ...protocol.errors import KernelError
+from .. import room
+from ..engine import EngineError
 from ..store import Store
+from . import extra_rows
+from .extra_rows import Extra
 from .guard import check
+
+_FILLING_SECONDS = 600
+_EXTRA_TABLES_BYTES = 64 << 20
 
 
 class CypherRunner:
@@ -25,9 +32,18 @@ class CypherRunner:
         self._workers = threading.Semaphore(4)
 
     def run(
-        self, query: str, parameters: Mapping[str, Any], *, limit: int, seconds: int
+        self,
+        query: str,
+        parameters: Mapping[str, Any],
+        *,
+        limit: int,
+        seconds: int,
+        extra: Callable[[frozenset[str]], Extra | None] = lambda tables: None,
     ) -> dict[str, Any]:
-        """``columns``, at most ``limit`` ``rows``, and whether they were ``truncated``."""
+        """``columns``, at most ``limit`` ``rows``, and whether they were ``truncated``.
+
+        ``extra`` gives the rows of the tables of code and history, if the query reads any.
+        """
         checked = check(query)
         if missing := checked.parameters - parameters.keys():
             raise KernelError(
@@ -35,7 +51,8 @@ class CypherRunner:
                 f"The query uses ${min(missing)}, which has no value.",
                 hint=f"Pass --param {min(missing)}=VALUE.",
             )
-        with self._workers, self._snapshot() as file:
+        tables = extra_rows.tables_read_by(checked.text)
+        with self._workers, self._snapshot(extra(tables) if tables else None) as file:
             request = {
                 "engine": self._store.graph.engine,
                 "file": str(file),
@@ -58,15 +75,17 @@ class CypherRunner:
         return answer
 
     @contextmanager
-    def _snapshot(self) -> Generator[Path]:
+    def _snapshot(self, extra: Extra | None) -> Generator[Path]:
         store = self._store
         with store.still():
-            folder = store.snapshots / str(store.position.seq)
+            folder = store.snapshots / f"{store.position.seq}-{extra.key if extra else 'plain'}"
             if not folder.exists():
                 for old in store.snapshots.glob("*"):
                     if not self._in_use[old]:
                         shutil.rmtree(old)
-                shutil.copytree(store.graph.folder, store.snapshots / "partial")
+                store.graph.copy_to(store.snapshots / "partial")
+                if extra:
+                    self._fill(store.snapshots / "partial", extra)
                 (store.snapshots / "partial").rename(folder)
             self._in_use[folder] += 1
         try:
@@ -74,6 +93,16 @@ class CypherRunner:
         finally:
             with store.still():
                 self._in_use -= Counter([folder])
+
+    def _fill(self, folder: Path, extra: Extra) -> None:
+        """In a worker of its own, so that the query's time limit does not count the loading."""
+        store = self._store
+        with store.read() as graph:
+            extra_rows.write(folder, extra.rows(graph))
+        room.require(folder, 3 * (folder / extra_rows.FILE).stat().st_size + _EXTRA_TABLES_BYTES)
+        request = {"engine": store.graph.engine, "file": str(folder / store.graph.file.name)}
+        if failure := _ask_worker(request, _FILLING_SECONDS):
+            raise EngineError(f"the code could not be loaded: {' '.join(failure.values())}")
 
 
 def _ask_worker(request: dict[str, Any], seconds: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The disposable process that runs one query: a JSON request in, a JSON answer out."""
 
 import decimal
+import fcntl
 import json
 import math
 import os
@@ -14,7 +15,11 @@ from typing import Any, cast
 
 import psutil
 
-from ..engine import Database
+from ...migrations import schema
+from ...migrations.cached import CACHED
+from ..engine import Database, EngineName, transaction
+from ..tables import create_missing, definition
+from . import extra_rows
 
 MEMORY_BYTES = 2 << 30
 MAX_ANSWER_BYTES = 64 << 20
@@ -62,10 +67,30 @@ def _plain(value: Any) -> Any:
             return str(value)
 
 
+def _complete(engine: EngineName, file: Path) -> None:
+    """Give the copy its extra rows, and the tables that the graph has had no need of yet."""
+    done = file.with_name("complete")
+    with file.with_name("completing").open("w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        if not done.exists():
+            database = Database(engine, file, pool_bytes=1 << 30)
+            with database.connection() as connection:
+                create_missing(connection, schema())
+                with transaction(connection):
+                    for table in CACHED.values():
+                        if table.name not in database.tables:  # A worker may have died here.
+                            connection.run(definition(table))
+                extra_rows.load(connection, file.parent)
+            database.close()
+            done.touch()
+
+
 def _run(request: dict[str, Any]) -> dict[str, Any]:
-    database = Database(
-        request["engine"], Path(request["file"]), read_only=True, pool_bytes=1 << 30
-    )
+    engine, file = request["engine"], Path(request["file"])
+    _complete(engine, file)
+    if "text" not in request:
+        return {}
+    database = Database(engine, file, read_only=True, pool_bytes=1 << 30)
     with database.connection() as connection:
         # The binding imports modules on first use, which it cannot do once confined.
         connection.run("RETURN $a, timestamp('2020-01-01'), date('2020-01-01')", {"a": [1.0]})

@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from knowledge_kernel.cli import topics
-from knowledge_kernel.cli.app import command_names, first_words, root_command
+import pytest
+
+from knowledge_kernel.cli import plain_recall, topics
+from knowledge_kernel.cli.app import command_names, first_words, root_command, run
 
 KK = Path(sys.executable).with_name("kk")
 
@@ -121,8 +123,34 @@ def test_the_shell_completes_commands_and_options():
     assert complete("kk ontology claim set --dry") == ["--dry-run"]
 
 
-def test_a_command_loads_nothing_heavy(cli):
-    imports = cli.run("recall", "anything", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "typer" in loaded
-    assert loaded.isdisjoint({"pydantic", "numpy", "kuzu", "tantivy", "rich", "httpx", "psutil"})
+def test_a_command_loads_nothing_heavy_and_a_plain_recall_not_even_typer(cli):
+    for command in ("remember", "recall"):
+        imports = cli.run(command, "anything", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+        loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+        assert ("typer" in loaded) is (command != "recall")
+        assert loaded.isdisjoint(
+            {"pydantic", "numpy", "kuzu", "tantivy", "rich", "httpx", "psutil"}
+        )
+
+
+@pytest.mark.parametrize(
+    ("line", "is_plain"),
+    [
+        ("why", True),
+        ("--json --limit 3 why --budget 0 --limit 4", True),
+        ("why --path a.py --project p --path b --agent x --actor y", True),
+        *((line, False) for line in ("", "a b", "-", "why --deep", "why --limit", "why --limit ²")),
+    ],
+)
+def test_a_plain_recall_is_read_as_typer_reads_it(monkeypatch, line, is_plain):
+    def call(op, args, project=None, agent=None, actor=None, global_=False):
+        return op, args, project, agent, actor, global_
+
+    said = []
+    for module in ("plain_recall", "generated"):
+        monkeypatch.setattr(f"knowledge_kernel.cli.{module}.call", call)
+        monkeypatch.setattr(f"knowledge_kernel.cli.{module}.emit", lambda *all: said.append(all))
+    assert plain_recall.answer(line.split()) is is_plain
+    if is_plain:
+        run(["recall", *line.split()])
+    assert said == said[:1] * 2

@@ -97,3 +97,22 @@ def test_a_daemon_that_never_answers_lets_the_prompt_through(root):
     Project(root).socket.unlink()
     assert (done.returncode, done.stdout) == (0, "")
     assert "did not answer in time" in done.stderr
+
+
+def test_cursor_is_answered_in_its_own_words(cli, root):
+    cli.run("rule", "add", "Keep whole cents.", "--for", "billing/**", "--protect", "billing/old/")
+
+    def answer(name, **fields):
+        given = {"hook_event_name": name, "conversation_id": "c", "workspace_roots": [str(root)]}
+        done = cli.run("hook", "cursor", "--timeout=300", input=json.dumps(given | fields))
+        return json.loads(done.stdout or "{}")
+
+    new, old = ({"file_path": path} for path in ("billing/new.py", "billing/old/a.py"))
+    told = answer("postToolUse", tool_name="Read", tool_input=new)
+    assert "whole cents" in told["additional_context"]
+    denied = answer("preToolUse", tool_name="Write", tool_input=old)
+    assert denied["permission"] == "deny" and "whole cents" in denied["agent_message"]
+    task = cli.json("task", "create", "Mend it", "--check", "false")["id"]
+    cli.run("task", "start", task, "--actor", "cursor")
+    assert answer("afterAgentResponse", text="Which one?") == answer("stop", loop_count=0) == {}
+    assert "`false` failed" in answer("stop", loop_count=0)["followup_message"]

@@ -1,11 +1,13 @@
 import json
 import os
+import time
+from email.utils import formatdate
 
 import psutil
 import pytest
 from pydantic import BaseModel
 
-from knowledge_kernel.llm.answers import parse_answer
+from knowledge_kernel.llm.answers import parse_answer, wire_schema
 from knowledge_kernel.llm.endpoints import Endpoint
 from knowledge_kernel.llm.interface import Completion, Message, ModelFailure, Request
 from knowledge_kernel.llm.providers import provider_for
@@ -32,6 +34,10 @@ def failure_of(function, *args):
     [
         ('Sure {of it}!\n```json\n{"word": "a}"}\n```', "a}"),
         ('<think>{"word": "no"}</think>{"word": "yes"}', "yes"),
+        ('Let me see. <think>{"word": "no"}</think>\n{"word": "yes"}', "yes"),
+        ('Perhaps {"word": "no"}?\n</think>\n{"word": "yes"}', "yes"),
+        ('<think>a</think><think>{"word": "no"}</think>{"word": "yes"}', "yes"),
+        ('{"word": "<think>a</think>"}', "<think>a</think>"),
         ('{"word": "two\nlines"}', "two\nlines"),
         ('{"word": "half \\ud800"}', "half \ufffd"),
     ],
@@ -44,11 +50,12 @@ def test_the_object_is_found_in_what_a_model_wrote(text, word):
     ("text", "kind"),
     [
         ("", "format_error"),
+        ('<think>Perhaps {"word": "no"}, or', "format_error"),
         ('{"outer": {"word": "inner"}', "format_error"),
         ('{"a":' * 100_000, "format_error"),
         ('{"word": 1}', "invalid_kwargs"),
     ],
-    ids=["empty", "cut", "deep", "wrong"],
+    ids=["empty", "only a thought", "cut", "deep", "wrong"],
 )
 def test_a_bad_answer_has_its_kind(text, kind):
     assert failure_of(parse_answer, Answer, Completion(text)).kind == kind
@@ -88,13 +95,76 @@ def test_a_reply_of_another_shape_is_a_failure(body):
         assert failure_of(provider.complete, request()).kind == "model_error"
 
 
+def answered(provider, response, **fields):
+    """The completion or the failure, and the server with the body that it was ``sent``."""
+    with ScriptedServer(lambda body: setattr(server, "sent", body) or response) as server:
+        try:
+            return provider_for(Endpoint(provider, server.url)).complete(request(**fields)), server
+        except ModelFailure as failure:
+            return failure, server
+
+
+def test_anthropic_gets_its_own_shape_of_request():
+    content = [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "Hi"}]
+    usage = {"input_tokens": 7, "output_tokens": 2}
+    reply = Raw(200, json.dumps({"content": content, "stop_reason": "max_tokens", "usage": usage}))
+    messages = (Message("system", "Be brief."), Message("user", "Hello"))
+    completion, server = answered("anthropic", reply, messages=messages, schema=wire_schema(Answer))
+    assert completion == Completion("Hi", 7, 2, cut_off=True)
+    assert server.sent["system"] == "Be brief."
+    assert server.sent["messages"] == [{"role": "user", "content": "Hello"}]
+    assert server.sent["output_config"]["format"]["schema"]["additionalProperties"] is False
+    assert {"anthropic-version", "x-api-key"} <= server.headers.keys()
+
+
+@pytest.mark.parametrize("provider", ["compatible", "anthropic"])
+def test_somebody_elses_server_gets_nothing_from_the_environment(provider, monkeypatch):
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.setenv(name, "private")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Team: private\nAuthorization: private")
+    headers = answered(provider, Raw(500))[1].headers
+    assert headers and "private" not in json.dumps(headers)
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "seconds"),
+    [
+        ("retry-after", "1.5", 1.5),
+        ("retry-after-ms", "250", 0.25),
+        ("retry-after", formatdate(0, usegmt=True), 0),
+        ("retry-after", "nan", None),
+    ],
+)
+def test_a_wait_is_honoured_however_it_is_spelled(header, value, seconds):
+    failure = answered("compatible", Raw(529, headers={header: value}))[0]
+    assert (failure.kind, failure.retry_after) == ("provider_limit", seconds)
+
+
+def test_a_wait_until_a_date_is_the_time_left():
+    date = formatdate(time.time() + 3600, usegmt=True)
+    assert (
+        3000 < answered("anthropic", Raw(429, headers={"retry-after": date}))[0].retry_after < 3601
+    )
+
+
+def test_an_error_inside_a_200_and_content_in_parts_are_read():
+    error = Raw(200, json.dumps({"error": {"code": 429, "message": "Slow down"}}))
+    failure = answered("compatible", error)[0]
+    assert failure.kind == "provider_limit" and "Slow down" in failure.detail
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Hi"}]
+    reply = Raw(200, json.dumps({"choices": [{"message": {"content": parts}}]}))
+    assert answered("compatible", reply)[0].text == "Hi"
+
+
 @pytest.fixture
 def codex(tmp_path, monkeypatch):
     """Puts a stand-in first on the PATH, which runs the given shell lines for ``exec``."""
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
     def install(lines, login="echo 'Logged in using an API key - sk-ab***cd' >&2; exit 0"):
-        (tmp_path / "codex").write_text(f'#!/bin/sh\n[ "$1" = login ] && {{ {login}; }}\n{lines}\n')
+        others = f'[ "$1" = debug ] && exit; [ "$1" = login ] && {{ {login}; }}'
+        (tmp_path / "codex").write_text(f"#!/bin/sh\n{others}\n{lines}\n")
         (tmp_path / "codex").chmod(0o755)
         return provider_for(Endpoint("codex"))
 

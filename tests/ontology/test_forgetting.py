@@ -1,6 +1,6 @@
 import pytest
 
-from knowledge_kernel.operations.secrets import redact
+from knowledge_kernel.protocol.redaction import redact
 
 PRIVATE = 'The "zanzibarquokka" door opens with a knock.'
 TOKEN = "ghp_" + "a1B2" * 9

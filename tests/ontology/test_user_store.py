@@ -46,3 +46,12 @@ def test_the_command_line_reaches_it_and_lists_the_projects(cli, root):
     assert cli.json("knowledge", "stats")["memories"] == 0
     assert [each["path"] for each in cli.json("project", "list")["projects"]] == [str(root)]
     cli.run("recall", "x", "--global", "--project", root, code=2)
+
+
+def test_what_it_learned_later_is_not_known_at_an_earlier_time(kk):
+    with connect(global_=True) as own:
+        own.ontology.claim.set("me", "git/push", "Never force-push.", kind="constraint")
+        own.remember("The zebra pipeline runs at night.")
+    today, then = kk.recall("zebra pipeline"), kk.recall("zebra pipeline", known_at="2020-01-01")
+    assert today.results and today.constraints
+    assert (then.results, then.constraints) == ([], [])

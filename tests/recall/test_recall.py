@@ -193,7 +193,7 @@ def test_pronouns_choose_between_the_user_and_the_agent(kk):
 def test_a_name_joins_two_memories(kk):
     kk.remember("Our receipts are rendered by Gutenprint every night.")
     kk.remember("Sadly Gutenprint chokes on long surnames.", ref="joined")
-    hit = kk.recall("what renders receipts?", explain=True).results[1]
+    hit = kk.recall("what renders receipts?", limit=5, explain=True).results[1]
     assert (hit.ref, hit.why.path) == ("joined", "shares the name Gutenprint")
 
 

@@ -58,4 +58,6 @@ def test_a_wheel_holds_everything_and_runs_the_demo_elsewhere(tmp_path):
     [caught] = [step for step in steps if step["exit"]]
     assert caught["command"].startswith("kk task complete") and "21 days" in caught["output"]
     [recall] = [step["output"] for step in steps if step["command"].startswith("kk recall")]
-    assert "whole cents" in recall and "Only Billing may write" in recall
+    assert "whole cents" in recall and "src/invoice.py tax:" in recall and "Round the tax" in recall
+    shown = "".join(step["output"] for step in steps)
+    assert "completed, unverified" in shown and "Half a cent of tax rounds up." in shown

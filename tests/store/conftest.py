@@ -1,8 +1,15 @@
+import os
+import shutil
+
 import pytest
 
 from knowledge_kernel.ontology.records import Memory
+from knowledge_kernel.store.node import LocalNode
+from knowledge_kernel.store.opening import open_store
 from knowledge_kernel.store.records import Audit, new_id, now
-from knowledge_kernel.store.store import Store
+
+# They need a server, which `make test-postgres` starts.
+collect_ignore = [] if "KK_TEST_POSTGRES" in os.environ else ["shared"]
 
 
 class Shelf:
@@ -15,7 +22,7 @@ class Shelf:
 
     def open(self):
         self.close()
-        self.store = Store(self.folder, self.engine)
+        self.store = open_store(self.folder, self.engine, lambda store, record: None)
         return self.store
 
     def close(self):
@@ -23,9 +30,15 @@ class Shelf:
             self.store = None
             store.close()
 
+    def drop_all_that_is_derived(self):
+        """On a node of a shared journal, that takes in its copy of the journal."""
+        shutil.rmtree(self.graph.parent)
+        if LocalNode(self.folder).membership:
+            self.journal.unlink()
+
     def write(self):
         audit = Audit(id=new_id("op"), name="test", actor="tester", scope="default", at=now())
-        return self.store.write(lambda draft: audit)
+        return self.store.write(lambda draft: audit.but(at=draft.now))
 
     def memory(self, id, text="text", **fields):
         return Memory(id=id, scope="default", text=text, recorded_at=now(), **fields)
@@ -41,9 +54,13 @@ class Shelf:
 
 
 @pytest.fixture
-def shelf(tmp_path, engine):
+def shelf(tmp_path, engine, database):
     (tmp_path / "store").mkdir()
     shelf = Shelf(tmp_path / "store", engine)
+    if database:
+        from knowledge_kernel.store.shared.joining import join
+
+        join(shelf.folder, database, new_id("shelf"), "project", str)
     shelf.open()
     yield shelf
     shelf.close()

@@ -117,3 +117,10 @@ def test_every_saved_audit_runs(kk, host):
         )
     ran = kk.audit.run("changed-facts")
     assert (ran.rows[0][2:4], ran.query[:5]) == (["eu", "us"], "MATCH")
+
+
+def test_a_copy_whose_worker_died_while_completing_it_still_answers(kk, host):
+    assert kk.cypher("RETURN 1").rows == [[1]]
+    [marker] = host.project.store.rglob("complete")
+    marker.unlink()
+    assert kk.cypher("RETURN 2").rows == [[2]]

@@ -263,3 +263,24 @@ def test_a_store_of_an_older_format_is_migrated(tmp_path, shelf, monkeypatch):
     assert disagreements(shelf.open()) == []
     assert shelf.ids() == ["m1"]
     assert json.loads((shelf.folder / "manifest.json").read_text()) == {"format": current_format()}
+
+
+def test_a_remembered_answer_belongs_to_the_state_in_which_it_was_given(shelf):
+    def texts(graph):
+        return [memory.text for memory in graph.find(Memory)], graph.need(Memory, "m1").text
+
+    def change():
+        with shelf.write() as draft:
+            draft.put(shelf.memory("m1", "new"))
+
+    with shelf.write() as draft:
+        draft.put(shelf.memory("m1", "old"))
+    with shelf.store.read() as before:
+        before.need(Memory, "m1")
+        (writer := threading.Thread(target=change)).start()
+        writer.join()
+        assert texts(before) == (["old"], "old")
+    with shelf.store.read() as after:
+        assert texts(after) == (["new"], "new")
+        after.query("MATCH (n:Memory) RETURN collect(n.id)")[0][0].clear()
+        assert after.query("MATCH (n:Memory) RETURN collect(n.id)") == [[["m1"]]]

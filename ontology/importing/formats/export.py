@@ -4,25 +4,34 @@ The audit tells which side is newer. A row is replaced only if the export knows 
 that this store has not seen, and this store has made none that the export has not seen.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ....migrations import m001_knowledge
 from ....protocol.errors import KernelError
 from ....store.draft import Draft
 from ....store.records import Audit, EdgeKey, Handle, Row
+from ...anchors.records import Anchor, AnchoredTo, Replaces
 from ...exporting.jsonlines import FORMAT
 from ...exporting.reading import read_export
 from ...exporting.snapshot import Snapshot, within
 from ...names import name_key
 from ...readers.problems import Problem
-from ...records import Claim, Entity, Memory
+from ...records import Aspect, Claim, Entity, Memory
+from ...slots import preload_claims, versions
 from ..candidate import Candidate
 from ..importer import Importer, other_scope
 from ..registry import Format
 
 _COMMIT = "import export"
-_KNOWLEDGE = frozenset(table.name for table in m001_knowledge.STEPS)
+_KNOWLEDGE = frozenset(
+    {
+        *(table.name for table in m001_knowledge.STEPS),
+        Anchor.table,
+        AnchoredTo.table,
+        Replaces.table,
+    }
+)
 # An export is only a file, and anyone can write one. These tables say what happened and permit
 # nothing. Any other, such as approvals or a model's address, is the operator's to import.
 _HISTORY = frozenset({
@@ -126,7 +135,8 @@ class _Merge:
 
     def _merge_edge(self, key: EdgeKey, row: Row, old: Row | None) -> None:
         ends = [self._draft.row(end) for end in (key.source, key.target)]
-        if not all(end is not None and within(end, self._scopes) for end in ends):
+        is_here = all(end is not None and within(end, self._scopes) for end in ends)
+        if not (is_here and self._means_the_same(key)):
             self.skipped += 1
         elif not self._added.isdisjoint((key.source, key.target)) or self._takes(
             key.id or key.source.id, old, row
@@ -157,19 +167,33 @@ class _Merge:
         return id in self._edited_there and id not in self._edited_here
 
     def _diverged_slots(self) -> set[tuple[str, str, str]]:
-        """Slots where this store keeps its own version, so that no later one may be added."""
+        """Slots where this store keeps its own versions, so that no other may be added."""
+        draft, slots = self._draft, defaultdict[tuple[str, str, str], list[Row]](list)
+        for row in self._export.rows(Claim.table):
+            slots[_slot(row)].append(row)
+        draft.preload(Aspect.table, aspects := sorted({slot[0] for slot in slots}))
+        preload_claims(draft, aspects)
         diverged: set[tuple[str, str, str]] = set()
-        claims = {row["id"]: row for row in self._export.rows(Claim.table)}
-        olds = {id: self._draft.old_row(Claim.handle_of(id)) for id in claims}
-        for id, old in olds.items():
-            if old and old != claims[id] and not self._takes(id, old, claims[id]):
-                diverged.add(_slot(claims[id]))
-        for id, row in claims.items():
-            old = olds[id]
-            unseen = old is None or (old["value"] != row["value"] and id in self._edited_there)
-            if unseen and _slot(row) in diverged and row.get("status") == "current":
-                self.conflicts.append(_conflict(row))
+        for slot, rows in slots.items():
+            own = versions(draft, *slot)
+            if not all(self._fits(row, own) for row in rows):
+                diverged.add(slot)
+                seen = {claim.value for claim in own}
+                news = (r for r in rows if r.get("status") == "current" and r["value"] not in seen)
+                self.conflicts += map(_conflict, news)
         return diverged
+
+    def _fits(self, row: Row, own: list[Claim]) -> bool:
+        if (old := self._draft.old_row(Claim.handle_of(row["id"]))) is None:
+            return not own or row["version"] > len(own)
+        return old == row or (old["version"] == row["version"] and self._takes(row["id"], old, row))
+
+    def _means_the_same(self, key: EdgeKey) -> bool:
+        """Release 0.1 gave one id to different claims, and two stores may order versions apart."""
+        ends = [end for end in (key.source, key.target) if end.table == Claim.table]
+        pairs = [(self._draft.row(end), self._export.nodes.get(end)) for end in ends]
+        compared = ("value", "version") if len(ends) == 2 else ("value",)
+        return all(a[c] == b[c] for a, b in pairs if a and b for c in compared)
 
     def _count(self, what: str, old: Row | None) -> None:
         self.imported[what] += 1

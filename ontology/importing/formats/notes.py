@@ -1,50 +1,92 @@
-"""Notes and documentation: Markdown, reStructuredText, AsciiDoc and plain text."""
+"""The files that are read as notes: Markdown, other prose, HTML, PDF and notebooks."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from datetime import datetime
+from abc import abstractmethod
 from pathlib import PurePosixPath
 
-from ....protocol.errors import KernelError
+from ....protocol.text import decode
 from ...readers import limits
-from ...readers.dates import parse_time
+from ...readers.converted import parse_html, parse_notebook, parse_pdf
 from ...readers.documents import Document
-from ...readers.markdown import read_markdown
-from ...readers.passages import passages
+from ...readers.markdown import parse_markdown
 from ...readers.prose import parse_prose
-from ...readers.text import read_text
-from ...readers.wiki import hashtags, wikilinks
+from ...readers.text import read_bytes
 from ..candidate import TABLES, Candidate
-from ..contents import Contents, FoundEntity, FoundLink, FoundMemory
+from ..contents import Contents
 from ..registry import KnowledgeFormat
-from .front_matter import FrontMatter
-
-HEADING_SEPARATOR = " > "
+from .note_contents import markdown_contents, note_contents
 
 _MARKDOWN = frozenset({".md", ".markdown", ".mdown", ".mkd", ".mdx"})
 _PROSE = frozenset({".txt", ".text", ".rst", ".adoc", ".asciidoc"})
-_NOT_PROSE = TABLES | {".html", ".htm", ".xml", ".json", ".pdf", ".rtf", ".svg"}
+_NOT_PROSE = TABLES | {".xml", ".json", ".rtf", ".svg"}
 _BARE_NAMES = re.compile(r"(README|NOTES|TODO|FAQ|INSTALL|HACKING|CONTRIBUTING)(\.gz)?")
 _MACHINE_TEXT = re.compile(r"(requirements.*|constraints.*|CMakeLists|robots|LICEN[CS]E.*)\.txt")
-_NAMES_ITS_FOLDER = frozenset({"readme", "index", "_index"})
-_DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+_TEMPLATES = frozenset({"templates", "_templates", "layouts", "_layouts", "_includes", "partials"})
 
 
-class Markdown(KnowledgeFormat):
-    name = "markdown"
+class NoteFormat(KnowledgeFormat):
+    """A file of prose. It is recognised by its path alone, and can be parsed from its bytes."""
+
     fallback = 2
+    limit = limits.DOCUMENT_BYTES
+
+    @abstractmethod
+    def parse(self, data: bytes, uri: str) -> Document: ...
+
+    def read(self, file: Candidate) -> Contents:
+        return note_contents(self._document(file), file.uri)
+
+    def _document(self, file: Candidate) -> Document:
+        return self.parse(read_bytes(file.path, limit=self.limit), file.uri)
+
+
+class Markdown(NoteFormat):
+    name = "markdown"
 
     def recognises(self, file: Candidate) -> bool:
         return file.suffix in _MARKDOWN
 
+    def parse(self, data: bytes, uri: str) -> Document:
+        return parse_markdown(decode(data, name=uri), name=uri)
+
     def read(self, file: Candidate) -> Contents:
-        return markdown_contents(read_markdown(file.path, name=file.uri), file.uri)
+        return markdown_contents(self._document(file), file.uri)
 
 
-class Text(KnowledgeFormat):
+class Html(NoteFormat):
+    name = "html"
+
+    def recognises(self, file: Candidate) -> bool:
+        is_template = not _TEMPLATES.isdisjoint(PurePosixPath(file.uri).parts)
+        return file.suffix in (".html", ".htm", ".xhtml") and (file.named or not is_template)
+
+    def parse(self, data: bytes, uri: str) -> Document:
+        return parse_html(data, name=uri)
+
+
+class Notebook(NoteFormat):
+    name = "notebook"
+    limit = limits.ILLUSTRATED_BYTES
+
+    def recognises(self, file: Candidate) -> bool:
+        return file.suffix == ".ipynb"
+
+    def parse(self, data: bytes, uri: str) -> Document:
+        return parse_notebook(data, name=uri)
+
+
+class Pdf(NoteFormat):
+    name = "pdf"
+    limit = limits.ILLUSTRATED_BYTES
+
+    def recognises(self, file: Candidate) -> bool:
+        return file.suffix == ".pdf"
+
+    def parse(self, data: bytes, uri: str) -> Document:
+        return parse_pdf(data, name=uri)
+
+
+class Text(NoteFormat):
     name = "text"
     fallback = 3
 
@@ -55,94 +97,11 @@ class Text(KnowledgeFormat):
             return not _MACHINE_TEXT.fullmatch(file.path.name)
         return _BARE_NAMES.fullmatch(file.path.name) is not None
 
-    def read(self, file: Candidate) -> Contents:
-        text = read_text(file.path, limit=limits.DOCUMENT_BYTES)
-        restructured = ".rst" in file.path.name.lower() or "\n.. " in text
-        document = parse_prose(text, asciidoc=not restructured)
-        title = document.title or _stem(file.uri)
-        memories = _memories(document, file.uri, title, _date_in_name(file.uri))
-        return Contents(title=title, memories=list(memories))
+    def parse(self, data: bytes, uri: str) -> Document:
+        text = decode(data, name=uri)
+        restructured = ".rst" in PurePosixPath(uri).name.lower() or "\n.. " in text
+        return parse_prose(text, asciidoc=not restructured)
 
 
-def markdown_contents(document: Document, uri: str) -> Contents:
-    """A note's passages. A note with wikilinks or properties is also an entity, with links."""
-    stem = _stem(uri)
-    title = document.title or stem
-    front = FrontMatter(document, uri)
-    subject = front.entity or title
-    contents = Contents(title=title, claims=front.claims(subject), links=front.links(subject))
-    contents.problems = [*document.problems, *front.problems]
-
-    code = {
-        line
-        for section in document.sections
-        for block in section.blocks
-        if block.kind == "code"
-        for line in range(block.line, block.end_line + 1)
-    }
-    for memory in _memories(document, uri, title, front.at or _date_in_name(uri)):
-        prose = "" if {memory.line, memory.end_line} <= code else memory.text
-        targets, tags = wikilinks(prose), hashtags(prose)
-        contents.links += [
-            FoundLink(source=subject, type="links_to", target=target, line=memory.line)
-            for target in targets
-        ]
-        contents.entities += map(_concept, tags)
-        tagged = tuple(dict.fromkeys(front.tags + tags))
-        contents.memories.append(replace(memory, about=targets + tags, tags=tagged))
-
-    if contents.claims or contents.links or front.declares_entity:
-        also = () if stem in (subject, _folder(uri)) or _DATE.fullmatch(stem) else (stem,)
-        entity = FoundEntity(
-            name=subject,
-            line=1,
-            type=front.type,
-            description=front.description,
-            aliases=front.aliases + also,
-        )
-        contents.subject = subject
-        contents.entities += [entity, *map(_concept, front.tags)]
-    return contents
-
-
-def _concept(tag: str) -> FoundEntity:
-    return FoundEntity(name=tag, type="concept", declared=False)
-
-
-def _memories(
-    document: Document, uri: str, title: str, at: datetime | None
-) -> Iterator[FoundMemory]:
-    seen = Counter[str]()
-    for passage in passages(document):
-        heading = HEADING_SEPARATOR.join(filter(None, dict.fromkeys((title, *passage.headings))))
-        seen[passage.text] += 1
-        yield FoundMemory(
-            # Without its heading, or a new one would bring back what was forgotten or erased.
-            identity=(uri, passage.text, str(seen[passage.text])),
-            text=passage.text,
-            line=passage.line,
-            end_line=passage.end_line,
-            thread=uri,
-            kind="passage",
-            ref=f"{uri}:{passage.line}",
-            at=at,
-            heading=heading,
-        )
-
-
-def _stem(uri: str) -> str:
-    name = PurePosixPath(uri.removesuffix(".gz"))
-    while name.suffix.lower() in _MARKDOWN | _PROSE:
-        name = name.with_suffix("")
-    return (name.name.lower() in _NAMES_ITS_FOLDER and _folder(uri)) or name.name
-
-
-def _folder(uri: str) -> str:
-    return PurePosixPath(uri).parent.name
-
-
-def _date_in_name(uri: str) -> datetime | None:
-    with suppress(KernelError):
-        if found := _DATE.search(PurePosixPath(uri).name):
-            return parse_time(found[0])
-    return None
+#: In the order in which they are asked.
+NOTE_FORMATS = (Markdown(), Html(), Notebook(), Pdf(), Text())

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ....protocol.errors import KernelError
+from ....protocol.text import clean
 from ...readers.jsonlines import JsonLine, read_json_lines
 from ...readers.problems import Problem
-from ...readers.text import clean
 from ..candidate import Candidate
 from ..contents import Contents, FoundClaim, FoundEntity, FoundLink, FoundMemory
 from ..importer import Importer, other_scope
@@ -20,6 +20,7 @@ from ..registry import Format
 from ..values import Fields
 
 _EXPORTED = ("entities", "memories", "relations")
+_GONE = ("is_deleted", "is_archived", "archived", "archived_at", "superseded_by")
 _SQLITE_MAGIC = b"SQLite format 3\0"
 
 #: For a table's name, each row with its file and its line or row number.
@@ -144,9 +145,9 @@ class _Reader:
         parents = ("entity_id", "aspect_id", "source_entity_id", "target_entity_id")
         current = (
             agent == self._scope
-            and fields.text("is_deleted") in (None, "0", "false")
-            and fields.text("status") in (None, "active")
-            and fields.text("superseded_by") is None
+            and all(fields.text(mark) in (None, "0", "false") for mark in _GONE)
+            and (fields.text("status", "state") or "active").casefold() == "active"
+            and (fields.text("visibility") or "").casefold() != "archived"
             and self._left_behind.isdisjoint(filter(None, map(fields.text, parents)))
         )
         if not current:

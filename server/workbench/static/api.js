@@ -15,6 +15,10 @@ export const scope = {
   },
 };
 
+/** A number cannot hold an integer above 2⁵³, so that is read from its digits. */
+const exactly = (_, value, { source } = {}) =>
+  !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+
 export async function post(
   path,
   args = {},
@@ -25,7 +29,7 @@ export async function post(
   let reply;
   try {
     const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(args) });
-    reply = await response.json();
+    reply = JSON.parse(await response.text(), exactly);
   } catch {
     throw new Refusal({
       code: "unreachable",

@@ -1,159 +1,181 @@
-// The frame around the views: navigation, the keyboard, and keeping up with the store.
+// The frame around the views: navigation, the keyboard, and the pulse that keeps them current.
 //
-// A view is a module whose default export takes the page, `{ id, query, pulse, signal, refresh,
-// onChange }`, and resolves to an element. If it exports `live`, it is drawn again after a commit.
+// A view is a function from the page, `{ id, query, pulse, memory, refresh }`, to what it shows.
+// It is called again whenever the store or the checkout has changed; see live.js.
 
 import { call, enter, scope } from "./api.js";
-import { openFinder, openKeys } from "./dialogs.js";
-import { fill, h, icon } from "./dom.js";
+import { finder, keys } from "./dialogs.js";
+import { h, icon } from "./dom.js";
+import { prose } from "./failure.js";
 import { capital, number } from "./format.js";
-import { failure, iconButton, prose } from "./parts.js";
+import { live } from "./live.js";
+import { iconButton } from "./parts.js";
+import { arrive, changeVisit } from "./place.js";
 import { current, href } from "./routes.js";
+import { h as element, Fragment, render } from "./vendor/preact/preact.mjs";
+import board from "./views/board.js";
+import constellation from "./views/constellation.js";
+import cypher from "./views/cypher.js";
+import entities from "./views/entities.js";
+import entity from "./views/entity.js";
+import file from "./views/file.js";
+import files from "./views/files.js";
+import health from "./views/health.js";
+import inbox, { waiting } from "./views/inbox.js";
+import recall from "./views/recall.js";
+import rules from "./views/rules.js";
+import task from "./views/task.js";
 
 const SECTIONS = [
-  { name: "constellation", list: "constellation" },
-  { name: "entities", list: "entities", item: "entity" },
-  { name: "recall", list: "recall" },
-  { name: "tasks", list: "board", item: "task" },
-  { name: "inbox", list: "inbox", item: "inbox" },
-  { name: "cypher", list: "cypher" },
-  { name: "health", list: "health" },
+  { name: "constellation", list: constellation },
+  { name: "entities", list: entities, item: entity },
+  { name: "recall", list: recall },
+  { name: "tasks", list: board, item: task },
+  { name: "inbox", list: inbox, isOnePage: true },
+  { name: "cypher", list: cypher },
+  { name: "health", list: health, needsNoStore: true },
+  { name: "files", list: files, item: file },
+  { name: "rules", list: rules },
 ];
 const PULSE_MILLISECONDS = 2500;
 
-const main = h("main", { tabindex: -1 });
-const projectName = h("strong", "Knowledge Kernel");
-const waiting = h("span.count");
-const role = h("span.role");
-const trouble = h(".trouble", { role: "status", hidden: true });
-const scopes = h("select", { "aria-label": "Scope", onchange: chooseScope });
-const links = SECTIONS.map(({ name }) =>
-  h(
-    "a",
-    { href: href(name), title: capital(name) },
-    icon(name),
-    h("span.label", capital(name)),
-    name === "inbox" && waiting,
-  ),
-);
+/** The last answer to `workbench pulse`, and why the latest question got none. */
+let [pulse, trouble] = [null, null];
+/** Why the link that was opened let nobody in. */
+let refusal = null;
+/** This entry of the browser's history, and the open dialog. */
+let [visit, dialog] = [null, null];
+/** What the page was last drawn for. */
+let drawn = null;
 
-let pulse = null;
-/** The view on screen: `{ stop, live, listeners, commits }`. */
-let shown = null;
-let newest = 0;
+const main = () => document.querySelector("main");
 
-async function draw({ again = false } = {}) {
-  const turn = ++newest;
+function draw() {
+  drawn = version();
   const { view, id, query } = current();
   const section = SECTIONS.find(({ name }) => name === view) ?? SECTIONS[0];
-  const drawn = { stop: new AbortController(), listeners: [], live: false };
-  main.ariaBusy = "true";
-  let content;
-  try {
-    // The health view has to open when nothing else does, for it shows why.
-    pulse ??= await takePulse().catch((error) =>
-      section.name === "health" ? null : Promise.reject(error),
-    );
-    drawn.commits = pulse?.commits;
-    const module = await import(`./views/${(id && section.item) || section.list}.js`);
-    drawn.live = module.live;
-    const onChange = (listener) => drawn.listeners.push(listener);
-    content = await module.default({
-      id,
-      query,
-      pulse,
-      signal: drawn.stop.signal,
-      refresh,
-      onChange,
-    });
-  } catch (error) {
-    drawn.live = true;
-    content = h(".page", failure(error));
-  }
-  if (turn !== newest) return drawn.stop.abort();
-  shown?.stop.abort();
-  shown = drawn;
-  const restore = again ? notePlace() : null;
-  fill(main, content);
-  main.ariaBusy = "false";
-  links.forEach((link, index) => (link.ariaCurrent = SECTIONS[index] === section ? "page" : null));
-  document.title = [main.querySelector("h1")?.textContent, pulse?.project, "kk"]
-    .filter(Boolean)
-    .join(" · ");
-  if (restore) return restore();
-  main.scrollTop = 0;
-  (main.querySelector("[data-focus]") ?? main).focus();
+  const page = { id, query, pulse, memory: visit.memory, refresh };
+  const key = `${scope.get()} ${section.isOnePage ? section.name : visit.id}`;
+  const load = async () => {
+    const obstacle = refusal ?? (!pulse && !section.needsNoStore && trouble);
+    if (obstacle) throw obstacle;
+    return element(Fragment, { key }, await ((id && section.item) || section.list)(page));
+  };
+  const banner = pulse && trouble && !refusal && [trouble.message, " ", prose(trouble.hint ?? "")];
+  render(
+    [
+      frame(section),
+      live("main", `${key} ${visit.id}`, load, { props: { tabindex: -1 }, onShown }),
+      h(".trouble", { role: "status", hidden: !banner }, banner),
+      dialog?.(() => open(null)),
+    ],
+    document.body,
+  );
 }
 
-/** Returns a function that puts the focus, the open disclosures and the scrolling back. */
-function notePlace() {
-  const keyOf = (element) =>
-    element.getAttribute("href") ?? element.closest("[data-key]")?.dataset.key;
-  const open = new Set([...main.querySelectorAll("details[open]")].map(keyOf));
-  const active = document.activeElement;
-  const focused = main.contains(active) && { tag: active.localName, key: keyOf(active) };
-  const scrolling = () => [main, ...main.querySelectorAll(".scrolls")];
-  const scrolled = scrolling().map((element) => [element.scrollLeft, element.scrollTop]);
-  return () => {
-    for (const details of main.querySelectorAll("details"))
-      details.open ||= open.has(keyOf(details));
-    scrolling().forEach((element, index) => element.scrollTo(...(scrolled[index] ?? [0, 0])));
-    if (!focused) return;
-    const same = [...main.querySelectorAll(focused.tag)].find(
-      (e) => focused.key && keyOf(e) === focused.key,
-    );
-    (same ?? main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
-  };
+function onShown(isNew) {
+  const title = main().querySelector("h1")?.textContent;
+  document.title = [title, pulse?.project, "kk"].filter(Boolean).join(" · ");
+  if (isNew) arrive(visit);
 }
+
+/** The minute is in it for the sake of "5 min. ago". */
+const version = () => JSON.stringify([pulse, trouble?.message, Math.floor(Date.now() / 60_000)]);
 
 async function takePulse() {
-  const taken = await call("workbench pulse");
-  const pending = taken.approvals + taken.proposals;
-  fill(projectName, taken.project);
-  fill(waiting, pending > 0 && number(pending));
-  fill(role, taken.operator && "operator");
-  if (String(taken.scopes) !== String(pulse?.scopes)) {
-    fill(
-      scopes,
-      taken.scopes.map((name) => h("option", { value: name }, name)),
-    ).value = scope.get();
+  const asked = scope.get();
+  try {
+    const taken = await call("workbench pulse");
+    if (asked === scope.get()) [pulse, trouble] = [taken, null];
+  } catch (error) {
+    trouble = error;
   }
-  return taken;
 }
 
 async function refresh() {
-  pulse = null;
-  await draw({ again: true });
+  await takePulse();
+  draw();
 }
 
 async function keepUp() {
-  if (!document.hidden && main.ariaBusy === "false") {
-    try {
-      pulse = await takePulse();
-      trouble.hidden = true;
-      if (pulse.commits !== shown.commits && main.ariaBusy === "false") await catchUp();
-    } catch (error) {
-      fill(trouble, error.message, " ", prose(error.hint ?? ""));
-      trouble.hidden = Boolean(main.querySelector(".page > .failure"));
-    }
+  if (!document.hidden) {
+    await takePulse();
+    if (drawn !== version()) draw();
   }
   setTimeout(keepUp, PULSE_MILLISECONDS);
 }
 
-async function catchUp() {
-  if (!shown.live) {
-    shown.commits = pulse.commits;
-    return Promise.all(shown.listeners.map((listener) => listener()));
-  }
-  // Drawing again would take away what the person is typing or copying.
-  const inputs = [...main.querySelectorAll("input:focus, input:not([type=search])")];
-  const typed = inputs.some((input) => input.value);
-  if (!typed && !String(getSelection())) await draw({ again: true });
+async function navigate() {
+  const before = scope.get();
+  refusal = await enter().then(
+    () => null,
+    (error) => error,
+  );
+  if (!pulse || trouble || before !== scope.get()) await takePulse();
+  visit = changeVisit(visit);
+  draw();
 }
 
-function chooseScope() {
-  scope.set(scopes.value);
+function open(chosen) {
+  dialog = chosen;
+  draw();
+}
+
+function chooseScope({ target }) {
+  scope.set(target.value);
   refresh();
+}
+
+function frame(shown) {
+  const count = pulse ? waiting(pulse) : 0;
+  const link = (section) =>
+    h(
+      "a",
+      {
+        href: href(section.name),
+        title: capital(section.name),
+        "aria-current": section === shown && "page",
+      },
+      icon(section.name),
+      h("span.label", capital(section.name)),
+      section.name === "inbox" && count > 0 && h("span.count", number(count)),
+    );
+  const scopes = [...new Set([...(pulse?.scopes ?? []), scope.get()])];
+  return h(
+    "aside.frame",
+    h("button.skip", { onclick: () => main().focus() }, "Skip to the content"),
+    h(
+      ".brand",
+      h("img", { src: "icon.svg", alt: "" }),
+      h(
+        ".label",
+        h("strong", pulse?.project ?? "Knowledge Kernel"),
+        h(".meta", "Workbench", pulse?.operator && h("span.role", "operator")),
+      ),
+    ),
+    h(
+      "button.find",
+      { onclick: () => open(finder), "aria-label": "Find" },
+      icon("search"),
+      h("span.label", "Find"),
+      h("kbd.label", "/"),
+    ),
+    h("nav", { "aria-label": "Views" }, SECTIONS.map(link)),
+    h(
+      "footer",
+      h(
+        "label",
+        h("span.label", "Scope"),
+        h(
+          "select",
+          { "aria-label": "Scope", value: scope.get(), onchange: chooseScope },
+          scopes.map((name) => h("option", { key: name, value: name }, name)),
+        ),
+      ),
+      iconButton("theme", "Switch between light and dark", switchTheme),
+      iconButton("keys", "Keyboard shortcuts", () => open(keys)),
+    ),
+  );
 }
 
 function switchTheme() {
@@ -171,14 +193,14 @@ function applyTheme() {
 function onKey(event) {
   if (document.querySelector("dialog[open]")) return;
   const chord = event.ctrlKey || event.metaKey;
-  let action = chord && event.key === "k" ? openFinder : null;
+  let action = chord && event.key === "k" ? () => open(finder) : null;
   if (event.target.matches("input, textarea, select")) {
-    if (event.key === "Escape") action = () => main.focus();
+    if (event.key === "Escape") action = () => main().focus();
   } else if (!chord && !event.altKey) {
     const section = SECTIONS[Number(event.key) - 1];
     action = section
       ? () => (location.hash = href(section.name))
-      : { "/": openFinder, "?": openKeys, t: switchTheme }[event.key];
+      : { "/": () => open(finder), "?": () => open(keys), t: switchTheme }[event.key];
   }
   if (action) {
     event.preventDefault();
@@ -186,46 +208,10 @@ function onKey(event) {
   }
 }
 
-async function navigate() {
-  try {
-    await enter();
-  } catch (error) {
-    return fill(main, h(".page", failure(error)));
-  }
-  await draw();
-}
-
-fill(
-  document.body,
-  h(
-    "aside.frame",
-    h("button.skip", { onclick: () => main.focus() }, "Skip to the content"),
-    h(
-      ".brand",
-      h("img", { src: "icon.svg", alt: "" }),
-      h(".label", projectName, h(".meta", "Workbench", role)),
-    ),
-    h(
-      "button.find",
-      { onclick: openFinder, "aria-label": "Find" },
-      icon("search"),
-      h("span.label", "Find"),
-      h("kbd.label", "/"),
-    ),
-    h("nav", { "aria-label": "Views" }, links),
-    h(
-      "footer",
-      h("label", h("span.label", "Scope"), scopes),
-      iconButton("theme", "Switch between light and dark", switchTheme),
-      iconButton("keys", "Keyboard shortcuts", openKeys),
-    ),
-  ),
-  main,
-  trouble,
-);
 applyTheme();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", applyTheme);
-addEventListener("keydown", onKey);
 addEventListener("hashchange", navigate);
+addEventListener("steer", draw);
 await navigate();
+addEventListener("keydown", onKey);
 setTimeout(keepUp, PULSE_MILLISECONDS);

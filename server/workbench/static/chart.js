@@ -1,11 +1,12 @@
 // The drawing of the constellation. Cytoscape paints it and d3-force places it.
 
-import { h } from "./dom.js";
 import { clipped, colourOf, words } from "./format.js";
 import cytoscape from "./vendor/cytoscape/cytoscape.esm.min.mjs";
 
 const LARGEST_FIT = 1.25;
 const LABEL_WIDTH = 130;
+// However far out the view is, a label is at least this many pixels high on the screen.
+const SMALLEST_LABEL = 11;
 // Up to this many ties each carries its type; with more, only the selected entity's do.
 const FEW_TIES = 24;
 
@@ -28,6 +29,11 @@ export class Chart {
       target.toggleClass("hovered", type === "mouseover");
       container.classList.toggle("pointing", type === "mouseover");
     });
+    let timer;
+    this.cy.on("zoom", () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => this.cy.destroyed() || this.#letter(), 60);
+    });
     this.paint();
   }
 
@@ -44,8 +50,8 @@ export class Chart {
     return neighbours - this.cy.$id(id).neighborhood("node").length;
   }
 
-  /** Makes the drawing equal to `sky`. Entities that were there hardly move. */
-  show({ entities, ties }) {
+  /** Makes the drawing equal to `sky`. Entities that were there hardly move, and if `still`, nothing does. */
+  show({ entities, ties }, { still = false } = {}) {
     const { cy } = this;
     const known = new Set(this.ids);
     const wanted = new Set(entities.map(({ id }) => id));
@@ -59,7 +65,7 @@ export class Chart {
       for (const entity of entities) {
         const node = known.has(entity.id)
           ? cy.$id(entity.id)
-          : cy.add({ data: { id: entity.id, entity } });
+          : cy.add({ data: { id: entity.id, entity, scale: 1 } });
         node.data({ entity, size: 11 + 39 * Math.sqrt(weightOf(entity) / heaviest) });
       }
       for (const alike of Map.groupBy(
@@ -77,10 +83,33 @@ export class Chart {
       });
       this.#highlight();
     });
-    if (entities.some(({ id }) => !known.has(id))) this.#place(known);
+    if (entities.some(({ id }) => !known.has(id))) this.#place(known, still && known.size > 0);
+    this.#letter();
   }
 
-  #place(known) {
+  /** Keeps labels large enough to read. Where two would overlap, the weightier entity has its. */
+  #letter() {
+    const scale = Math.max(1, SMALLEST_LABEL / 13 / this.cy.zoom());
+    const taken = [];
+    const nodes = this.cy.nodes().sort((a, b) => b.data("size") - a.data("size"));
+    this.cy.batch(() =>
+      nodes.forEach((node) => {
+        const length = 7 * node.data("label").length;
+        const { x, y } = node.position();
+        const [width, top] = [scale * Math.min(LABEL_WIDTH, length), y + node.data("size") / 2];
+        const box = { x, width, top, bottom: top + scale * 15 * Math.ceil(length / LABEL_WIDTH) };
+        const overlaps = (other) =>
+          Math.abs(other.x - x) < (other.width + width) / 2 &&
+          other.top < box.bottom &&
+          top < other.bottom;
+        const isCrowded = scale > 1 && taken.some(overlaps);
+        if (!isCrowded) taken.push(box);
+        node.data("scale", scale).toggleClass("crowded", isCrowded);
+      }),
+    );
+  }
+
+  #place(known, still) {
     const { d3 } = globalThis;
     const bodies = this.cy.nodes().map((node, index) => {
       const from = known.has(node.id())
@@ -103,6 +132,7 @@ export class Chart {
         x: x + away * Math.cos(index * 2.4),
         y: y + away * Math.sin(index * 2.4),
         home: { x, y },
+        ...(still && body.old && { fx: x, fy: y }),
       };
     });
     const ties = this.cy
@@ -138,7 +168,10 @@ export class Chart {
     const positions = Object.fromEntries(bodies.map(({ id, x, y }) => [id, { x, y }]));
     const animate =
       known.size > 0 && bodies.length <= 300 && !matchMedia("(prefers-reduced-motion)").matches;
-    const stop = () => this.fit(known.size && this.selected?.id);
+    const stop = () => {
+      if (!still) this.fit(known.size && this.selected?.id);
+      this.#letter();
+    };
     this.cy
       .layout({ name: "preset", positions, fit: false, animate, animationDuration: 300, stop })
       .run();
@@ -206,7 +239,8 @@ export class Chart {
     const colours = new Map();
     const read = (colour) => {
       if (!colours.has(colour)) {
-        const probe = document.body.appendChild(h("span.dot", { "--colour": colour }));
+        const probe = document.body.appendChild(document.createElement("span"));
+        probe.style.backgroundColor = colour;
         colours.set(colour, getComputedStyle(probe).backgroundColor);
         probe.remove();
       }
@@ -232,12 +266,12 @@ export class Chart {
         "background-color": ofType,
         "border-color": ground,
         "border-width": 2,
-        "font-size": (node) => Math.max(13, node.data("size") / 3),
+        "font-size": (node) => Math.max(13 * node.data("scale"), node.data("size") / 3),
         "font-weight": 500,
-        "min-zoomed-font-size": 7,
         "overlay-opacity": 0,
         "text-margin-y": 5,
-        "text-max-width": LABEL_WIDTH,
+        "text-max-width": (node) => LABEL_WIDTH * node.data("scale"),
+        "text-outline-width": (node) => 2.5 * node.data("scale"),
         "text-valign": "bottom",
         "text-wrap": "wrap",
       },
@@ -267,6 +301,8 @@ export class Chart {
       "edge.near": { "line-opacity": 0.4, "line-color": accent, "target-arrow-color": accent },
       "edge.told": { width: 1.5, "line-opacity": 0.8 },
       "node.far": { "background-opacity": 0.4, "text-opacity": 0.6, "outline-opacity": 0.1 },
+      "node.crowded": { "text-opacity": 0 },
+      "node.crowded.selected, node.crowded.hovered": { "text-opacity": 1 },
       "edge.far": { opacity: 0.6, label: "" },
     };
     this.cy.style(Object.entries(rules).map(([selector, style]) => ({ selector, style })));

@@ -1,63 +1,81 @@
 // The finder, and the list of keys.
 
 import { call } from "./api.js";
-import { debounced, fill, h, icon, latest } from "./dom.js";
-import { dot, failure, iconButton, walkable } from "./parts.js";
+import { h, icon } from "./dom.js";
+import { live, local } from "./live.js";
+import { dot, iconButton, walk } from "./parts.js";
 import { href } from "./routes.js";
 
-function show(label, ...content) {
-  const dialog = h(
-    "dialog",
-    { "aria-label": label, onclose: () => dialog.remove() },
-    h("div", content),
-  );
-  dialog.addEventListener("click", ({ target }) => {
-    if (target === dialog || target.closest("a, button")) dialog.close();
-  });
-  document.body.append(dialog);
-  dialog.showModal();
+const showModal = (dialog) => dialog && queueMicrotask(() => dialog.open || dialog.showModal());
+
+function closeOnChoice({ target, currentTarget: dialog }) {
+  if (target === dialog || target.closest("a, button")) dialog.close();
 }
 
-export function openFinder() {
-  const input = h("input", {
-    placeholder: "Find an entity or a task, or ask recall",
-    "aria-label": "Find",
-  });
-  const results = h(".found");
-  // Enter may come before the answer to what was typed, and must not open an older one.
-  let entered = false;
-  const row = (link, sign, text, note) =>
-    h("a", { href: link }, sign, h("span.clip", text), h("span.faint", note));
-  const lookUp = (text) =>
-    Promise.all([
-      call("knowledge entities", { search: text || null, limit: 8 }),
-      text && call("workbench board", { search: text, limit: 3 }),
-    ]);
-  const list = ([{ entities }, board], text) => {
-    const tasks = board ? board.lanes.flatMap((lane) => lane.cards).slice(0, 4) : [];
-    fill(
-      results,
-      entities.map(({ id, name, type }) => row(href("entities", id), dot(type), name, type)),
-      tasks.map(({ task: { id, title } }) => row(href("tasks", id), dot("task"), title, "task")),
-      text && row(href("recall", null, { q: text }), icon("recall"), text, "ask recall"),
-    );
-    if (entered && results.isConnected) results.querySelector("a")?.click();
-  };
-  const search = latest(lookUp, list, (error) => fill(results, failure(error)));
-  const find = () => search(input.value.trim());
-  input.addEventListener("input", debounced(find, 100));
-  input.addEventListener("keydown", ({ key }) => {
-    entered = key === "Enter";
-    if (entered) find();
-  });
-  show("Find", walkable(h(".finder", h(".field", icon("search"), input), results), "input, a"));
-  find();
+const modal = (label, onclose, content) =>
+  h(
+    "dialog",
+    { key: label, "aria-label": label, ref: showModal, onclose, onclick: closeOnChoice },
+    content,
+  );
+
+/** What the finder offers for a text. What has exactly that name comes first. */
+async function offers(text) {
+  const [{ entities }, board, tree] = await Promise.all([
+    call("knowledge entities", { search: text || null, limit: 6 }),
+    text && call("workbench board", { search: text, limit: 3 }),
+    text && call("workbench files", { search: text, limit: 4 }),
+  ]);
+  const tasks = board ? board.lanes.flatMap((lane) => lane.cards).slice(0, 4) : [];
+  const found = [
+    ...entities.map(({ id, name, type }) => [href("entities", id), dot(type), name, type]),
+    ...tasks.map(({ task }) => [href("tasks", task.id), dot("task"), task.title, "task"]),
+    ...(tree ? tree.files : []).map(({ path }) => [
+      href("files", path),
+      icon("files"),
+      path,
+      "file",
+    ]),
+  ];
+  const isExact = ([, , name]) =>
+    [name, name.split("/").at(-1)].some((each) => each.toLowerCase() === text.toLowerCase());
+  found.sort((a, b) => isExact(b) - isExact(a));
+  return text
+    ? [...found, [href("recall", null, { q: text }), icon("recall"), text, "ask recall"]]
+    : found;
 }
+
+/** Enter may come before the answer to what was typed, so it asks for itself. */
+async function openFirst({ key, target }) {
+  if (key !== "Enter") return;
+  const [[link] = []] = await offers(target.value.trim()).catch(() => []);
+  if (!link || !target.isConnected) return;
+  target.closest("dialog").close();
+  location.hash = link;
+}
+
+export const finder = (onclose) =>
+  local("finder", { text: "" }, ({ text }, set) => {
+    const row = ([link, sign, name, kind]) =>
+      h("a", { key: link, href: link }, sign, h("span.clip", name), h("span.faint", kind));
+    const input = h("input", {
+      placeholder: "Find an entity, a task or a file, or ask recall",
+      "aria-label": "Find",
+      oninput: ({ target }) => set({ text: target.value.trim() }),
+      onkeydown: openFirst,
+    });
+    const found = live(".found", "offers", async () => (await offers(text)).map(row));
+    return modal(
+      "Find",
+      onclose,
+      h(".finder", { onkeydown: walk("input, a") }, h(".field", icon("search"), input), found),
+    );
+  });
 
 const KEYS = {
   Everywhere: [
-    [["1", "…", "7"], "Go to a view"],
-    [["/"], "Find an entity or a task"],
+    [["1", "…", "9"], "Go to a view"],
+    [["/"], "Find an entity, a task or a file"],
     [["t"], "Light or dark"],
     [["Esc"], "Leave a field or a dialog"],
   ],
@@ -71,7 +89,7 @@ const KEYS = {
   "In the console": [[["Ctrl", "Enter"], "Run the query"]],
 };
 
-export function openKeys() {
+export function keys(onclose) {
   const rows = (keys) =>
     keys.map(([names, what]) => [
       h(
@@ -80,8 +98,9 @@ export function openKeys() {
       ),
       h("dd", what),
     ]);
-  show(
+  return modal(
     "Keyboard shortcuts",
+    onclose,
     h(
       ".keys",
       h("header", h("h2", "Keyboard"), iconButton("close", "Close")),

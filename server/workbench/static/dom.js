@@ -1,25 +1,21 @@
-// Building elements. A string only ever becomes a text node, so stored text cannot become markup.
+// Describing elements, for Preact to draw. A string only ever becomes a text node, so stored text
+// cannot become markup.
 
-/** `h("a.chip", { href, onclick }, "text", child, [more])`. Null and false are left out. */
+import { h as element } from "./vendor/preact/preact.mjs";
+
+/**
+ * `h("a.chip", { href, onclick }, "text", child, [more])`. Null and false are left out.
+ * A `key` tells an element from its siblings, so that it stays the same one when they change.
+ */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const element = document.createElement(tag || "div");
-  if (classes.length) element.classList.add(...classes);
-  if (children[0]?.constructor === Object) {
-    for (const [name, value] of Object.entries(children.shift())) {
-      if (value == null || value === false) continue;
-      if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-      else if (name.startsWith("--")) element.style.setProperty(name, value);
-      else if (name === "value") element.value = value;
-      else element.setAttribute(name, value === true ? "" : value);
-    }
+  const given = children[0]?.constructor === Object ? children.shift() : {};
+  const props = { class: classes.join(" ") || null, "data-key": given.key };
+  for (const [name, value] of Object.entries(given)) {
+    if (name.startsWith("--")) props.style = { ...props.style, [name]: value };
+    else props[name] = value === false && name.includes("-") ? null : value;
   }
-  return fill(element, children);
-}
-
-export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((c) => c != null && c !== false));
-  return element;
+  return element(tag || "div", props, ...children);
 }
 
 const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
@@ -32,6 +28,8 @@ const ICONS = {
   inbox: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5",
   cypher: "M5 7l5 5-5 5M13 17h6",
   health: "M3 12h4l2.5-7 5 14 2.5-7h4",
+  files: "M6 3h8l4 4v14H6zM14 3v4h4M9 13h6M9 17h4",
+  rules: "M12 3l7 3v6c0 4-3 7-7 9-4-2-7-5-7-9V6zM9 12l2 2 4-4",
   search: `${ring(10.5, 10.5, 6.5)}M15.5 15.5L20 20`,
   theme: `${ring(12, 12, 8)}M12 4v16M12 8l4-1M12 12h8M12 16l4 1`,
   keys: "M3 6h18v12H3zM7 10h.01M12 10h.01M17 10h.01M8 14h8",
@@ -45,34 +43,5 @@ const ICONS = {
   plain: "M7 12h10",
 };
 
-export function icon(name) {
-  const namespace = "http://www.w3.org/2000/svg";
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS(namespace, tag));
-  svg.setAttribute("viewBox", "0 0 24 24");
-  svg.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name]);
-  svg.append(path);
-  return svg;
-}
-
-/** Wraps a slow lookup so that only the answer to its latest call is used. */
-export function latest(lookUp, use, fail) {
-  let newest = 0;
-  return async (...args) => {
-    const turn = ++newest;
-    try {
-      const answer = await lookUp(...args);
-      if (turn === newest) use(answer, ...args);
-    } catch (error) {
-      if (turn === newest) fail(error);
-    }
-  };
-}
-
-export function debounced(action, milliseconds = 150) {
-  let timer;
-  return () => {
-    clearTimeout(timer);
-    timer = setTimeout(action, milliseconds);
-  };
-}
+export const icon = (name) =>
+  h("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));

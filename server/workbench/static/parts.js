@@ -1,13 +1,15 @@
 // The pieces that several views share.
 
-import { fill, h, icon } from "./dom.js";
-import { colourOf, number, revealed, when, words } from "./format.js";
-import { href } from "./routes.js";
+import { h, icon } from "./dom.js";
+import { colourOf, isDay, number, revealed, slotName, when, words } from "./format.js";
+import { prose } from "./failure.js";
+import { live, local } from "./live.js";
+import { current, href, steer } from "./routes.js";
 
 const TONES = {
   good: "ok pass done completed verified current applied approved reached taken PASSING",
   busy: "ready in_progress running recovering",
-  warn: "warn warning pending paused waiting_approval degraded unverified overridden not_proven outdated open",
+  warn: "warn warning pending paused waiting_approval degraded unverified overridden not_proven outdated open stale",
   bad: "error fail failed blocked denied rejected stopped FAILING",
 };
 
@@ -26,9 +28,19 @@ export const dot = (type) =>
   h("span.dot", { "--colour": colourOf(type), title: type, "aria-hidden": "true" });
 
 export const time = (at) =>
-  at && h("time", { datetime: at, title: new Date(at).toLocaleString() }, when(at));
+  at &&
+  h("time", { datetime: at, title: isDay(at) ? null : new Date(at).toLocaleString() }, when(at));
 
 export const entityLink = (id, name) => h("a", { href: href("entities", id) }, name);
+
+export const fileLink = (path, text = path) =>
+  h("a", { href: href("files", path) }, h("code", text));
+
+export const taskLink = ({ id, title, status }) => [
+  h("a", { href: href("tasks", id) }, title),
+  " ",
+  badge(status),
+];
 
 /** Small print, with a dot between the parts that are given. */
 export const meta = (...parts) =>
@@ -55,26 +67,11 @@ export const listCard = (title, items, row) =>
     items.length,
     h(
       "ul.rows",
-      items.map((item) => h("li", row(item))),
+      items.map((item) => h("li", { key: item.id ?? item.path }, row(item))),
     ),
   );
 
-/** For the kernel's own words, which put commands in backticks. */
-export const prose = (text) =>
-  text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
-
 export const empty = (title, hint) => h(".empty", h("strong", title), hint && h("p", prose(hint)));
-
-export function failure(error) {
-  if (!error.code) console.error(error);
-  return h(
-    ".failure",
-    { role: "alert" },
-    h("strong", error.message),
-    error.hint && h("p", prose(error.hint)),
-    error.code && h("code.faint", error.code),
-  );
-}
 
 export const facts = (pairs) =>
   h(
@@ -84,7 +81,8 @@ export const facts = (pairs) =>
       .map(([name, value]) => [h("dt", name), h("dd", value)]),
   );
 
-export const table = (columns, rows) =>
+/** `row` gives an item's cells. */
+export const table = (columns, items, row) =>
   h(
     "table",
     h(
@@ -96,14 +94,26 @@ export const table = (columns, rows) =>
     ),
     h(
       "tbody",
-      rows.map((cells) =>
+      items.map((item) =>
         h(
           "tr",
-          cells.map((cell) => h("td", cell)),
+          { key: item.id ?? item.path },
+          row(item).map((cell) => h("td", cell)),
         ),
       ),
     ),
   );
+
+/** A box whose text is the address's `q`. */
+export const filter = (label, placeholder = label) =>
+  h("input", {
+    key: "filter",
+    type: "search",
+    placeholder,
+    "aria-label": label,
+    defaultValue: current().query.q,
+    oninput: ({ target }) => steer({ q: target.value, from: null }),
+  });
 
 export const iconButton = (name, label, onclick) =>
   h("button.icon", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
@@ -111,20 +121,66 @@ export const iconButton = (name, label, onclick) =>
 /** Preformatted text. It takes the focus so that the keyboard can scroll it. */
 export const block = (text) => h("pre", { tabindex: 0 }, revealed(text));
 
-/** A `details` whose body is built when it is first opened. `key` keeps it open over a refresh. */
-export function disclosure(key, summary, build) {
-  const body = h(".body");
-  const load = async () => fill(body, await Promise.resolve().then(build).catch(failure));
-  const details = h("details", { "data-key": key }, h("summary", summary), body);
-  details.addEventListener("toggle", load, { once: true });
-  return details;
-}
+/** A `details` whose body is built, and follows the store, while it is open. */
+export const disclosure = (key, summary, build) =>
+  local(key, { open: false }, ({ open }, set) =>
+    h(
+      "details",
+      { key, ontoggle: ({ target }) => set({ open: target.open }) },
+      h("summary", summary),
+      open && live(".body", key, build),
+    ),
+  );
 
-export const place = (file, line) => file && h("code", line ? `${file}:${line}` : file);
+export const place = (file, line) => file && fileLink(file, line ? `${file}:${line}` : file);
+
+/** Why the code has overtaken something, if it has. */
+export const staleNote = (stale) =>
+  stale &&
+  h(".stale", badge("stale"), " ", h("a", { href: href("files", stale.path) }, stale.reason));
+
+/** A rule as `kk rules` or recall gives it, with `more` for its small print. */
+export const rule = (given, stale, ...more) =>
+  h(
+    ".rule.grow",
+    h("span.value", given.text),
+    meta(
+      given.enforced ? badge("ok", "enforced") : given.on_request ? "only on request" : "advisory",
+      place(given.source, given.line) || "set by hand",
+      given.protects?.length > 0 && ["protects ", h("code", given.protects.join(" "))],
+      given.check && ["checked by ", h("code", given.check)],
+      given.applies_to?.length > 0 && ["for ", h("code", given.applies_to.join(" "))],
+      given.via && `through ${route(given.via)}`,
+      ...more,
+    ),
+    staleNote(stale),
+  );
+
+/** The card for a reply of `kk rules`. */
+export const rulesCard = (title, { rules, stale }) =>
+  listCard(title, rules, (each) => rule(each, stale[each.id]));
+
+export const notices = (texts) => texts.map((text) => h(".notice", prose(text)));
+
+/** A claim with its slot, and whether it still holds. */
+export const claimText = ({ slot, value, status }) => [
+  h("span.soft", slotName(slot), ": "),
+  h("span.value", value),
+  status !== "current" && [" ", badge("outdated", status === "archived" ? "withdrawn" : status)],
+];
+
+/** "A -depends_on-> B" reads as "A → depends on → B". */
+export const route = (text) =>
+  text
+    .replace(/ -(\w+)->/g, (_, type) => ` → ${words(type).toLowerCase()} →`)
+    .replace(/ <-(\w+)-/g, (_, type) => ` ← ${words(type).toLowerCase()} ←`)
+    .replace(/([→←]) \1/g, "$1")
+    .replace(/ [→←]$/, "");
 
 export const evidence = (item) =>
   h(
     "blockquote",
+    { key: item.id },
     item.text && h("p", item.text),
     meta(
       place(item.file, item.line) || (item.ref && h("code", item.ref)),
@@ -157,15 +213,14 @@ export function diff(text) {
   ];
 }
 
-/** Up and down, or k and j, move the focus among a container's links, buttons and summaries. */
-export function walkable(container, selector = "a, button, summary") {
-  container.addEventListener("keydown", (event) => {
+/** For `onkeydown`: up and down, or k and j, move the focus among what the selector names. */
+export const walk =
+  (selector = "a, button, summary") =>
+  (event) => {
     const typing = event.target.matches("input, textarea");
     const step = { ArrowDown: 1, ArrowUp: -1, ...(typing ? {} : { j: 1, k: -1 }) }[event.key];
     if (!step || event.target.matches("select, pre")) return;
-    const stops = [...container.querySelectorAll(selector)];
+    const stops = [...event.currentTarget.querySelectorAll(selector)];
     stops[stops.indexOf(event.target) + step]?.focus();
     event.preventDefault();
-  });
-  return container;
-}
+  };

@@ -9,12 +9,20 @@ export function href(view, id, query = {}) {
 export function current() {
   const [, view, id = "", query] =
     location.hash.match(/^#\/([^/?]*)(?:\/([^?]*))?(?:\?(.*))?/) ?? [];
-  return { view: view || "constellation", id: decoded(id), query: new URLSearchParams(query) };
+  const values = Object.fromEntries(new URLSearchParams(query));
+  return { view: view || "constellation", id: decoded(id), query: values };
 }
 
-/** Notes a view's state in the address, without drawing the view again. */
-export function remember(view, id, query) {
-  if (current().view === view) history.replaceState(null, "", href(view, id, query));
+/** Changes a part of the address's query without drawing anything. Back passes over it. */
+export function note(changes, id = current().id) {
+  const { view, query } = current();
+  history.replaceState(history.state, "", href(view, id, { ...query, ...changes }));
+}
+
+/** The same, and the view is drawn for it in place. */
+export function steer(changes) {
+  note(changes);
+  dispatchEvent(new Event("steer"));
 }
 
 /** The page of an entity or a task, if the id is one's. */

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from knowledge_kernel.ontology.extraction import operation
 from knowledge_kernel.ontology.extraction.findings import ClaimFinding
 from knowledge_kernel.ontology.records import Claim, Proposal
 
@@ -69,6 +68,68 @@ def test_plain_patterns_are_found_and_prose_is_left_alone(notes, kk, host):
     assert host.store.position == position
 
 
+def rules(kk, root, text, name="CONTRIBUTING.md"):
+    (root / name).write_text(text)
+    kk.import_(name)
+    kk.ontology.extract(apply=True)
+    return binding(kk)
+
+
+def binding(kk):
+    return sorted(hit.get("value", hit.text) for hit in kk.recall("anything").constraints)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("## Rules\n\nNever:\n\n- Push straight to main", ["Never: Push straight to main"]),
+        ("## Conventions\n### Don't\n\n- Use floats", ["Don't: Use floats"]),
+        ("## Rules\n- ~~Always use tabs.~~\n- [ ] We must sign\n### Retired\n- Never rebase", []),
+        ("# Shop\n## Rules\n- PREFER small fixtures.", ["PREFER small fixtures."]),
+        ("## Rules\n- Never do this:\n\n```\neval(x)\n```\n\nIt must be as above.", []),
+    ],
+)
+def test_a_rule_keeps_its_sense_or_is_not_made(kk, root, text, expected):
+    assert rules(kk, root, text) == expected
+
+
+def test_a_lead_in_holds_for_all_of_a_long_list(kk, root):
+    items = [f"Commit the generated file number {n} to the repository" for n in range(20)]
+    found = rules(kk, root, "## Rules\n\nNever:\n\n- " + "\n- ".join(items))
+    assert found == sorted(f"Never: {item}" for item in items)
+
+
+def test_a_rule_follows_its_note_and_never_binds_twice(kk, root):
+    for word in ("tabs", "spaces", "tabs"):
+        rule = f"Always indent with {word}."
+        assert rules(kk, root, f"# Shop\n- {rule}", "AGENTS.md") == [rule]
+    kk.sync()
+    kk.ontology.extract(apply=True)
+    assert len(kk.rules().rules) == 1
+
+
+def test_a_rule_from_a_followed_document_goes_with_its_line(kk, root):
+    (root / "CONTRIBUTING.md").write_text("## Rules\n- Never rebase.\n- Never squash.")
+    kk.sync()
+    assert kk.ontology.extract(apply=True).applied == 2
+    (root / "CONTRIBUTING.md").write_text("## Rules\n- Never rebase.")
+    assert binding(kk) == ["Never rebase."]
+
+
+def test_ordinary_documentation_gives_nothing(kk, root):
+    pages = {
+        "CHANGELOG.md": "# Changelog\n## Fixed\n- Port: 80\n- cli: add a flag",
+        "guide.md": "# Guide\n- Fast: it starts at once\n- Timeout: how long it waits for a reply",
+        "options.md": "# Options\n| Name | Type |\n|-|-|\n| depth | int |",
+        "plan.md": "# Plan\n## Rules\n- Never block.",
+        "old.md": "# Old\nStatus: accepted\n\nSuperseded by 2\n## Decision\nUse cron.",
+    }
+    for name, text in pages.items():
+        (root / name).write_text(text)
+    kk.import_(".")
+    assert kk.ontology.extract().findings == []
+
+
 def test_findings_wait_as_proposals_with_their_evidence_and_are_filed_once(notes, kk, host):
     [finding] = kk.ontology.extract("hosts.md").findings
     [proposal] = find(host, Proposal)
@@ -93,13 +154,13 @@ def test_applying_only_adds_and_a_stale_note_undoes_no_correction(notes, kk, hos
 
 
 @pytest.mark.slow
-def test_a_finding_needs_a_true_quote_and_a_valid_slot(notes, kk, monkeypatch):
+def test_a_finding_needs_a_true_quote_and_a_valid_slot(notes, kk, host, monkeypatch):
     def extractor(passages):
         for quote, slot in (("web1", "a/b"), ("invented", "a/c"), ("web1", "a//d")):
             said = {"entity": "web1", "slot": slot, "value": "v", "confidence": 0.5}
             yield ClaimFinding(memory_id=passages[0].memory_id, quote=quote, **said)
 
-    monkeypatch.setattr(operation, "MODEL_EXTRACTORS", [lambda ctx, name: extractor])
+    monkeypatch.setattr(host, "extensions", lambda point: [lambda ctx, name: extractor])
     reply = kk.ontology.extract("hosts.md", model="any")
     assert (reply.proposed, reply.dropped) == (1, 2)
 

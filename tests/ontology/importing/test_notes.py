@@ -35,8 +35,8 @@ def test_front_matter_wikilinks_and_tags_become_structure(kk, graph, save):
     assert kk.import_("notes").problems == []
     assert graph.claims() == {("Billing", "properties/general/status"): "live"}
     assert graph.links() == {
-        ("Billing", "depends_on", "ledger-notes"),
-        ("Billing", "links_to", "ledger-notes"),
+        ("Billing", "depends_on", "Ledger"),
+        ("Billing", "links_to", "Ledger"),
         ("Billing", "related_to", "money"),
         ("Billing", "related_to", "core"),
     }

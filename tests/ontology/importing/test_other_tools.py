@@ -43,13 +43,17 @@ def test_the_mcp_memory_servers_file(kk, graph, save):
 
 def test_a_signet_export_with_its_identity_files(kk, graph, save):
     save("signet/manifest.json", {"version": "1.0"})
-    save("signet/memories.jsonl", {"id": "m1", "content": "Hello.", "tags": "a,b", "type": "fact"})
+    marks = {"visibility": "archived", "archived_at": "2026-01-01", "is_deleted": 1}
+    gone = ({"id": name, "content": "Gone.", name: value} for name, value in marks.items())
+    kept = {"id": "m1", "content": "Hello.", "tags": "a,b", "type": "fact", "visibility": "global"}
+    save("signet/memories.jsonl", kept, *gone)
     save("signet/entities.jsonl", {"id": "e1", "name": "Api"}, {"id": "e2", "name": "Db"})
     link = {"source_entity_id": "e1", "target_entity_id": "e2", "relation_type": "related"}
     save("signet/relations.jsonl", link, link | {"target_entity_id": "gone"})
     save("signet/identity/USER.md", "Likes short answers.")
     [problem] = kk.import_("signet").problems
     assert (problem.file, problem.line) == ("signet/relations.jsonl", 2)
+    assert problem.code == "dangling_reference"
     assert kk.import_("signet").imported == 0
     assert graph.texts() == ["Hello.", "Likes short answers."]
     assert graph.find(Memory, ref="m1")[0].tags == ("a", "b", "fact")

@@ -17,10 +17,10 @@ from knowledge_kernel.ontology.readers.markdown import parse_markdown
 from knowledge_kernel.ontology.readers.passages import WINDOW, estimate_tokens, passages
 from knowledge_kernel.ontology.readers.prose import parse_prose
 from knowledge_kernel.ontology.readers.tables import inert_cell, parse_table
-from knowledge_kernel.ontology.readers.text import clean, decode
 from knowledge_kernel.ontology.readers.yamlfile import parse_yaml
 from knowledge_kernel.ontology.records import Memory
 from knowledge_kernel.protocol.errors import KernelError
+from knowledge_kernel.protocol.text import clean, decode
 
 pytestmark = pytest.mark.slow
 

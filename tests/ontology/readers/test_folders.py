@@ -1,11 +1,14 @@
-from knowledge_kernel.ontology.readers.folders import walk
+from knowledge_kernel.ontology.readers.folders import content_files
 
 
 def found(root, files, start=""):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
-    return [str(path.relative_to(root)) for path in walk(root / start, leave_out=lambda _: False)]
+    return [
+        str(path.relative_to(root))
+        for path in content_files(root / start, leave_out=lambda _: False)
+    ]
 
 
 def test_ignore_files_act_as_in_git(tmp_path):

@@ -4,8 +4,9 @@ import unicodedata
 
 import pytest
 
-from knowledge_kernel.ontology.readers.text import decode, read_text
+from knowledge_kernel.ontology.readers.text import read_text
 from knowledge_kernel.protocol.errors import KernelError
+from knowledge_kernel.protocol.text import decode
 
 NOTE = "# Café\n\nThe “naïve” price is 5 €.\n"
 
@@ -31,20 +32,32 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
     assert read_text(tmp_path / "note") == NOTE
 
 
-def test_a_western_file_keeps_an_accent_at_its_very_end():
-    assert decode("café".encode("cp1252")) == "café"
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("café", "cp1252"),
+        ("Müller;Straße;5 €", "cp1252"),
+        ("plain words\n" * 30_000 + "José", "cp1252"),
+        ("Развёртывание идёт по вторникам", "cp1251"),
+        ("デプロイは火曜日に行います。", "cp932"),
+        ("GIF89a is an image format.", "utf-8"),
+    ],
+    ids=range(6),
+)
+def test_few_or_late_or_foreign_letters_are_read_as_they_were_meant(text, encoding):
+    assert decode(text.encode(encoding)) == text
 
 
 @pytest.mark.parametrize(
     ("content", "code"),
     [
         (bytes(range(256)) * 4, "binary_file"),
-        ("Развёртывание идёт по вторникам".encode("cp1251"), "unknown_encoding"),
+        ("הפריסות יוצאות ביום שלישי".encode("cp1255"), "unknown_encoding"),
         (b"x" * 2001, "file_too_large"),
         (gzip.compress(b"x" * 1_000_000), "file_too_large"),
         (gzip.compress(b"some words")[:-6], "unreadable_file"),
     ],
-    ids=["binary", "cyrillic", "large", "bomb", "cut"],
+    ids=["binary", "hebrew", "large", "bomb", "cut"],
 )
 def test_what_cannot_be_read_faithfully_is_refused(tmp_path, content, code):
     (tmp_path / "file").write_bytes(content)

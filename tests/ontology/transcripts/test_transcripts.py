@@ -129,3 +129,40 @@ def test_a_long_turn_is_cut_after_its_secrets_are_gone(load):
     parts = [words for _, words in load(claude("user", f"{prose}\n\n{key}"))]
     assert len(parts) > 2
     assert "QUJD" not in "".join(parts)
+
+
+def test_what_is_typed_meanwhile_is_the_users_and_a_notification_is_not(load):
+    def queued(prompt, **more):
+        attachment = {"type": "queued_command", "prompt": prompt, **more}
+        return {"type": "attachment", "sessionId": "s-1", "attachment": attachment}
+
+    assert load(
+        claude("user", "A background job has ended.", origin={"kind": "task-notification"}),
+        claude("user", "<task-notification>The job is over.</task-notification>"),
+        queued("The other job has ended.", commandMode="task-notification"),
+        queued("Use the staging database instead."),
+    ) == [("user", "Use the staging database instead.")]
+
+
+def test_a_codex_subagents_orders_are_not_the_users_words(load):
+    meta = codex("session_meta", id="c-2", source={"subagent": {"thread_spawn": {}}})
+    assert load(meta, codex_message("user", "Go and read the billing code.")) == []
+
+
+def test_cursor_gives_the_query_without_what_surrounds_it(load):
+    def line(role, words):
+        return {"role": role, "message": {"content": text(words)}}
+
+    assert load(
+        line("user", "Open files: a.py\n<user_query>\nWhy is the build slow?\n</user_query>"),
+        line("assistant", "The cache is cold."),
+    ) == [("user", "Why is the build slow?"), ("assistant", "The cache is cold.")]
+
+
+def test_a_whole_prompt_of_recall_that_is_repeated_is_not_stored(load, kk):
+    kk.ontology.claim.set("deploys", "rules/freeze", "Never on Fridays.", kind="constraint")
+    kk.ontology.claim.set("deploys", "place/region", "Ireland")
+    given = kk.recall("deploys", prompt=True).text
+    assert "Ireland" in given
+    call = tool("t", "Bash", command="kk recall deploys --prompt")
+    assert load(call, result("t", given), claude("assistant", text(given))) == []

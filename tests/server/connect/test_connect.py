@@ -3,8 +3,9 @@ import tomllib
 
 import pytest
 
+from knowledge_kernel.protocol.harnesses import HARNESSES
 from knowledge_kernel.server.connect.changes import planned_changes
-from knowledge_kernel.server.connect.harnesses import HARNESSES, Wiring
+from knowledge_kernel.server.connect.connection import Connection
 
 THEIRS = {
     ".mcp.json": '{\n  "mcpServers": {\n    "other": {"command": "x"}\n  }\n}\n',
@@ -19,12 +20,15 @@ THEIRS = {
     "# about the profile\n[profiles.fast]\nmodel = 'n'\n",
     ".gemini/settings.json": '{\n  // mine\n  "context": {"fileName": "RULES.md"}\n}\n',
     ".cursor/mcp.json": '{\n  "mcpServers": {\n    "other": {"command": "x"}, // why\n  },\n}\n',
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "make lint"}]}}',
+    "opencode.jsonc": '{\n  // mine\n  "model": "m"\n}\n',
+    "CLAUDE.md": "# Claude's\n",
     "AGENTS.md": "# Ours\n\nBe kind.\n",
 }
 
 
 def connect(root, harness, command="kk", **options):
-    changes = planned_changes(root, Wiring(harness, [command], **options))
+    changes = planned_changes(root, Connection(HARNESSES[harness], [command], **options))
     for change in changes:
         change.apply()
     return {change.name: change.action for change in changes}
@@ -95,7 +99,7 @@ def test_the_section_stays_while_another_harness_is_connected(root):
     connect(root, "codex")
     connect(root, "cursor")
     connect(root, "codex", undo=True)
-    assert set(files(root)) == {"AGENTS.md", ".cursor/mcp.json"}
+    assert set(files(root)) == {"AGENTS.md", ".cursor/mcp.json", ".cursor/hooks.json"}
 
 
 def test_a_linked_file_stays_a_link(root):
@@ -104,6 +108,43 @@ def test_a_linked_file_stays_a_link(root):
     connect(root, "codex")
     assert (root / "AGENTS.md").is_symlink()
     assert "kk recall" in (root / "CLAUDE.md").read_text()
+
+
+@pytest.mark.parametrize(("text", "due"), [("# Ours\n", True), ("See @AGENTS.md\n", False)])
+def test_claude_code_gets_the_section_in_the_file_that_it_loads(root, text, due):
+    put(root, {"CLAUDE.md": text})
+    connect(root, "claude-code")
+    assert ("kk recall" in (root / "CLAUDE.md").read_text()) == due
+
+
+def test_personal_settings_go_to_the_main_checkout_and_stay_out_of_git(root, repository):
+    main = repository(root).init().commit()
+    connect(main.worktree(root.with_name("feature")).root, "claude-code")
+    assert "kk hook claude-code" in (root / ".claude/settings.local.json").read_text()
+    assert main.git("status", "--porcelain") == ""
+
+
+def test_the_hooks_of_an_earlier_release_are_brought_up_to_date(root):
+    hook = {"type": "command", "command": "kk hook claude-code", "timeout": 15}
+    old = {"PreToolUse": [{"matcher": "Bash|Edit", "hooks": [hook]}], "Stop": [{"hooks": [hook]}]}
+    put(root, {".claude/settings.json": json.dumps({"hooks": old})})
+    connect(root, "claude-code")
+    hooks = json.loads((root / ".claude/settings.json").read_text())["hooks"]
+    [before_tool], [stop] = hooks["PreToolUse"], hooks["Stop"]
+    assert "Read" in before_tool["matcher"] and stop["hooks"][0]["timeout"] > 120
+
+
+@pytest.mark.slow
+def test_without_a_name_those_in_use_are_connected_and_the_doctor_follows(cli, root):
+    def codes():
+        return [f["code"] for f in cli.json("doctor")["findings"] if f["area"] == "harnesses"]
+
+    assert cli.json("connect", code=1)["error"]["code"] == "no_harness"
+    put(root, {"GEMINI.md": "# Ours\n", "opencode.json": "{}"})
+    assert codes() == ["harness_not_connected"] * 2 + ["harness_unused"]
+    assert cli.json("connect")["harnesses"] == ["gemini", "opencode"]
+    cli.run("hook", "gemini", "--timeout=300", input='{"hook_event_name": "SessionStart"}')
+    assert codes() == ["harness_connected", "hook_never_ran", "harness_unused"]
 
 
 @pytest.mark.parametrize(
@@ -127,4 +168,4 @@ def test_a_dry_run_shows_the_diff_and_writes_nothing(cli, root):
     before = files(root)
     assert '+    "knowledge-kernel": {' in cli.run("connect", "cursor", "--dry-run").stdout
     assert files(root) == before
-    assert [file["action"] for file in cli.json("connect", "cursor")["files"]] == ["created"] * 2
+    assert [file["action"] for file in cli.json("connect", "cursor")["files"]] == ["created"] * 3

@@ -3,16 +3,19 @@
 import json
 import os
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from knowledge_kernel.protocol.operator import operator_token
 from knowledge_kernel.protocol.project import Project
 from knowledge_kernel.recall.budget import estimate_tokens
+from knowledge_kernel.server.mcp.greeting import VERSIONS, greeting
 
 
 def server(root, actor="agent", **env):
@@ -54,7 +57,7 @@ def test_two_servers_on_one_store_go_from_recall_to_a_completed_task(cli, root):
                 "id"
             ]
             assert "Use whole percents." in await call(one, "task", action="next")
-            assert await call(two, "task", action="next") == {"id": None}
+            assert (await call(two, "task", action="next"))["id"] is None
             refusal = await call(one, "task_complete", id=id, summary="Done.", fails=True)
             assert refusal["error"]["code"] == "completion_refused"
             assert "grep 21 rate.txt" in json.dumps(refusal) and refusal["error"]["hint"]
@@ -94,6 +97,46 @@ def test_the_operators_token_in_the_environment_gives_the_model_nothing(cli, roo
     assert (operation["actor"], operation["operator"]) == ("agent", False)
 
 
+def initialize(version):
+    client = {"name": "test", "version": "1"}
+    params = {"protocolVersion": version, "capabilities": {}, "clientInfo": client}
+    return {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
+
+
+def exchange(root, *messages):
+    """The answer to each request, sent one after another."""
+    command, answers = [Path(sys.executable).with_name("kk"), "mcp"], []
+    with subprocess.Popen(command, cwd=root, stdin=-1, stdout=-1, text=True) as process:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+            answers += [json.loads(process.stdout.readline())] if "id" in message else []
+    return answers
+
+
+def test_the_early_answer_to_initialize_is_the_one_that_the_sdk_would_give(root):
+    assert VERSIONS == HANDSHAKE_PROTOCOL_VERSIONS
+    # The SDK answers for a version that is unknown, with the newest.
+    assert exchange(root, initialize("2099-01-01")) == [
+        greeting(json.dumps(initialize(VERSIONS[-1])))
+    ]
+
+
+def test_the_early_list_of_tools_is_the_sdks_too(root):
+    ready, ask = {"method": "notifications/initialized"}, {"id": 1, "method": "tools/list"}
+    _, early, later = exchange(root, initialize(VERSIONS[-1]), ready, ask, ask)
+    assert early == later and early["result"]["tools"]
+
+
+def test_after_the_early_answer_half_an_emoji_is_replaced_and_stored(cli, root):
+    remember = {"name": "remember", "arguments": {"text": "Walruses \ud83d and 🦭"}}
+    calls = (
+        {"method": "notifications/initialized"},
+        {"id": 1, "method": "tools/call", "params": remember},
+    )
+    assert [answer["id"] for answer in exchange(root, initialize(VERSIONS[0]), *calls)] == [0, 1]
+    assert cli.json("recall", "walruses")["results"][0]["text"] == "Walruses \ufffd and 🦭"
+
+
 def test_it_lists_its_tools_within_their_budget_while_the_daemon_is_silent(root):
     (root / ".kk").mkdir()
 
@@ -106,8 +149,8 @@ def test_it_lists_its_tools_within_their_budget_while_the_daemon_is_silent(root)
     Project(root).socket.unlink()
     listed = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
     assert {"recall", "remember"} <= {tool.name for tool in tools}
-    # JSON takes more tokens than prose, so the estimate is given half as much again.
-    assert 1.5 * estimate_tokens(listed) < 3000
+    # JSON takes more tokens than prose: 1.16 times the estimate, by GPT-2's tokenizer.
+    assert 1.25 * estimate_tokens(listed) < 3000
 
 
 @pytest.mark.slow

@@ -2,20 +2,20 @@ import json
 
 import pytest
 
-from knowledge_kernel.operations.base import REGISTRY
 from knowledge_kernel.recall.budget import estimate_tokens
-from knowledge_kernel.server.hosting import import_operations
+from knowledge_kernel.server.hosting import whole_wiring
 from knowledge_kernel.server.mcp.replies import as_json, as_text
 from knowledge_kernel.server.mcp.tools import TOOLS, find_tool
 
 
 @pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool.name)
 def test_a_tool_offers_every_argument_that_it_needs_and_no_operators_act(tool):
-    import_operations()
     assert set(tool.schema()["properties"]) - {"action"} == set(tool.arguments)
     for op in tool.actions.values():
-        assert not REGISTRY[op].operator_only
-        assert set(REGISTRY[op].model_json_schema().get("required", ())) <= set(tool.arguments)
+        assert not whole_wiring().by_name[op].operator_only
+        assert set(whole_wiring().by_name[op].model_json_schema().get("required", ())) <= set(
+            tool.arguments
+        )
 
 
 def test_blank_arguments_are_dropped_and_strange_ones_refused(refused):
@@ -28,6 +28,16 @@ def test_blank_arguments_are_dropped_and_strange_ones_refused(refused):
     refused("invalid_arguments", mirror.request, {"action": "approve"})
     refused("invalid_arguments", find_tool("remember").request, {"text": "a", "keep_secrets": True})
     refused("unknown_tool", find_tool, "approve")
+
+
+@pytest.mark.parametrize(
+    ("given", "checks"),
+    [('["true", "make"]', ["true", "make"]), ("make", ["make"]), ("[ -f a ]", ["[ -f a ]"])],
+)
+def test_a_list_is_read_however_a_bridge_sends_it(given, checks, refused):
+    tool, args = find_tool("task_create"), {"title": "T", "wait_for_previous": True}
+    assert tool.request(args | {"checks": given})[1] == {"title": "T", "checks": checks}
+    refused("invalid_arguments", tool.request, args | {"cheks": given})
 
 
 @pytest.mark.parametrize(

@@ -18,14 +18,25 @@ from knowledge_kernel.protocol.project import Project
 KK = Path(sys.executable).with_name("kk")
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 PATIENCE_MS = 60_000
+WEST = "America/Los_Angeles"
+
+
+def program(names, variable, remedy):
+    path = os.environ.get(variable) or next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(f"Install it ({remedy}), or set {variable} to its path.")
+    return path
+
+
+@pytest.fixture(scope="module")
+def firefox_path():
+    return program(("firefox-esr", "firefox"), "KK_TEST_FIREFOX", "apt install firefox-esr")
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("KK_TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
-    if not path:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up("Install Chromium (apt install chromium), or set KK_TEST_CHROMIUM to its path.")
+    path = program(NAMES, "KK_TEST_CHROMIUM", "apt install chromium")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=PATIENCE_MS)
@@ -47,6 +58,7 @@ def serving(root, *options):
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     root = tmp_path_factory.mktemp("shop")
+    subprocess.run(["git", "init", "-q"], cwd=root, check=True)
     subprocess.run([KK, "init", "--backend", "local"], cwd=root, check=True)
     with Project(root).config_file.open("a") as config:
         config.write('\n[recall]\nembedder = "none"\n')
@@ -55,12 +67,18 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def link(browser, shop):
+def link(shop):
     with serving(shop) as url:
         yield url
 
 
 @pytest.fixture
+def serve(shop):
+    """``with serve() as url``: a workbench of the test's own."""
+    return lambda: serving(shop)
+
+
+@pytest.fixture(scope="module")
 def operators_link(shop):
     with serving(shop, "--operator") as url:
         yield url
@@ -90,15 +108,29 @@ def agent(shop, scope):
 def page(browser, link, scope):
     """The open workbench. A script error, a breach of the policy or a request elsewhere fails."""
     faults = []
-    context = browser.new_context(viewport={"width": 1360, "height": 820})
+    context = browser.new_context(viewport={"width": 1360, "height": 820}, timezone_id=WEST)
     context.set_default_timeout(PATIENCE_MS)
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error.stack))
     # The browser logs every refusal by its status, and those are shown on the page.
-    page.on("console", lambda m: "status of 4" in m.text or faults.append(m.text))
+    page.on("console", lambda m: "Failed to load resource" in m.text or faults.append(m.text))
     page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
     page.goto(link.replace("scope=default", f"scope={scope}"))
     page.wait_for_selector("h1")
     yield page
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def go(page):
+    def go(route, heading):
+        page.evaluate("route => { location.hash = `#/${route}` }", route)
+        page.get_by_role("heading", level=1, name=heading, exact=True).wait_for()
+
+    return go
+
+
+@pytest.fixture
+def card(page):
+    return lambda title: page.locator("section.card", has=page.locator("h2", has_text=title))

@@ -13,15 +13,11 @@ pytestmark = pytest.mark.slow
 
 DEMO = Path(__file__).parents[3] / "datasets" / "demo"
 MARKUP = "<img src=x onerror=alert(1)><b>\"'&amp;</b>"
-
-
-def go(page, route, heading):
-    page.evaluate("route => { location.hash = `#/${route}` }", route)
-    expect(page.locator("h1")).to_have_text(heading)
-
-
-def card(page, title):
-    return page.locator("section.card", has=page.locator("h2", has_text=title))
+HUB_IS_LEGIBLE = """() => {
+    const { cy } = document.querySelector(".canvas")._cyreg, hub = cy.nodes()[0];
+    const size = hub.numericStyle("font-size") * cy.zoom();
+    return size >= 10 && hub.numericStyle("text-opacity") === 1;
+}"""
 
 
 def ask_to_write(agent, name, text):
@@ -31,7 +27,7 @@ def ask_to_write(agent, name, text):
     return mirror
 
 
-def test_from_the_demo_to_a_claims_evidence_by_keyboard(page, agent, shop):
+def test_from_the_demo_to_a_claims_evidence_by_keyboard(page, card, agent, shop):
     shutil.copytree(DEMO, shop / "demo")
     agent.call("import", path=str(shop / "demo"))
     agent.call("ontology extract", apply=True)
@@ -61,7 +57,7 @@ def test_from_the_demo_to_a_claims_evidence_by_keyboard(page, agent, shop):
     expect(page.get_by_label("Query")).to_be_focused()
     page.keyboard.type("how does billing round tax?")
     page.keyboard.press("Enter")
-    expect(card(page, "Rules that bind it")).to_contain_text("Only Billing may write")
+    expect(card("Rules that bind it")).to_contain_text("Only Billing may write")
     expect(page.locator(".hit").first).to_contain_text(re.compile(r"keywords \d\.\d.*Found by"))
     assert "token" not in page.url
 
@@ -90,11 +86,12 @@ def test_a_large_graph_starts_small_and_grows_on_demand(page, agent):
     page.reload()
 
     tally = page.locator(".subtitle")
-    expect(tally).to_contain_text(re.compile(r"^60 of \d+ entities, 59 links"))
+    expect(tally).to_contain_text(re.compile(r"^60 of \d+ entities, .*59 ties"))
+    assert page.evaluate(HUB_IS_LEGIBLE)
     page.get_by_role("button", name="part 0", exact=True).click()
     expect(page.locator(".panel")).to_contain_text("199 neighbours")
     page.keyboard.press("e")
-    expect(tally).to_contain_text(re.compile(r"^85 of \d+ entities, 84 links"))
+    expect(tally).to_contain_text(re.compile(r"^85 of \d+ entities, .*84 ties"))
     page.get_by_role("button", name="Only this").click()
     expect(tally).to_contain_text(re.compile(r"^26 of"))
 
@@ -105,12 +102,12 @@ def test_a_large_graph_starts_small_and_grows_on_demand(page, agent):
     expect(page.locator("tbody a")).to_have_text(["part 199"])
 
 
-def test_the_board_follows_a_task_to_its_receipt(page, agent, shop, refused):
+def test_the_board_follows_a_task_to_its_receipt(page, go, card, agent, shop, refused):
     check = "grep ready sign.txt"
     task = agent.call(
         "task create", title="Paint the sign", checks=[check], outputs=["sign.txt"]
     ).id
-    go(page, "tasks", "Tasks")
+    go("tasks", "Tasks")
     expect(page.locator(".lane", has_text="Ready")).to_contain_text("Paint the sign")
 
     agent.call("task start", id=task)
@@ -121,30 +118,32 @@ def test_the_board_follows_a_task_to_its_receipt(page, agent, shop, refused):
     )
     expect(ticket).to_contain_text("failed")
     ticket.click()
-    expect(card(page, "Gates")).to_contain_text("No such file")
+    expect(card("Gates")).to_contain_text("No such file")
     page.locator("summary", has_text="paint").click()
-    expect(card(page, "State")).to_contain_text('"colour": "teal"')
+    expect(card("State")).to_contain_text('"colour": "teal"')
 
     (shop / "sign.txt").write_text("ready\n")
     agent.call("task complete", id=task, summary="Painted it teal.")
-    expect(card(page, "Receipt")).to_contain_text(re.compile("verified.*it teal.*sign.txt"))
-    expect(card(page, "State").locator("pre")).to_be_visible()
+    expect(card("Receipt")).to_contain_text(re.compile("verified.*it teal.*sign.txt"))
+    expect(card("State").locator("pre")).to_be_visible()
 
 
-def test_proposals_are_applied_and_rejected_with_their_diffs(page, agent):
+def test_proposals_are_applied_and_rejected_with_their_diffs(page, go, agent):
     region = {"entity": "api", "slot": "deploy/region"}
     agent.call("ontology claim set", **region, value="eu-west-1")
     for value in ("us-east-2", "ap-south-1"):
         agent.call("ontology claim set", **region, value=value, propose=True)
 
-    go(page, "inbox", "Inbox")
+    go("inbox", "Inbox")
     expect(page.locator(".diff .added").first).to_contain_text("us-east-2")
     expect(page.locator(".diff")).to_contain_text("eu-west-1")
     page.get_by_role("button", name="Apply").click()
+    page.get_by_role("link", name="Go to the next").click()
     expect(page.locator("article")).to_contain_text("Its target has changed")
     expect(page.get_by_role("button", name="Apply")).to_be_disabled()
     page.get_by_label("Reason").fill("Too far away.")
     page.get_by_role("button", name="Reject").click()
+    page.get_by_role("link", name="Back to the inbox").click()
     expect(page.locator(".empty")).to_contain_text("Nothing waits")
 
     page.get_by_role("link", name="Decided").click()
@@ -159,20 +158,22 @@ def test_proposals_are_applied_and_rejected_with_their_diffs(page, agent):
     assert agent.call("knowledge claims", entity="api").claims[0].value == "us-east-2"
 
 
-def test_a_shared_proposal_is_decided_from_any_scope(page, shop):
+def test_a_shared_proposal_is_decided_from_any_scope(page, go, shop):
     with connect(shop, agent="shared") as shared:
         id = shared.call("ontology entity create", name="Head office", propose=True).id
-        go(page, f"inbox/{id}", "Inbox")
+        go(f"inbox/{id}", "Inbox")
         page.get_by_role("button", name="Reject").click()
-        expect(page.locator(".empty")).to_contain_text("Nothing waits")
+        expect(page.locator(".decision")).to_contain_text("Rejected.")
         assert shared.call("ontology proposal show", id=id).proposal.status == "rejected"
 
 
-def test_only_the_operators_page_decides_an_approval(page, agent, shop, operators_link, refused):
+def test_only_the_operators_page_decides_an_approval(
+    page, go, agent, shop, operators_link, refused
+):
     mirror = ask_to_write(agent, "hours.txt", "Open at nine\u202e\n")
     asked = refused("waiting_for_approval", agent.call, "mirror apply", id=mirror)
 
-    go(page, "inbox", "Inbox")
+    go("inbox", "Inbox")
     expect(page.locator(".diff .added")).to_have_text("+Open at nine‹U+202E›")
     expect(page.locator("article")).to_contain_text("Only the operator decides")
     approve = """async (id) => (await import("/api.js")).call("approvals approve", { id })
@@ -182,16 +183,16 @@ def test_only_the_operators_page_decides_an_approval(page, agent, shop, operator
     page.goto(operators_link)
     page.get_by_role("link", name="Inbox").click()
     page.get_by_role("button", name="Approve").click()
-    expect(page.locator(".empty")).to_contain_text("Nothing waits")
+    expect(page.locator(".decision")).to_contain_text("Approved.")
     page.goto("about:blank")
 
     agent.call("mirror apply", id=mirror)
     assert (shop / "hours.txt").read_text().startswith("Open at nine")
 
 
-def test_the_console_reads_and_refuses_to_write(page, agent):
+def test_the_console_reads_and_refuses_to_write(page, go, agent):
     agent.call("ontology entity create", name="Warehouse")
-    go(page, "cypher", "Cypher")
+    go("cypher", "Cypher")
     editor = page.get_by_label("Cypher query")
 
     editor.fill("MATCH (e:Entity {name: 'Warehouse'}) DETACH DELETE e")
@@ -205,12 +206,12 @@ def test_the_console_reads_and_refuses_to_write(page, agent):
     expect(page.locator("h1")).to_have_text("Warehouse")
 
 
-def test_health_shows_the_doctor_the_journal_and_the_log(page):
+def test_health_shows_the_doctor_the_journal_and_the_log(page, card):
     page.keyboard.press("7")
-    expect(card(page, "Doctor")).to_contain_text("The store opens")
-    expect(card(page, "Daemon log")).to_contain_text("started as process")
+    expect(card("Doctor")).to_contain_text("The store opens")
+    expect(card("Daemon log")).to_contain_text("started as process")
     page.get_by_role("button", name="Verify the journal").click()
-    expect(page.locator(".notice")).to_contain_text("Journal, graph and indexes agree")
+    expect(page.get_by_role("status").first).to_contain_text("Journal, graph and indexes agree")
 
 
 def test_the_log_shows_when_the_store_does_not_open(browser, broken_link):
@@ -218,8 +219,8 @@ def test_the_log_shows_when_the_store_does_not_open(browser, broken_link):
         page.goto(broken_link)
         expect(page.get_by_role("alert")).to_be_visible()
         page.get_by_role("link", name="Health").click()
-        expect(card(page, "Daemon log")).to_contain_text("started as process")
-        expect(card(page, "Doctor")).to_contain_text("format 999")
+        expect(page.locator(".tail")).to_contain_text("started as process")
+        expect(page.locator("section", has_text="Doctor")).to_contain_text("format 999")
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(page):
@@ -232,9 +233,9 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page):
     expect(body).to_have_css("background-color", light)
 
 
-def test_the_chooser_switches_scope(page, agent):
+def test_the_chooser_switches_scope(page, go, agent):
     agent.call("ontology entity create", name="Private matter")
-    go(page, "entities?q=private", "Entities")
+    go("entities?q=private", "Entities")
     expect(page.locator("tbody a")).to_have_text(["Private matter"])
     page.get_by_label("Scope").select_option("default")
     expect(page.locator(".empty")).to_contain_text("No entity matches")
@@ -247,7 +248,7 @@ def test_a_wrong_link_or_address_says_what_to_do(page, link):
     expect(page.get_by_role("alert")).to_contain_text("link that kk ui printed")
 
 
-def test_stored_text_stays_text_in_every_view(page, agent, refused):
+def test_stored_text_stays_text_in_every_view(page, go, card, agent, refused):
     def shows_it(*selectors):
         for selector in selectors:
             expect(page.locator(selector).first).to_contain_text(MARKUP)
@@ -266,28 +267,30 @@ def test_stored_text_stays_text_in_every_view(page, agent, refused):
     agent.call("job checkpoint", task=task.id, summary=MARKUP)
     refused("completion_refused", agent.call, "task complete", id=task.id, summary="Done.")
 
-    go(page, "entities", "Entities")
+    go("entities", "Entities")
     shows_it("tbody")
-    go(page, f"constellation?around={entity}", "Constellation")
+    go(f"constellation?around={entity}", "Constellation")
     shows_it(".panel h2", ".panel .rule", ".panel .pair")
-    go(page, "tasks", "Tasks")
+    go("tasks", "Tasks")
     shows_it(".board")
-    go(page, f"tasks/{task.id}", MARKUP)
+    go(f"tasks/{task.id}", MARKUP)
     shows_it(".lead", ".gate pre", "section:has-text('Checkpoints') .value")
-    card(page, "Terms").get_by_role("link", name="Evil").click()
+    card("Terms").get_by_role("link", name="Evil").click()
     expect(page.locator("h1")).to_have_text(name)
-    page.locator("summary", has_text="gadget").click()
+    card("Facts").locator("summary", has_text="gadget").click()
     shows_it(".lead", ".rule", ".body blockquote p", ".body blockquote code")
     assert page.title().startswith(name)
-    go(page, "recall?q=evil gadget", "Recall")
+    go("recall?q=evil gadget", "Recall")
     shows_it(".hit")
-    go(page, f"inbox/{proposal.id}", "Inbox")
+    go(f"inbox/{proposal.id}", "Inbox")
     shows_it(".diff", "article .facts")
-    go(page, "cypher?q=MATCH (c:Claim {key: 'gadget'}) RETURN c, [c.value]", "Cypher")
+    go("cypher?q=MATCH (c:Claim {key: 'gadget'}) RETURN c, [c.value]", "Cypher")
     page.keyboard.press("Control+Enter")
     page.locator(".answer summary").click()
     shows_it(".answer summary", ".answer dl", ".answer .item")
-    go(page, "health", "Health")
+    go("rules", "Rules")
+    shows_it(".rule")
+    go("health", "Health")
     shows_it(".timeline")
     page.keyboard.press("/")
     page.keyboard.type("evil")

@@ -111,3 +111,20 @@ def test_the_pulse_moves_with_a_commit_and_is_for_this_machine_alone(kk, client,
     assert after.commits == before.commits + 2
     assert (after.proposals, after.scopes) == (1, ["default", "other", "shared"])
     refused("needs_local_files", client(cwd=None).call, "workbench pulse")
+
+
+def test_a_decision_on_what_is_stale_holds_only_for_the_code_that_was_shown(kk, root, refused):
+    def settle(entry):
+        return kk.call("workbench settle", id=entry.id, seen=entry.version, verdict="confirm")
+
+    (root / "tox.ini").write_text("one")
+    kk.remember("Tests run with tox.", cite=["tox.ini"])
+    (root / "tox.ini").write_text("two words")
+    [shown] = kk.stale().stale
+    (root / "tox.ini").write_text("three more words")
+
+    refused("changed_meanwhile", settle, shown)
+    [shown] = kk.stale().stale
+    assert kk.call("workbench pulse").stale == 1
+    settle(shown)
+    assert "no longer stale" in refused("changed_meanwhile", settle, shown).message

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from starlette.testclient import TestClient
 
-from knowledge_kernel.operations.base import REGISTRY
+from knowledge_kernel.server.hosting import whole_wiring
 from knowledge_kernel.server.workbench.site import OPERATIONS, STATIC, Workbench
 
 OWN_FILES = [p for p in STATIC.rglob("*.*") if "vendor" not in p.relative_to(STATIC).parts]
@@ -65,11 +65,9 @@ def test_only_its_own_token_from_its_own_page_gets_in(web, workbench, operator, 
 
 def test_the_token_reaches_no_operation_that_the_page_does_not_use(web, workbench):
     scripts = "".join(path.read_text() for path in OWN_FILES)
-    called = set(re.findall(r'call\("([a-z ]+)"', scripts))
-    decisions = {"approvals approve", "approvals deny"}
-    decisions |= {"ontology proposal apply", "ontology proposal reject"}
+    called = set(re.findall(r'call\(\s*"([a-z ]+)"', scripts))
 
-    assert called | decisions == OPERATIONS <= REGISTRY.keys()
+    assert called == OPERATIONS <= whole_wiring().by_name.keys()
     assert post(web, "/api/mirror/exec", workbench.token)["error"]["code"] == "token_role"
 
 

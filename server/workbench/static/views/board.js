@@ -1,69 +1,52 @@
 // The tasks, in a lane for each state.
 
 import { call } from "../api.js";
-import { debounced, fill, h, latest } from "../dom.js";
+import { h } from "../dom.js";
 import { capital, counted, number, words } from "../format.js";
-import { badge, empty, failure, header, meta, time, toneOf, walkable } from "../parts.js";
-import { href, remember } from "../routes.js";
-
-export const live = true;
+import { badge, empty, filter, header, meta, time, toneOf, walk } from "../parts.js";
+import { href, steer } from "../routes.js";
 
 const AT_FIRST = 30;
 
-export default async function board({ query, refresh }) {
-  const limit = Number(query.get("limit")) || AT_FIRST;
-  const search = h("input", {
-    type: "search",
-    placeholder: "Title, label or entity",
-    "aria-label": "Filter",
-    "data-key": "filter",
-    value: query.get("q"),
-  });
-  const [tally, lanes] = [h("span", { role: "status" }), h(".board.scrolls")];
-
-  function showMore() {
-    remember("tasks", null, { q: search.value, limit: limit * 4 });
-    refresh();
-  }
+export default async function board({ query }) {
+  const [limit, search] = [Number(query.limit) || AT_FIRST, (query.q ?? "").trim()];
+  const { lanes } = await call("workbench board", { search, limit });
+  const count = lanes.reduce((sum, { total }) => sum + total, 0);
+  const first = lanes.find(({ total }) => total)?.cards[0];
   const lane = ({ status, cards, total }) =>
     h(
       `section.lane.${toneOf(status)}`,
+      { key: status },
       h("h2", h("span.dot"), capital(words(status)), h("span.count", number(total))),
-      walkable(
-        h(
-          ".scrolls",
-          cards.map(ticket),
-          total > cards.length &&
-            h("button", { onclick: showMore, "data-key": status }, "Show more"),
-        ),
+      h(
+        ".scrolls",
+        { onkeydown: walk() },
+        cards.map((card) => ticket(card, card === first)),
+        total > cards.length &&
+          h("button", { onclick: () => steer({ limit: limit * 4 }) }, "Show more"),
       ),
     );
-  function show(reply) {
-    const total = reply.lanes.reduce((sum, lane) => sum + lane.total, 0);
-    const shown = reply.lanes.filter(({ status, total }) => total || status !== "cancelled");
-    fill(tally, counted(total, "task"));
-    if (total) fill(lanes, shown.map(lane));
-    else if (search.value) fill(lanes, empty("No task matches"));
-    else
-      fill(
-        lanes,
-        empty(
-          "No tasks yet",
-          "`kk task create TITLE --check COMMAND` makes one that the kernel can verify.",
-        ),
+  const nothing = search
+    ? empty("No task matches")
+    : empty(
+        "No tasks yet",
+        "`kk task create TITLE --check COMMAND` makes one that the kernel can verify.",
       );
-  }
-  const load = latest(
-    () => call("workbench board", { search: search.value.trim(), limit }),
-    show,
-    (error) => fill(lanes, failure(error)),
+  return h(
+    ".page.whole",
+    header(
+      "Tasks",
+      h("span", { role: "status" }, counted(count, "task")),
+      filter("Filter", "Title, label or entity"),
+    ),
+    h(
+      ".board.scrolls",
+      { onkeydown: crossLanes },
+      count
+        ? lanes.filter(({ status, total }) => total || status !== "cancelled").map(lane)
+        : nothing,
+    ),
   );
-  search.addEventListener("input", () => remember("tasks", null, { q: search.value }));
-  search.addEventListener("input", debounced(load));
-  lanes.addEventListener("keydown", crossLanes);
-  await load();
-  lanes.querySelector("a")?.setAttribute("data-focus", "");
-  return h(".page.whole", header("Tasks", tally, search), lanes);
 }
 
 function crossLanes(event) {
@@ -74,7 +57,7 @@ function crossLanes(event) {
   event.preventDefault();
 }
 
-function ticket({ task, run, gates, waits_for }) {
+function ticket({ task, run, gates, waits_for }, isFirst) {
   const open = !["completed", "cancelled"].includes(task.status);
   const badges = [
     open && task.priority < 2 && badge("warn", `P${task.priority}`),
@@ -87,7 +70,7 @@ function ticket({ task, run, gates, waits_for }) {
   ].filter(Boolean);
   return h(
     "a.card.ticket",
-    { href: href("tasks", task.id) },
+    { key: task.id, href: href("tasks", task.id), "data-focus": isFirst },
     h("strong.clamp", task.title),
     ["blocked", "cancelled"].includes(task.status) && task.reason && h(".soft.clamp", task.reason),
     badges.length > 0 && h(".chips", badges),

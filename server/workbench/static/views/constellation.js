@@ -2,10 +2,13 @@
 
 import { call } from "../api.js";
 import { Chart } from "../chart.js";
-import { fill, h, latest } from "../dom.js";
-import { counted, number, words } from "../format.js";
-import { dot, empty, failure, header, iconButton, meta, walkable } from "../parts.js";
-import { href, remember } from "../routes.js";
+import { h } from "../dom.js";
+import { failure } from "../failure.js";
+import { counted, number, slotName } from "../format.js";
+import { live } from "../live.js";
+import { badge, dot, empty, header, iconButton, meta, walk } from "../parts.js";
+import { href, note } from "../routes.js";
+import { Component, h as element } from "../vendor/preact/preact.mjs";
 
 const AT_FIRST = 60;
 const AT_A_TIME = 25;
@@ -13,140 +16,99 @@ const MOST = 600;
 const IN_PANEL = 10;
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-export default async function constellation({ query, signal, onChange, refresh }) {
-  const around = query.get("around");
-  let sky = await call("workbench graph", { around, limit: around ? AT_A_TIME : AT_FIRST });
-  if (!sky.total) {
-    onChange(refresh);
-    const hint =
-      "`kk import .` takes in your notes, and `kk ontology extract --apply` finds what they state.";
-    return h(".page", header("Constellation"), empty("No entities yet", hint));
+const LABEL =
+  "The constellation. Arrow keys select an entity, e brings in its neighbours, Enter opens it.";
+
+const pageOf = ({ id, type }) => href(type === "task" ? "tasks" : "entities", id);
+
+export default async function constellation({ query: { around }, memory }) {
+  const { sky: before } = memory;
+  const request = before
+    ? {
+        shown: before.entities.map(({ id }) => id),
+        limit: before.entities.length < before.total ? 0 : Math.max(0, AT_FIRST - before.total),
+      }
+    : { around, limit: around ? AT_A_TIME : AT_FIRST };
+  const [sky, totals] = await Promise.all([
+    call("workbench graph", request),
+    call("knowledge stats"),
+  ]);
+  // The reader may have expanded it meanwhile, and that answer is the newer one.
+  if (memory.sky === before) memory.sky = sky;
+  if (!before) memory.selected = sky.centre;
+  if (sky.total) return element(Stage, { memory, totals });
+  const hint =
+    "`kk ontology extract --apply` finds what your notes state. The repository is under Files and Rules.";
+  return h(".page", header("Constellation"), empty("No entities yet", hint));
+}
+
+/** `memory` has the `sky` that is drawn and the id that is `selected`, so that Back finds both. */
+class Stage extends Component {
+  #chart = null;
+  #leaving = new AbortController();
+  #growing = Promise.resolve();
+
+  componentDidMount() {
+    const { memory } = this.props;
+    const onSelect = (entity) => {
+      memory.selected = entity?.id;
+      if (this.base.querySelector(".panel").contains(document.activeElement)) this.#canvas.focus();
+      this.setState({ problem: null });
+    };
+    this.#chart = new Chart(this.#canvas, { onSelect, onExpand: (entity) => this.#expand(entity) });
+    addEventListener("themechange", () => this.#chart.paint(), { signal: this.#leaving.signal });
+    this.#chart.show(memory.sky);
+    this.#chart.select(memory.selected);
   }
 
-  const label =
-    "The constellation. Arrow keys select an entity, e brings in its neighbours, Enter opens it.";
-  const canvas = h(".canvas", {
-    tabindex: 0,
-    role: "application",
-    "aria-label": label,
-    "data-focus": true,
-  });
-  const [tally, legend, panel] = [
-    h(".subtitle", { role: "status" }),
-    h(".legend"),
-    h("aside.panel", { "aria-label": "Details" }),
-  ];
-  const more = h("button", { onclick: () => grow({ limit: AT_FIRST }) }, "Show more");
-  const fail = (error) => fill(panel, failure(error));
-  const inspect = latest(
-    (entity) => entity && call("knowledge claims", { entity: entity.id }),
-    (reply, entity) => {
-      const hadFocus = panel.contains(document.activeElement);
-      fill(panel, reply ? summary(reply.claims, entity) : roster());
-      if (hadFocus) canvas.focus();
-    },
-    fail,
-  );
-  let chart;
-
-  function show() {
-    chart.show(sky);
-    const { entities, ties, total } = sky;
-    const of = entities.length < total ? `${number(entities.length)} of ` : "";
-    fill(tally, `${of}${counted(total, "entity", "entities")}, ${counted(ties.length, "link")}`);
-    more.hidden = entities.length >= Math.min(total, MOST);
-    const types = [...Map.groupBy(entities, ({ type }) => type)].sort(
-      ([, a], [, b]) => b.length - a.length,
-    );
-    fill(
-      legend,
-      types.slice(0, 10).map(([type]) => h("span", dot(type), type)),
-    );
+  componentDidUpdate(props) {
+    if (props === this.props) return;
+    this.#chart.show(this.props.memory.sky, { still: true });
+    this.forceUpdate();
   }
 
-  // One after another, since each request says what the one before has drawn.
-  let growing = Promise.resolve();
-  function grow(request) {
-    growing = growing
-      .then(async () => {
-        sky = await call("workbench graph", { shown: chart.ids, ...request });
-        if (signal.aborted) return;
-        show();
-        await inspect(chart.selected);
-      })
-      .catch(fail);
-    return growing;
+  componentWillUnmount() {
+    this.#leaving.abort();
+    this.#chart.destroy();
   }
 
-  function expand({ id }) {
+  get #canvas() {
+    return this.base.querySelector(".canvas");
+  }
+
+  /** One after another, since each request says what the one before has drawn. */
+  #grow(request, then) {
+    const grow = async () => {
+      const sky = await call("workbench graph", { shown: this.#chart.ids, ...request });
+      if (this.#leaving.signal.aborted) return;
+      this.#chart.show((this.props.memory.sky = sky));
+      then?.();
+      this.setState({ problem: null });
+    };
+    this.#growing = this.#growing
+      .then(grow)
+      .catch((error) => this.setState({ problem: failure(error) }));
+  }
+
+  #expand({ id }) {
     // A full drawing starts afresh from here: more would be neither readable nor smooth.
-    return chart.ids.length < MOST ? grow({ around: id, limit: AT_A_TIME }) : centre({ id });
+    if (this.#chart.ids.length < MOST) this.#grow({ around: id, limit: AT_A_TIME });
+    else this.#centre({ id });
   }
 
-  function centre({ id }) {
-    remember("constellation", null, { around: id });
-    return grow({ around: id, shown: [], limit: AT_A_TIME }).then(
-      () => signal.aborted || chart.fit(),
-    );
+  #centre({ id }) {
+    note({ around: id });
+    this.#grow({ around: id, shown: [], limit: AT_A_TIME }, () => this.#chart.fit());
   }
 
-  const pageOf = ({ id, type }) => href(type === "task" ? "tasks" : "entities", id);
-
-  function roster() {
-    const row = ({ id, name, type, claims, constraints }) =>
-      h(
-        "button",
-        { onclick: () => chart.select(id) },
-        dot(type),
-        h("span.clip", name),
-        claims + constraints > 0 && h("span.faint", counted(claims + constraints, "claim")),
-      );
-    return [h("h3", "In view"), walkable(h(".roster", sky.entities.map(row)))];
-  }
-
-  function summary(claims, entity) {
-    const { constraint: rules = [], attribute: facts = [] } = Object.groupBy(
-      claims,
-      ({ kind }) => kind,
-    );
-    const hidden = chart.beyond(entity);
-    const part = (title, items, row) =>
-      items.length > 0 && [
-        h("h3", title, h("span.count", number(items.length))),
-        h("ul", items.slice(0, IN_PANEL).map(row)),
-        items.length > IN_PANEL &&
-          h("a", { href: pageOf(entity) }, `${number(items.length - IN_PANEL)} more`),
-      ];
-    return [
-      h(
-        "header",
-        h("h2", dot(entity.type), entity.name),
-        iconButton("close", "Back to the list", () => chart.select(null)),
-      ),
-      meta(entity.type, counted(entity.neighbours, "neighbour")),
-      entity.description && h("p", entity.description),
-      h(
-        ".actions",
-        h("a.button.primary", { href: pageOf(entity) }, "Open"),
-        hidden > 0 &&
-          h("button", { onclick: () => expand(entity) }, `Expand +${Math.min(hidden, AT_A_TIME)}`),
-        h("button", { onclick: () => centre(entity) }, "Only this"),
-      ),
-      part("Rules", rules, (claim) => h("li.rule", claim.value)),
-      part("Facts", facts, (claim) =>
-        h("li.pair", h("span.soft", words(claim.key)), h("span.clamp", claim.value)),
-      ),
-    ];
-  }
-
-  canvas.addEventListener("pointerdown", () => canvas.focus());
-  canvas.addEventListener("keydown", (event) => {
+  #onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const chart = this.#chart;
     const { selected } = chart;
     const actions = {
       Escape: () => chart.select(null),
       Enter: () => selected && (location.hash = pageOf(selected)),
-      e: () => selected && expand(selected),
+      e: () => selected && this.#expand(selected),
       "+": () => chart.zoom(1.25),
       "=": () => chart.zoom(1.25),
       "-": () => chart.zoom(0.8),
@@ -156,38 +118,136 @@ export default async function constellation({ query, signal, onChange, refresh }
     else if (event.key in actions) actions[event.key]();
     else return;
     event.preventDefault();
-  });
+  }
 
-  // The drawing can start only once the page has given it a size.
-  const sized = new ResizeObserver(() => {
-    if (!canvas.clientWidth) return;
-    sized.disconnect();
-    chart = new Chart(canvas, { onSelect: inspect, onExpand: expand });
-    addEventListener("themechange", () => chart.paint(), { signal });
-    signal.addEventListener("abort", () => chart.destroy());
-    show();
-    chart.select(sky.centre);
-  });
-  sized.observe(canvas);
-  onChange(() =>
-    grow({ limit: sky.entities.length < sky.total ? 0 : Math.max(0, AT_FIRST - sky.total) }),
-  );
+  render({ memory: { sky }, totals }, { problem }) {
+    const { entities, ties, total } = sky;
+    const tasks = entities.filter(({ type }) => type === "task").length;
+    const of = (drawn, all, ...names) =>
+      `${drawn < all ? `${number(drawn)} of ` : ""}${counted(all, ...names)}`;
+    const tally = [
+      of(entities.length - tasks, totals.entities, "entity", "entities"),
+      totals.tasks > 0 && of(tasks, totals.tasks, "task"),
+      counted(ties.length, "tie"),
+    ];
+    const types = [...Map.groupBy(entities, ({ type }) => type)].sort(
+      ([, a], [, b]) => b.length - a.length,
+    );
+    const more =
+      entities.length < Math.min(total, MOST) &&
+      h("button", { onclick: () => this.#grow({ limit: AT_FIRST }) }, "Show more");
+    const selected = this.#chart?.selected;
+    return h(
+      ".constellation",
+      h(
+        ".stage",
+        h(".canvas", {
+          tabindex: 0,
+          role: "application",
+          "aria-label": LABEL,
+          "data-focus": true,
+          onpointerdown: () => this.#canvas.focus(),
+          onkeydown: (event) => this.#onKey(event),
+        }),
+        h(
+          "header.top",
+          h(
+            "div",
+            h("h1", "Constellation"),
+            h(".subtitle", { role: "status" }, tally.filter(Boolean).join(", ")),
+          ),
+          h(".actions", more),
+        ),
+        h(
+          "p.hint",
+          h("kbd", "← ↑ ↓ →"),
+          " select  ",
+          h("kbd", "e"),
+          " expand  ",
+          h("kbd", "Enter"),
+          " open",
+        ),
+        h(
+          ".legend",
+          types.slice(0, 10).map(([type]) => h("span", dot(type), type)),
+        ),
+        h(
+          ".tools",
+          iconButton("plus", "Zoom in", () => this.#chart.zoom(1.25)),
+          iconButton("minus", "Zoom out", () => this.#chart.zoom(0.8)),
+          iconButton("fit", "Fit to the window", () => this.#chart.fit()),
+        ),
+      ),
+      h(
+        "aside.panel.scrolls",
+        { "aria-label": "Details" },
+        problem,
+        selected ? this.#summary(selected) : this.#roster(entities),
+      ),
+    );
+  }
 
-  const tools = h(
-    ".tools",
-    iconButton("plus", "Zoom in", () => chart.zoom(1.25)),
-    iconButton("minus", "Zoom out", () => chart.zoom(0.8)),
-    iconButton("fit", "Fit to the window", () => chart.fit()),
+  #roster(entities) {
+    const row = ({ id, name, type, claims, constraints }) =>
+      h(
+        "button",
+        { key: id, onclick: () => this.#chart.select(id) },
+        dot(type),
+        h("span.clip", name),
+        claims + constraints > 0 && h("span.faint", counted(claims + constraints, "claim")),
+      );
+    return [h("h3", "In view"), h(".roster", { onkeydown: walk() }, entities.map(row))];
+  }
+
+  #summary(entity) {
+    const hidden = this.#chart.beyond(entity);
+    return [
+      h(
+        "header",
+        h("h2", dot(entity.type), entity.name),
+        iconButton("close", "Back to the list", () => this.#chart.select(null)),
+      ),
+      meta(entity.type, counted(entity.neighbours, "neighbour")),
+      entity.description && h("p", entity.description),
+      h(
+        ".actions",
+        h("a.button.primary", { href: pageOf(entity) }, "Open"),
+        hidden > 0 &&
+          h(
+            "button",
+            { onclick: () => this.#expand(entity) },
+            `Expand +${Math.min(hidden, AT_A_TIME)}`,
+          ),
+        h("button", { onclick: () => this.#centre(entity) }, "Only this"),
+      ),
+      live(".claims", entity.id, () => claimsOf(entity)),
+    ];
+  }
+}
+
+async function claimsOf(entity) {
+  const { claims, stale } = await call("knowledge claims", { entity: entity.id });
+  const { constraint: rules = [], attribute: facts = [] } = Object.groupBy(
+    claims,
+    ({ kind }) => kind,
   );
-  const heading = h("header.top", h("div", h("h1", "Constellation"), tally), h(".actions", more));
-  const hint = h(
-    "p.hint",
-    h("kbd", "← ↑ ↓ →"),
-    " select  ",
-    h("kbd", "e"),
-    " expand  ",
-    h("kbd", "Enter"),
-    " open",
-  );
-  return h(".constellation", h(".stage", canvas, heading, hint, legend, tools), panel);
+  const mark = ({ id }) => stale[id] && [" ", badge("stale")];
+  const part = (title, items, row) =>
+    items.length > 0 && [
+      h("h3", title, h("span.count", number(items.length))),
+      h("ul", items.slice(0, IN_PANEL).map(row)),
+      items.length > IN_PANEL &&
+        h("a", { href: pageOf(entity) }, `${number(items.length - IN_PANEL)} more`),
+    ];
+  return [
+    part("Own rules", rules, (claim) => h("li.rule", { key: claim.id }, claim.value, mark(claim))),
+    part("Facts", facts, (claim) =>
+      h(
+        "li.pair",
+        { key: claim.id },
+        h("span.soft", slotName(claim.slot)),
+        h("span.clamp", claim.value, mark(claim)),
+      ),
+    ),
+  ];
 }

@@ -1,20 +1,11 @@
 // A console for reading the graph, with the saved queries and the schema at hand.
 
 import { call } from "../api.js";
-import { fill, h, latest } from "../dom.js";
+import { h } from "../dom.js";
 import { counted, number } from "../format.js";
-import {
-  card,
-  disclosure,
-  empty,
-  facts,
-  failure,
-  header,
-  meta,
-  table,
-  walkable,
-} from "../parts.js";
-import { pageOf, remember } from "../routes.js";
+import { live } from "../live.js";
+import { card, disclosure, empty, facts, header, meta, table, walk } from "../parts.js";
+import { pageOf, steer } from "../routes.js";
 
 const MOST_ROWS = 500;
 const FIRST = `MATCH (e:Entity)-[:HAS_ASPECT]->(:Aspect)-[:HAS_CLAIM]->(c:Claim {status: 'current'})
@@ -22,37 +13,31 @@ RETURN e.name AS entity, c.slot AS slot, c.value AS value, c.version AS version
 ORDER BY entity, slot
 LIMIT 50`;
 
-export default async function cypher({ query }) {
+export default async function cypher({ query, memory }) {
   const [schema, { audits }] = await Promise.all([call("schema"), call("audit list")]);
+  // A query in a link is shown, and runs only once the reader has asked for that.
+  memory.text ??= query.q ?? sessionStorage.getItem("cypher") ?? FIRST;
+  const keep = (text) => sessionStorage.setItem("cypher", (memory.text = text));
+  function run(text = memory.text) {
+    keep((document.querySelector(".editor textarea").value = text));
+    memory.asked = text;
+    steer({ q: text });
+  }
   const editor = h("textarea", {
     rows: 6,
-    spellcheck: "false",
+    spellcheck: false,
     "aria-label": "Cypher query",
     "data-focus": true,
-    value: query.get("q") ?? FIRST,
+    defaultValue: memory.text,
+    oninput: ({ target }) => keep(target.value),
+    onkeydown: ({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && run(),
   });
-  const results = h("div");
-
-  const ask = latest(
-    async (text) => {
-      results.ariaBusy = "true";
-      const started = performance.now();
-      return answer(
-        await call("cypher", { query: text, limit: MOST_ROWS }),
-        performance.now() - started,
-      );
-    },
-    (content) => (fill(results, content).ariaBusy = "false"),
-    (error) => (fill(results, failure(error)).ariaBusy = "false"),
-  );
-  function run(text = editor.value) {
-    editor.value = text;
-    remember("cypher", null, { q: text });
-    ask(text);
-  }
-  editor.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run();
-  });
+  const { asked } = memory;
+  const results =
+    asked &&
+    live("div", asked, async () =>
+      answer(await call("cypher", { query: asked, limit: MOST_ROWS })),
+    );
 
   const tableRow = ({ name, columns, ends }) =>
     disclosure(name, h("code", name), () => [
@@ -88,12 +73,11 @@ export default async function cypher({ query }) {
         card(
           "Saved queries",
           audits.length,
-          walkable(
-            h(
-              ".roster.saved",
-              audits.map(({ question, query }) =>
-                h("button", { onclick: () => run(query) }, question),
-              ),
+          h(
+            ".roster.saved",
+            { onkeydown: walk() },
+            audits.map(({ question, query }) =>
+              h("button", { onclick: () => run(query) }, question),
             ),
           ),
         ),
@@ -104,20 +88,17 @@ export default async function cypher({ query }) {
   );
 }
 
-function answer({ columns, rows, truncated }, milliseconds) {
+function answer({ columns, rows, truncated }) {
   if (!rows.length) return empty("No rows");
   const size = truncated
     ? `The first ${number(rows.length)} rows; kk cypher gives all`
     : counted(rows.length, "row");
   return [
-    meta(size, `${number(Math.round(milliseconds))} ms`),
+    meta(size),
     h(
-      ".card.answer",
+      ".card.answer.scrolls",
       { tabindex: 0 },
-      table(
-        columns,
-        rows.map((row) => row.map((value) => h("div", cell(value)))),
-      ),
+      table(columns, rows, (row) => row.map((value) => h("div", cell(value)))),
     ),
   ];
 }
@@ -126,8 +107,10 @@ function cell(value) {
   if (value?._label) {
     const { _label: table, ...fields } = value;
     const title = fields.name ?? fields.title ?? fields.value ?? fields.type ?? fields.id ?? "";
-    return disclosure(null, h("span", h("span.soft", String(table)), " ", String(title)), () =>
-      cell(fields),
+    return disclosure(
+      String(fields.id ?? title),
+      h("span", h("span.soft", String(table)), " ", String(title)),
+      () => cell(fields),
     );
   }
   if (value === null) return h("span.faint", "null");

@@ -6,6 +6,7 @@ import { counted, number, words } from "../format.js";
 import {
   badge,
   card,
+  claimText,
   disclosure,
   dot,
   empty,
@@ -14,13 +15,14 @@ import {
   header,
   listCard,
   meta,
+  rule,
+  staleNote,
   time,
 } from "../parts.js";
 import { href } from "../routes.js";
 
-export const live = true;
-
 const AT_ONCE = 40;
+const MOST_VERSIONS = 20;
 
 export default async function entity({ id }) {
   const [page, history] = await Promise.all([
@@ -28,11 +30,27 @@ export default async function entity({ id }) {
     call("knowledge history", { entity: id }),
   ]);
   const { entity, aliases, constraints, claims, links, assertions, memories, mentions } = page;
+  // By its name it stands for the shared entity of that name too, as it does for a task.
+  const about = entity.status === "active" && entity.type !== "task" ? [id, entity.name] : [id];
+  const binding = await call("rules", { about });
   const lineages = Map.groupBy(history.claims, (claim) => claim.lineage);
-  const rows = (key, found, row) =>
-    some(key, found, (claim) =>
-      claimRow(claim, row(claim), lineages.get(claim.lineage) ?? [claim]),
-    );
+  const withVersions = (key, claim, summary) =>
+    claimRow(key, summary, lineages.get(claim.lineage) ?? [claim]);
+  const factRow = (claim) => withVersions(claim.lineage, claim, fact(claim, page.stale[claim.id]));
+  const changeRow = (claim) => withVersions(`change ${claim.id}`, claim, change(claim));
+  const ruleRow = (each) => {
+    const own = constraints.find((claim) => claim.id === each.id);
+    const shown = rule(own ? { ...each, text: own.value } : each, binding.stale[each.id]);
+    return own ? withVersions(own.lineage, own, shown) : h(".inherited", { key: each.id }, shown);
+  };
+  // A rule for some paths binds no work on the entity as such, but it is the entity's own.
+  const narrow = new Set(
+    constraints.flatMap(({ id, applies_to }) => (applies_to.length ? id : [])),
+  );
+  const forPaths = narrow.size
+    ? (await call("rules")).rules.filter(({ id }) => narrow.has(id))
+    : [];
+  const rules = [...forPaths, ...binding.rules];
   const aspects = [...Map.groupBy(claims, (claim) => claim.slot.split("/")[0])];
   const changes = history.claims.toSorted((a, b) => b.valid_from.localeCompare(a.valid_from));
 
@@ -60,13 +78,15 @@ export default async function entity({ id }) {
       ".columns",
       h(
         ".stack",
-        constraints.length > 0 &&
-          card("Rules", constraints.length, rows("rules", constraints, rule)),
+        rules.length > 0 &&
+          card("Rules that bind it", rules.length, some("rules", rules, ruleRow, 12)),
         claims.length > 0 &&
           card(
             "Facts",
             claims.length,
-            aspects.map(([name, found]) => [h("h3.band", name), rows(name, found, fact)]),
+            aspects.map(([name, found]) =>
+              h("div", { key: name }, h("h3.band", name), some(name, found, factRow)),
+            ),
           ),
         !claims.length &&
           !constraints.length &&
@@ -95,7 +115,7 @@ export default async function entity({ id }) {
             some("links", links, (link) => linkRow(link, entity), 12),
           ),
         changes.length > 0 &&
-          card("History", changes.length, h(".timeline", some("history", changes, change, 8))),
+          card("History", changes.length, some("history", changes, changeRow, 8)),
       ),
     ),
   );
@@ -106,8 +126,8 @@ function some(key, items, row, count = AT_ONCE) {
   return [
     items.slice(0, count).map(row),
     rest.length > 0 &&
-      disclosure(`${key}:${rest.length}`, h("span.soft", `${number(rest.length)} more`), () =>
-        some(key, rest, row, 200),
+      disclosure(`${key}:more`, h("span.soft", `${number(rest.length)} more`), () =>
+        some(`${key}+`, rest, row, 200),
       ),
   ];
 }
@@ -115,64 +135,62 @@ function some(key, items, row, count = AT_ONCE) {
 const belowAspect = ({ group_name, key }) =>
   words(group_name === "general" ? key : `${group_name} / ${key}`);
 
-const fact = (claim) =>
-  h(".pair", h("span.soft", belowAspect(claim)), h("span.value", claim.value));
-
-const rule = (claim) =>
+const fact = (claim, stale) =>
   h(
-    ".rule",
-    h("span.value", claim.value),
-    meta(
-      claim.paths.length > 0 && ["guards ", h("code", claim.paths.join(" "))],
-      claim.check && ["checked by ", h("code", claim.check)],
-    ),
+    ".pair",
+    h("span.soft", belowAspect(claim)),
+    h("div", h("span.value", claim.value), staleNote(stale)),
   );
 
-function claimRow(claim, summary, versions) {
-  return disclosure(
-    claim.lineage,
-    [summary, versions.length > 1 && badge("plain", counted(versions.length, "version"))],
-    async () => {
-      const [grounds] = (await call("knowledge why", { entity: claim.id })).claims;
-      return [
-        meta(
-          h("code", claim.slot),
-          h("code", claim.id),
-          claim.confidence < 1 && `confidence ${claim.confidence}`,
-        ),
-        h("h3", "Evidence"),
-        grounds.evidence.length
-          ? grounds.evidence.map(evidence)
-          : h("p.soft", `None: ${claim.actor} stated it outright.`),
-        h("h3", "Versions"),
-        h(".timeline", versions.toReversed().map(version)),
-      ];
-    },
+const change = (claim) =>
+  h(
+    "div",
+    h(".clamp", claimText(claim.kind === "constraint" ? { ...claim, slot: "rule" } : claim)),
+    meta(time(claim.valid_from)),
   );
+
+function claimRow(key, summary, versions) {
+  const count = versions.length > 1 && badge("plain", counted(versions.length, "version"));
+  return disclosure(key, [summary, key === versions[0].lineage && count], async () => {
+    const latest = versions.toReversed().slice(0, MOST_VERSIONS);
+    const reasons = await Promise.all(
+      latest.map(({ id }) => call("knowledge why", { entity: id })),
+    );
+    return [
+      meta(
+        h("code", latest[0].slot),
+        versions.length > latest.length && `the latest ${latest.length}`,
+      ),
+      h(
+        ".timeline",
+        reasons.map(({ claims }) => version(claims[0])),
+      ),
+    ];
+  });
 }
 
-const version = (claim) =>
+const version = ({ claim, evidence: grounds, proposal, withdrawal }) =>
   h(
     `.event.${claim.status === "current" ? "now" : "past"}`,
+    { key: claim.id },
     h("span.value", claim.value),
     meta(
       `v${claim.version}`,
       ["from ", time(claim.valid_from)],
       claim.valid_to && ["until ", time(claim.valid_to)],
-      claim.actor,
+      claim.confidence < 1 && `confidence ${claim.confidence}`,
+      h("code", claim.id),
+    ),
+    meta(
+      proposal
+        ? `Proposed by ${proposal.actor}, applied by ${proposal.decided_by}`
+        : `Stated by ${claim.actor}`,
+      proposal?.reason !== claim.reason && proposal?.reason,
       claim.reason,
+      !grounds.length && "no evidence",
     ),
-  );
-
-const change = (claim) =>
-  h(
-    `.event.${claim.status === "current" ? "now" : "past"}`,
-    h(
-      ".clamp",
-      claim.kind !== "constraint" && h("span.soft", words(claim.key), ": "),
-      h("span.value", claim.value),
-    ),
-    meta(time(claim.valid_from), claim.actor, claim.status !== "current" && claim.status),
+    withdrawal && meta(`Withdrawn by ${withdrawal.actor}`, time(withdrawal.at), withdrawal.reason),
+    grounds.map(evidence),
   );
 
 function linkRow(link, entity) {
@@ -181,7 +199,7 @@ function linkRow(link, entity) {
     link.source_id === entity.id
       ? [type, " ", entityLink(link.target_id, link.target)]
       : [entityLink(link.source_id, link.source), " ", type, h("span.faint", " this")];
-  return h(".link", h("div", parts), link.reason && meta(link.reason));
+  return h(".link", { key: link.id }, h("div", parts), link.reason && meta(link.reason));
 }
 
 const assertion = (said) =>

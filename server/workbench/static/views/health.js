@@ -1,41 +1,46 @@
 // The doctor's findings, the store's numbers, the latest commits and the daemon's log.
 
 import { call, post } from "../api.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
+import { failure, prose } from "../failure.js";
 import { bytes, counted, number, words } from "../format.js";
-import { badge, block, card, facts, failure, header, mark, meta, prose, time } from "../parts.js";
+import { live, local } from "../live.js";
+import { badge, block, card, facts, header, mark, meta, time } from "../parts.js";
 import { pageOf } from "../routes.js";
 
 const TILES = {
   entities: "Entities",
+  tasks: "Tasks",
   claims: "Facts",
-  constraints: "Rules",
+  rules: "Rules",
   links: "Links",
   memories: "Memories",
   sources: "Sources",
 };
 
-export default async function health({ onChange, refresh }) {
+export default function health({ refresh }) {
   // Each part loads and fails alone: the log must show when the store does not open.
-  function part(load, { follows = false } = {}) {
-    const slot = h("div", { "aria-busy": "true" });
-    const draw = async () => (fill(slot, await load().catch(failure)).ariaBusy = "false");
-    if (follows) onChange(draw);
-    draw();
-    return slot;
-  }
-  const verdict = h("div", { role: "status" });
-  const verify = () => fill(verdict, part(verified));
+  const part = (load) => live("div", load.name, load);
+  // Verifying reads the whole journal, so it is done only when it is asked for.
+  const top = local("verdict", {}, ({ verdict }, set) => {
+    async function verify() {
+      set({ verdict: h(".notice", "Verifying…") });
+      set({ verdict: await verified().catch(failure) });
+    }
+    return [
+      header(
+        "Health",
+        "The store, its checks and its logs",
+        h("button", { onclick: verify }, "Verify the journal"),
+        h("button", { onclick: refresh }, "Check again"),
+      ),
+      h("div", { role: "status" }, verdict),
+    ];
+  });
   return h(
     ".page",
-    header(
-      "Health",
-      "The store, its checks and its logs",
-      h("button", { onclick: verify }, "Verify the journal"),
-      h("button", { onclick: refresh }, "Check again"),
-    ),
-    verdict,
-    part(tiles, { follows: true }),
+    top,
+    part(tiles),
     h(
       ".columns",
       h(
@@ -44,11 +49,7 @@ export default async function health({ onChange, refresh }) {
         card("Hygiene", null, part(hygiene)),
         card("Daemon log", null, part(log)),
       ),
-      h(
-        ".stack",
-        card("Store", null, part(store, { follows: true })),
-        card("Latest commits", null, part(commits, { follows: true })),
-      ),
+      h(".stack", card("Store", null, part(store)), card("Latest commits", null, part(commits))),
     ),
   );
 }
@@ -63,7 +64,8 @@ async function verified() {
 }
 
 async function tiles() {
-  const stats = await call("knowledge stats");
+  const [counts, { rules }] = await Promise.all([call("knowledge stats"), call("rules")]);
+  const stats = { ...counts, rules: rules.length };
   return h(
     ".tiles",
     Object.entries(TILES).map(([name, label]) =>
@@ -121,9 +123,10 @@ async function store() {
 
 async function commits() {
   const { operations } = await call("audit log", { limit: 12 });
-  const event = ({ name, actor, at, operator, reason }) =>
+  const event = ({ id, name, actor, at, operator, reason }) =>
     h(
       ".event.past",
+      { key: id },
       h("div", name, " ", operator && badge("warn", "operator")),
       meta(actor, time(at)),
       reason && h(".meta.clamp", reason),

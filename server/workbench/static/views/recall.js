@@ -1,25 +1,32 @@
 // Ask as an agent would, and see what put each result in its place.
 
 import { call } from "../api.js";
-import { fill, h, icon, latest } from "../dom.js";
+import { h, icon } from "../dom.js";
 import { counted, number, words } from "../format.js";
+import { live } from "../live.js";
 import {
   badge,
   block,
   card,
+  claimText,
   disclosure,
   empty,
   entityLink,
   facts,
-  failure,
+  fileLink,
   header,
   listCard,
   meta,
+  notices,
   place,
+  route,
+  rule,
+  staleNote,
   time,
 } from "../parts.js";
-import { remember } from "../routes.js";
+import { steer } from "../routes.js";
 
+const FIRST_FILES = 3;
 const SIGNALS = {
   words: ["The query's words, or near ones", 0],
   meaning: ["Alike in meaning, by embeddings", 5],
@@ -36,21 +43,25 @@ const SIGNALS = {
   substance: ["Brings news, unlike small talk", 8],
   recency: ["Newer than the others", 9],
   reranker: ["The cross-encoder rates it well", 4],
-  outdated: ["Evidence for a value that no longer holds", 3],
+  outdated: ["What it says has since been replaced", 3],
+  stale: ["The code that it is about has changed", 3],
 };
 const colourOf = (signal) =>
   signal in SIGNALS ? `var(--hue-${SIGNALS[signal][1]})` : "var(--faint)";
 
-export default async function recall({ query }) {
-  const field = (name, type, more) => h("input", { name, type, value: query.get(name), ...more });
+export default function recall({ query }) {
+  const field = (name, type, more) =>
+    h("input", { name, type, defaultValue: query[name], ...more });
   const flag = (name, text, title) =>
-    h("label", { title }, h("input", { name, type: "checkbox", checked: query.has(name) }), text);
-  const results = h(
-    "div",
-    empty("Ask what an agent would", "A question, a task, an error message or an identifier."),
-  );
+    h(
+      "label",
+      { title },
+      h("input", { name, type: "checkbox", defaultChecked: name in query }),
+      text,
+    );
   const form = h(
     "form.ask",
+    { onsubmit: submit },
     h(
       ".field",
       icon("search"),
@@ -64,6 +75,7 @@ export default async function recall({ query }) {
     ),
     h(
       ".options",
+      { onchange: ({ target }) => target.form.requestSubmit() },
       h("label", "Limit", field("limit", "number", { min: 1, max: 1000, placeholder: 10 })),
       h("label", "Token budget", field("budget", "number", { min: 0, placeholder: "none" })),
       h("label", "As of", field("as_of", "date")),
@@ -71,42 +83,28 @@ export default async function recall({ query }) {
       flag("strict", "Strict", "Close matches only, as a hook asks"),
     ),
   );
-
-  const ask = latest(
-    async ({ q, limit, budget, as_of, deep, strict }) => {
-      results.ariaBusy = "true";
-      const started = performance.now();
-      const bounds = {
-        limit: Number(limit || 10),
-        budget: budget ? Number(budget) : null,
-        as_of: as_of || null,
-      };
-      const reply = await call("recall", {
-        query: q,
-        ...bounds,
-        deep: !!deep,
-        strict: !!strict,
-        explain: true,
-        prompt: true,
-      });
-      return answer(reply, performance.now() - started);
-    },
-    (content) => (fill(results, content).ariaBusy = "false"),
-    (error) => (fill(results, failure(error)).ariaBusy = "false"),
-  );
-  function submit(event) {
-    event?.preventDefault();
-    const values = Object.fromEntries(new FormData(form));
-    if (event) remember("recall", null, values);
-    if (values.q.trim()) ask(values);
-  }
-  form.addEventListener("submit", submit);
-  form.querySelector(".options").addEventListener("change", () => form.requestSubmit());
-  submit();
+  const results = query.q?.trim()
+    ? live("div", JSON.stringify(query), () => ask(query))
+    : empty("Ask what an agent would", "A question, a task, an error message or an identifier.");
   return h(".page", header("Recall", "What an agent would be told, and why"), form, results);
 }
 
-function answer(reply, milliseconds) {
+function submit(event) {
+  event.preventDefault();
+  steer({ deep: null, strict: null, ...Object.fromEntries(new FormData(event.target)) });
+}
+
+async function ask({ q, limit, budget, as_of, deep, strict }) {
+  const bounds = {
+    limit: limit ? Number(limit) : null,
+    budget: budget ? Number(budget) : null,
+    as_of: as_of || null,
+  };
+  const options = { deep: !!deep, strict: !!strict, explain: true, prompt: true };
+  return answer(await call("recall", { query: q, ...bounds, ...options }));
+}
+
+function answer(reply) {
   const { constraints, results, explanation } = reply;
   const gains = (hit) => Object.entries(hit.why?.signals ?? {}).filter(([, value]) => value > 0);
   const longest = Math.max(
@@ -114,24 +112,40 @@ function answer(reply, milliseconds) {
   );
   const used = new Set(results.flatMap((hit) => gains(hit).map(([name]) => name)));
   const channels = Object.entries(explanation?.candidates ?? {}).filter(([, count]) => count);
-  const omitted = reply.constraints_omitted + reply.results_omitted;
+  const omitted = [
+    reply.constraints_omitted > 0 && counted(reply.constraints_omitted, "rule"),
+    reply.results_omitted > 0 && counted(reply.results_omitted, "result"),
+  ]
+    .filter(Boolean)
+    .join(" and ");
   const chips = (items) => items.length > 0 && h(".chips", items);
 
   return h(
-    ".columns",
+    ".columns.recalled",
+    h(
+      ".aside.binding",
+      listCard("Rules that bind it", constraints, (hit) =>
+        rule({ ...hit, text: hit.value ?? hit.text }, hit.stale, owner(hit)),
+      ),
+    ),
     h(
       ".stack",
-      reply.notices.map((notice) => h(".notice", notice)),
-      results.length
-        ? card(
-            "Results",
-            results.length,
-            h(
-              "ol.rows",
-              results.map((hit) => result(hit, longest)),
-            ),
-          )
-        : empty("Nothing relevant", "No memory or claim bears on this query."),
+      notices(reply.notices),
+      reply.results_omitted > 0 &&
+        h(".notice", `The budget left out ${counted(reply.results_omitted, "result")}.`),
+      files(reply.files),
+      results.length > 0 &&
+        card(
+          "Results",
+          results.length,
+          h(
+            "ol.rows",
+            results.map((hit) => result(hit, longest)),
+          ),
+        ),
+      reply.nothing_relevant &&
+        !reply.files.length &&
+        empty("Nothing relevant", "No memory or claim bears on this query."),
       h(
         ".card",
         disclosure("prompt", "The text that a model gets", () => block(reply.text)),
@@ -139,13 +153,6 @@ function answer(reply, milliseconds) {
     ),
     h(
       ".stack.aside",
-      listCard("Rules that bind it", constraints, (hit) =>
-        h(
-          ".rule",
-          h("span.value", hit.value ?? hit.text),
-          meta(owner(hit), hit.via && path(hit.via)),
-        ),
-      ),
       card(
         "How it was read",
         null,
@@ -164,8 +171,7 @@ function answer(reply, milliseconds) {
           Candidates: channels.map(([name, count]) => `${number(count)} by ${name}`).join(", "),
           "Bounds hit": explanation?.bounds_hit.join(", "),
           Size: counted(reply.tokens, "token"),
-          "Left out": omitted > 0 && `${number(omitted)}, over the budget`,
-          "Round trip": `${number(Math.round(milliseconds))} ms`,
+          "Left out": omitted,
         }),
       ),
       used.size > 0 &&
@@ -186,13 +192,38 @@ function answer(reply, milliseconds) {
 
 const swatch = (signal) => h("span.dot", { "--colour": colourOf(signal) });
 
-/** "A -depends_on-> B" reads as "A → depends on → B". */
-const path = (text) =>
-  text
-    .replace(/ -(\w+)->/g, (_, type) => ` → ${words(type).toLowerCase()} →`)
-    .replace(/ <-(\w+)-/g, (_, type) => ` ← ${words(type).toLowerCase()} ←`)
-    .replace(/([→←]) \1/g, "$1")
-    .replace(/ [→←]$/, "");
+function files(found) {
+  const rows = (some) =>
+    h(
+      "ol.rows",
+      some.map((each) => h("li", { key: each.path }, file(each))),
+    );
+  const rest = found.slice(FIRST_FILES);
+  return (
+    found.length > 0 &&
+    card(
+      "Files that the work may touch",
+      found.length,
+      rows(found.slice(0, FIRST_FILES)),
+      rest.length > 0 &&
+        disclosure("files", h("span.soft", `${number(rest.length)} more`), () => rows(rest)),
+    )
+  );
+}
+
+const file = ({ path, score, symbols, why, commit, lessons }) => [
+  h("span.score", { title: "Its share of the chance" }, score.toFixed(2)),
+  h(
+    ".grow",
+    fileLink(path),
+    meta(...symbols.map(({ name, line }) => h("code", `${name}:${line}`))),
+    meta(
+      ...why,
+      commit && ["like ", h("code", commit.id.slice(0, 7)), ` ${commit.subject}`],
+      lessons.length > 0 && badge("warn", counted(lessons.length, "lesson")),
+    ),
+  ),
+];
 
 const owner = (hit) =>
   hit.origin === "global"
@@ -206,15 +237,12 @@ function result(hit, longest) {
   const figure = ([name, value]) => h("span", swatch(name), `${words(name)} ${value.toFixed(1)}`);
   return h(
     "li.hit",
+    { key: hit.id },
     h("span.score", { title: "Score" }, hit.score.toFixed(2)),
     h(
       "div",
-      h(
-        "p.value",
-        hit.slot && hit.value
-          ? [h("span.soft", words(hit.slot.split("/").at(-1)), ": "), hit.value]
-          : hit.text,
-      ),
+      h("p.value", hit.slot && hit.value && hit.version ? claimText(hit) : hit.text),
+      staleNote(hit.stale),
       meta(
         badge("plain", hit.kind),
         owner(hit),
@@ -230,7 +258,7 @@ function result(hit, longest) {
         h(".signals", signals.filter(([, value]) => Math.abs(value) >= 0.05).map(figure)),
         meta(
           hit.why.channels.length > 0 && `Found by ${hit.why.channels.join(", ")}`,
-          hit.why.path && path(hit.why.path),
+          hit.why.path && route(hit.why.path),
         ),
       ],
     ),

@@ -2,28 +2,30 @@
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { bytes, counted, words } from "../format.js";
+import { prose } from "../failure.js";
+import { asJson, bytes, counted, withoutEscapes, words } from "../format.js";
+import { live } from "../live.js";
 import {
   badge,
   block,
   card,
+  claimText,
   disclosure,
   entityLink,
   facts,
+  fileLink,
   header,
   listCard,
   mark,
   meta,
-  prose,
+  taskLink,
   time,
 } from "../parts.js";
 import { href } from "../routes.js";
 
-export const live = true;
-
 export default async function task({ id, query }) {
   const task = await call("task show", { id });
-  const chosen = task.runs.find((run) => run.id === query.get("run")) ?? task.runs.at(-1);
+  const chosen = task.runs.find((run) => run.id === query.run) ?? task.runs.at(-1);
   const run = chosen && (await call("run show", { id: chosen.id }));
   const known = await call("workbench lookup", {
     tasks: [...task.after, ...task.before],
@@ -45,7 +47,7 @@ export default async function task({ id, query }) {
         task.type,
         `priority ${task.priority}`,
         h("code", task.id),
-        task.reason,
+        !task.verification && task.reason,
       ),
       task.runs.length > 1 && h(".tabs", task.runs.map(tab)),
     ),
@@ -58,6 +60,8 @@ export default async function task({ id, query }) {
           mark("warn"),
           h("div", message, h("p.soft", prose(hint))),
         ]),
+        verdict(task, run),
+        run && live("div", run.id, () => differences(run)),
         run ? evidenceOf(run, known.claims) : terms(task, known.tasks),
       ),
       h(".stack", run && [summary(run), terms(task, known.tasks), steps(run.steps)]),
@@ -65,7 +69,58 @@ export default async function task({ id, query }) {
   );
 }
 
-const json = (value) => block(JSON.stringify(value, null, 2));
+const json = (value) => block(asJson(value));
+
+/** Why the task is verified or is not, in the words of its receipt or of its gates. */
+function verdict(task, run) {
+  const { receipt, gates = [] } = run ?? {};
+  const row = ({ verdict, name, detail }) =>
+    h("li", { key: name }, mark(verdict), h(".grow", h("strong", name), " ", prose(detail)));
+  if (receipt) {
+    const checks = gates.filter(({ kind }) => ["check", "judges"].includes(kind));
+    const reason =
+      receipt.reason ?? "The kernel ran its checks and saw them pass, with no gate overridden.";
+    return card(
+      receipt.verification === "verified" ? "Why it is verified" : "Why it is not verified",
+      null,
+      h("p.inside", prose(reason)),
+      !receipt.reason && h("ul.rows", checks.map(row)),
+    );
+  }
+  const failed = gates.filter(({ verdict }) => verdict === "fail");
+  return (
+    task.status === "in_progress" &&
+    failed.length > 0 &&
+    card("Why it is not done", null, h("ul.rows", failed.map(row)))
+  );
+}
+
+const CHANGES = {
+  superseded: ["Was", "Is now"],
+  withdrawn: ["Was", "Is now"],
+  stale: ["It says", "But"],
+  new_constraint: ["Was", "New rule"],
+};
+
+async function differences(run) {
+  const { differences } = await call("workbench differences", { run: run.id });
+  const row = ({ kind, claim_id, subject, was, now }) => {
+    const [before, after] = CHANGES[kind] ?? ["Was", "Change"];
+    const value = (text) =>
+      text && (kind === "input_changed" ? block(text) : h("span.value", text));
+    return h(
+      ".grow.gate",
+      h(
+        "div",
+        h("strong", subject ?? `${claim_id}, of another scope`),
+        " ",
+        badge("outdated", words(kind)),
+      ),
+      facts({ [before]: value(was), [after]: value(now) }),
+    );
+  };
+  return listCard("Changed since its context was packed", differences, row);
+}
 
 const lines = (items, line = (text) => h("code", text)) =>
   items.length > 0 && items.map((item) => h("div", line(item)));
@@ -74,7 +129,7 @@ function terms(task, others) {
   const tasks = (ids) =>
     lines(
       others.filter(({ id }) => ids.includes(id)),
-      ({ id, title, status }) => [h("a", { href: href("tasks", id) }, title), " ", badge(status)],
+      taskLink,
     );
   return card(
     "Terms",
@@ -125,10 +180,13 @@ const steps = (taken) =>
   );
 
 function evidenceOf(run, relied) {
-  const failedFirst = run.gates.toSorted((a, b) => (b.verdict === "fail") - (a.verdict === "fail"));
+  // Each try gives a gate a new id and a new place. By name, its output holds still.
+  const byName = run.gates
+    .map((each) => ({ ...each, id: each.name }))
+    .sort((a, b) => a.name.localeCompare(b.name));
   return [
     run.receipt && receipt(run),
-    listCard("Gates", failedFirst, gate) ||
+    listCard("Gates", byName, gate) ||
       card("Gates", null, h("p.inside.soft", "None has been tried yet.")),
     listCard("The operator's waivers", run.waivers, ({ kind, gate, reason, actor, at }) =>
       h("div", badge("warn", kind), " ", h("code", gate), " ", reason, meta(actor, time(at))),
@@ -159,26 +217,20 @@ function evidenceOf(run, relied) {
       ),
     ),
     run.messages.length > 0 && card("Messages", run.messages.length, run.messages.map(message)),
-    listCard("Claims that it relied on", relied, (claim) => [
+    listCard("Claims that it relied on", relied, (claim) =>
       h(
         ".grow",
-        claim.kind !== "constraint" && h("span.soft", words(claim.key), ": "),
-        h("span.value", claim.value),
-        meta(
-          entityLink(claim.entity_id, claim.entity),
-          claim.kind === "constraint" ? "rule" : claim.slot,
-          `v${claim.version}`,
-        ),
+        claim.kind === "constraint" ? claimText({ ...claim, slot: "rule" }) : claimText(claim),
+        meta(entityLink(claim.entity_id, claim.entity), `v${claim.version}`),
       ),
-      claim.status !== "current" && badge("outdated", `since ${claim.status}`),
-    ]),
+    ),
   ];
 }
 
 function receipt({ receipt, artifacts }) {
   const change = (line) => {
     const [, hash, path] = line.match(/^(\S+) (.*)$/s);
-    return meta(h("code", path), h("code", { title: hash }, hash.slice(0, 12)));
+    return meta(fileLink(path), h("code", { title: hash }, hash.slice(0, 12)));
   };
   return card(
     ["Receipt ", badge(receipt.verification)],
@@ -186,6 +238,14 @@ function receipt({ receipt, artifacts }) {
     facts({
       Summary: h("span.value", receipt.summary),
       Changed: lines(receipt.changes, change),
+      "Made stale": lines(receipt.made_stale, (line) => {
+        const [name, reason] = line.split("\t");
+        return [
+          /:\d+$/.test(name) ? h("code", name) : h("a", { href: href("inbox", name) }, name),
+          " ",
+          reason,
+        ];
+      }),
       Artifacts: lines(artifacts, ({ path, bytes: size, status }) =>
         meta(h("code", path), bytes(size), status !== "current" && status),
       ),
@@ -200,7 +260,7 @@ const gate = ({ verdict, name, detail, remedy, output, seconds, backend }) => [
   h(
     ".grow.gate",
     h("div", h("strong", name), " ", h("span.soft", prose(detail))),
-    verdict !== "pass" && output && block(output),
+    verdict !== "pass" && output && block(withoutEscapes(output)),
     verdict !== "pass" && remedy && meta(prose(remedy)),
   ),
   seconds != null && h("span.faint", `${seconds.toFixed(1)} s, ${backend}`),

@@ -1,0 +1,6 @@
+# What is left out keeps its default. An edit takes effect when the operator runs `kk policy apply`.
+profiles:
+  code:
+    checks: ["make lint"]
+
+judges: ["/tools/surface.py", "/.ci/"]

@@ -1,0 +1,64 @@
+"""The way from a command to the daemon and back, which needs no Typer."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..protocol.channel import Channel
+from ..protocol.client import as_records
+from ..protocol.errors import KernelError
+from ..protocol.transports import open_transport
+from .output import show, text
+from .progress import shown_progress
+
+
+def call(
+    op: str,
+    args: dict[str, Any],
+    project: str | None = None,
+    agent: str | None = None,
+    actor: str | None = None,
+    global_: bool = False,
+) -> dict[str, Any]:
+    """Run an operation. An operator's act is confirmed at the terminal, where there is one."""
+    token = os.environ.get("KK_OPERATOR_TOKEN")
+    channel = open_transport(
+        project, global_=global_, agent=agent, actor=actor, operator_token=token
+    )
+    try:
+        with shown_progress() as progress:
+            return channel.call(op, args, progress)
+    except KernelError as error:
+        at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+        if error.code != "operator_required" or not at_terminal or not isinstance(channel, Channel):
+            raise
+        import typer
+
+        if not typer.confirm(f"{error.message} Go ahead as the operator?", err=True):
+            raise
+    from ..protocol.operator import operator_token
+
+    channel.operator_token = operator_token()
+    with shown_progress() as progress:
+        return channel.call(op, args, progress)
+
+
+def emit(name: str, reply: dict[str, Any], as_json: bool) -> None:
+    """Print the reply of the command ``name``."""
+    if as_json:
+        print(json.dumps(reply))
+    else:
+        _renderer(name)(as_records({k: v for k, v in reply.items() if k != "behind"}))
+        if (behind := reply.get("behind")) and behind not in reply.get("notices", ()):
+            print("Note:", text(behind), file=sys.stderr)
+
+
+def _renderer(name: str) -> Callable[[Any], None]:
+    word = name.partition(" ")[0]
+    if not (Path(__file__).with_name("render") / f"{word}.py").exists():
+        return show
+    return import_module(f".render.{word}", __package__).RENDERERS.get(name, show)

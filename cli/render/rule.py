@@ -1,0 +1,3 @@
+from .ontology import edited
+
+RENDERERS = {"rule add": edited, "rule remove": edited}

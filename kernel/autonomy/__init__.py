@@ -1,0 +1,1 @@
+"""What the kernel does by itself: the agent loop, goals, hypotheses and model routing."""

@@ -1,0 +1,1 @@
+"""What the kernel does when nobody is asking."""

@@ -1,0 +1,71 @@
+"""The policy file that ``kk init`` writes: the model's defaults, with a word on each."""
+
+import json
+from collections.abc import Sequence
+
+from ..capabilities import DEFAULT_YAML as CAPABILITIES
+from .schema import Policy
+
+
+def default_text() -> str:
+    policy = Policy()
+    routes = "".join(
+        f"  {name}:\n    outputs: {_list(route.outputs)}\n"
+        + (f"    profile: {route.profile}\n" if route.profile else "")
+        for name, route in policy.routes.items()
+    )
+    profiles = "".join(f"  {name}:\n    checks: []\n" for name in policy.profiles)
+    return f"""\
+# An edit takes effect when the operator runs `kk policy apply`.
+# Paths are patterns as in .gitignore, in any letter case.
+
+# Every context pack opens with these.
+project:
+  goal: ""
+  decisions: []
+
+# What each type of task may change. A type that is not here waits for a person's triage.
+# A route may also say `plan_required: true`.
+routes:
+{routes}
+# What a route's tasks must pass beside their own checks, such as checks: ["pytest -q"].
+# A profile may also set check_required, human_gate and timeout_seconds.
+profiles:
+{profiles}
+# Work is verified only if it passes by its judges as they stood when it began. Tests, test
+# configuration and the scripts that checks name are judges; name others here, such as "/golden/".
+judges: []
+
+write:
+  # Only with the operator's approval. That always holds for this file too.
+  human_gate: {_list(policy.write.human_gate)}
+  immutable: {_list(policy.write.immutable)}
+  # Outside a task, a path in none of these three lists is unclassified.
+  allowed: {_list(policy.write.allowed)}
+
+read:
+  context: {_list(policy.read.context)}
+  # Cold storage is never imported.
+  cold: {_list(policy.read.cold)}
+
+# Offered to each task that they suit, such as
+# - {{id: reviewer, kind: subagent, task_fit: [code], description: Reads the diff.}}
+tools: []
+dispatch_order: {_list(policy.dispatch_order)}
+
+runs:
+  lease_seconds: {policy.runs.lease_seconds:g}
+  retries: {policy.runs.retries}
+  backoff_seconds: {policy.runs.backoff_seconds:g}
+  # How long finished work stays in recall.
+  retention_days: {policy.runs.retention_days:g}
+
+messages:
+  # When true, a message whose type has no contract is dropped.
+  strict: false
+
+{CAPABILITIES}"""
+
+
+def _list(values: Sequence[str]) -> str:
+    return json.dumps(list(values))

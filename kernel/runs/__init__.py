@@ -1,1 +1,0 @@
-"""Runs: one attempt at a task, held under a lease."""

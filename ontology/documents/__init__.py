@@ -1,0 +1,1 @@
+"""A checkout's documents, kept as passages that every scope can recall."""

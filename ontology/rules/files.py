@@ -1,0 +1,235 @@
+"""The rules of all the instruction files among a checkout's files, or among a commit's."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ...protocol.errors import KernelError
+from ...protocol.text import decode
+from ...workspace.checkout import Checkout
+from ...workspace.patterns import matches
+from ...workspace.tree import LINK, Files, Tree
+from ..readers.limits import MIB
+from ..readers.problems import Problem
+from .formats import is_personal, may_instruct, recognise, scope_of, split_front_matter
+from .rule import Rule
+from .wording import Item, Wording, read_wording
+
+#: As far as Claude Code and Gemini CLI follow imports.
+_IMPORT_DEPTH = 5
+_MOST_LINKS = 8
+_LARGEST = MIB
+#: ``@package.json`` shows the agent a file. Only prose can hold rules.
+_PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
+_MAY_IMPORT = re.compile(r"(?i)@.*(?:\.md|\.markdown|\.txt|readme|rules)")
+
+#: Gives the content of these files, and for a link its target.
+Read = Callable[[Collection[str]], Mapping[str, bytes]]
+Scope = tuple[str, ...] | None
+
+
+class Parsed:
+    """The Markdown is slow to parse, so that waits until its words are needed."""
+
+    def __init__(self, text: str) -> None:
+        self.settings, self._body = split_front_matter(text.replace("\xa0", " "))
+
+    @cached_property
+    def wording(self) -> Wording:
+        return read_wording(self._body)
+
+    @cached_property
+    def imports(self) -> tuple[Item, ...]:
+        return self.wording.imports if _MAY_IMPORT.search(self._body) else ()
+
+
+@dataclass(frozen=True)
+class FileRules:
+    rules: tuple[Rule, ...] = ()
+    #: The files that were read: the instruction files and what they import.
+    sources: frozenset[str] = frozenset()
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass
+class InstructionReader:
+    """Keep it between requests: it reads each version of a file once."""
+
+    _parsed: dict[str, Parsed] = field(default_factory=dict[str, Parsed])
+    _targets: dict[str, str] = field(default_factory=dict[str, str])
+
+    def of_tree(self, checkout: Checkout, tree: Tree) -> FileRules:
+        """The rules as they stand in a working tree."""
+
+        def read(paths: Collection[str]) -> dict[str, bytes]:
+            content = checkout.read(tree, paths)
+            for path in paths:
+                if tree.files[path].mode == LINK:
+                    with suppress(OSError):
+                        content[path] = bytes((checkout.root / path).readlink())
+            return content
+
+        return self.of_files(tree.files, read)
+
+    def of_files(self, files: Files, read: Read, paths: Collection[str] | None = None) -> FileRules:
+        """Nothing is read that is not among ``files``, so nothing outside them or ignored.
+
+        With ``paths``, the rules are only those that bind work on one of them.
+        """
+        return _Reading(files, read, self._parsed, self._targets).rules_for(paths)
+
+
+class _Reading:
+    def __init__(
+        self, files: Files, read: Read, parsed: dict[str, Parsed], targets: dict[str, str]
+    ) -> None:
+        self._files, self._read, self._parsed, self._targets = files, read, parsed, targets
+        self._content: dict[str, bytes] = {}
+        #: Every scope that a file has, by its own name or by those that link to it or import it.
+        self._scopes: dict[str, list[Scope]] = {}
+        self._problems: list[Problem] = []
+
+    def rules_for(self, paths: Collection[str] | None) -> FileRules:
+        named = dict(self._named())
+        # One call of git for all that is new.
+        new = {path for path in named.values() if self._files[path].id not in self._parsed}
+        self._content |= self._read(new) if new else {}
+        for name, path in named.items():
+            if (found := recognise(name)) and (parsed := self._parse(path)):
+                try:
+                    scope = scope_of(found, parsed.settings)
+                except KernelError as error:
+                    self._problems.append(Problem.of(error, path, 1))
+                    scope = None
+                self._apply(path, scope, _IMPORT_DEPTH if found.format.imports else 0)
+        problems = tuple(dict.fromkeys(self._problems))
+        return FileRules(tuple(self._rules(paths)), frozenset(self._scopes), problems)
+
+    def _named(self) -> Iterator[tuple[str, str]]:
+        """Each name under which an agent finds an instruction file, with the file behind it."""
+        for name in sorted(filter(may_instruct, self._files)):
+            is_link = self._files[name].mode == LINK
+            if not recognise(name) and not (is_link and _may_hold_rules(name)):
+                continue
+            if (path := self._resolve(name)) and path in self._files:
+                yield from [(name, path)] if recognise(name) and not is_personal(path) else []
+            elif path and (inside := [p for p in self._files if p.startswith(f"{path}/")]):
+                for each in sorted(inside):
+                    alias, real = name + each.removeprefix(path), self._resolve(each)
+                    if real and real in self._files and recognise(alias):
+                        yield alias, real
+            else:
+                self._report(name, None, "link", f"The link {name}", path)
+
+    def _apply(self, path: str, scope: Scope, depth: int) -> None:
+        scopes = self._scopes.setdefault(path, [])
+        if scope in scopes:
+            return
+        scopes.append(scope)
+        # Breadth first, so that a file is reached by its shortest way.
+        level = [path]
+        for _ in range(depth):
+            imported = dict.fromkeys(each for file in level for each in self._imports(file))
+            level = [each for each in imported if scope not in self._scopes.get(each, ())]
+            for each in level:
+                self._scopes.setdefault(each, []).append(scope)
+
+    def _imports(self, path: str) -> Iterator[str]:
+        for line, written in parsed.imports if (parsed := self._parse(path)) else ():
+            named = written.partition("#")[0]
+            joined = posixpath.join(posixpath.dirname(path), named)
+            target = None if named.startswith("~") else self._resolve(joined)
+            is_prose = named.lower().endswith(_PROSE)
+            if target is not None and target in self._files:
+                is_prose = is_prose or posixpath.basename(named) == "README" or recognise(target)
+                yield from [target] if is_prose and not is_personal(target) else []
+            elif is_prose and not is_personal(named):
+                self._report(path, line, "import", f"The import @{written}", target)
+
+    def _resolve(self, path: str) -> str | None:
+        """The path with its links followed; None if it leads out of the checkout, or in a ring."""
+        for _ in range(_MOST_LINKS):
+            parts = posixpath.normpath(path).split("/")
+            if parts[0] in ("", ".."):
+                return None
+            leading = ("/".join(parts[:end]) for end in range(1, len(parts) + 1))
+            link = next(
+                (p for p in leading if p in self._files and self._files[p].mode == LINK), ""
+            )
+            if not link:
+                return "/".join(parts)
+            rest = parts[link.count("/") + 1 :]
+            path = posixpath.join(posixpath.dirname(link), self._target(link), *rest)
+        return None
+
+    def _target(self, link: str) -> str:
+        if (id := self._files[link].id) not in self._targets:
+            if (target := self._read([link]).get(link)) is None:
+                return "/"
+            self._targets[id] = target.decode(errors="replace")
+        return self._targets[id]
+
+    def _parse(self, path: str) -> Parsed | None:
+        if (id := self._files[path].id) not in self._parsed:
+            if path not in self._content:
+                self._content |= self._read([path])
+            try:
+                self._parsed[id] = _parse(path, self._content.get(path))
+            except KernelError as error:
+                self._problems.append(Problem.of(error, path))
+        return self._parsed.get(id)
+
+    def _rules(self, paths: Collection[str] | None) -> Iterator[Rule]:
+        """From the root down. What two files say alike for the same paths counts once."""
+        said: set[tuple[str, Scope]] = set()
+        for path in sorted(self._scopes, key=lambda path: (path.count("/"), path)):
+            scope = _union(self._scopes[path])
+            is_wanted = paths is None or _covers(scope, paths)
+            for item in parsed.wording.rules if is_wanted and (parsed := self._parse(path)) else ():
+                if (item.text, scope) not in said:
+                    said.add((item.text, scope))
+                    yield _rule(path, item, scope)
+
+    def _report(self, file: str, line: int | None, kind: str, what: str, to: str | None) -> None:
+        where = "out of the checkout" if to is None else f"to {to}, which is missing or ignored"
+        message = f"{what} leads {where}. It was not read."
+        hint = "Rules are read only from the checkout's own files that git does not ignore."
+        self._problems.append(Problem(file, line, f"{kind}_not_followed", message, hint))
+
+
+def _may_hold_rules(folder: str) -> bool:
+    inside = ("a.md", "rules/a.md", "a.instructions.md", "instructions/a.instructions.md")
+    return any(recognise(f"{folder}/{name}") for name in inside)
+
+
+def _parse(path: str, content: bytes | None) -> Parsed:
+    if content is None or len(content) > _LARGEST:
+        raise KernelError(
+            "unreadable_file",
+            f"{path} cannot be read, or holds more than {_LARGEST // MIB} MiB.",
+            hint="Check that you may read it, or split it.",
+        )
+    return Parsed(decode(content, name=path))
+
+
+def _covers(scope: Scope, paths: Collection[str]) -> bool:
+    return scope is not None and (not scope or any(matches(scope, path) for path in paths))
+
+
+def _union(scopes: list[Scope]) -> Scope:
+    if not (binding := [scope for scope in scopes if scope is not None]):
+        return None
+    # A later pattern wins, so one scope's exceptions go before what the others take in.
+    binding.sort(key=lambda scope: not any(pattern.startswith("!") for pattern in scope))
+    return tuple(pattern for scope in binding for pattern in scope) if all(binding) else ()
+
+
+def _rule(path: str, item: Item, scope: Scope) -> Rule:
+    """Its id lasts for as long as the file says these words for these paths, on whatever line."""
+    content = "\0".join([path, item.text, *(scope or ())]).encode(errors="replace")
+    id = f"rule_{hashlib.blake2b(content, digest_size=8).hexdigest()}"
+    return Rule(id, item.text, path, item.line, scope or (), on_request=scope is None)

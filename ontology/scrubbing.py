@@ -1,0 +1,158 @@
+"""Taking a text out of past commits, each column in the way that its declaration allows."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from ..migrations.steps import Text
+from ..operations import SHARED
+from ..store.changes import ChangeSet
+from ..store.records import Audit, Row
+from ..store.texts import edited, edited_json
+from .fields import MAX_NAME_CHARACTERS
+from .records import Assertion, Claim, Memory, Proposal
+
+ERASED = "[erased]"
+# A shorter text, such as "30", is found in other records by chance and not as a quotation.
+MIN_QUOTED_CHARACTERS = 8
+_ESCAPED_SPACE = r"\\+[nrt]"
+_GAP = rf"(?:\s|{_ESCAPED_SPACE})+"
+
+_BLANKS: dict[str, Row] = {
+    Memory.table: {"text": ERASED, "status": "erased"}
+    | dict.fromkeys(("hints", "heading", "tags")),
+    Claim.table: {"value": ERASED, "reason": None, "check": None},
+    Assertion.table: {"text": ERASED, "source": None},
+    Proposal.table: {"arguments": "{}", "summary": ERASED, "quote": None, "status": "rejected"},
+}
+# What somebody stated is not altered on account of another record. It can be erased on its own.
+_STATED = {Memory.table: "text", Claim.table: "value", Assertion.table: "text"}
+_KERNELS_OWN_MEMORIES = ("task", "diagnostic", "observation")
+
+
+class Quotations:
+    """Finds texts in others, whatever their case and spacing, also as JSON spells them."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        long = {text.strip() for text in texts if len(text.strip()) >= MIN_QUOTED_CHARACTERS}
+        # A record may hold the text inside JSON, and a file may hold that inside JSON.
+        forms = _also_escaped(_also_escaped(long - {ERASED}))
+        self._forms = [(_plain(form), form) for form in sorted(forms, key=len, reverse=True)]
+        # A key or a slot spells a name with other marks between its words, or with none.
+        words = (re.findall(r"[^\W_]+", text) for text in long - {ERASED})
+        self._names = [
+            re.compile(r"[\W_]*".join(name), re.IGNORECASE)
+            for name in words
+            if MIN_QUOTED_CHARACTERS <= len("".join(name)) <= MAX_NAME_CHARACTERS
+        ]
+
+    def are_in(self, text: str | bytes) -> bool:
+        plain = _plain(text if isinstance(text, str) else text.decode(errors="replace"))
+        return any(form in plain for form, _ in self._forms)
+
+    def cut_from(self, text: str) -> str:
+        plain = _plain(text)
+        for form in (form for plain_form, form in self._forms if plain_form in plain):
+            text = text.replace(form, ERASED)
+            if _plain(form) in _plain(text):
+                loosely = _GAP.join(map(re.escape, form.split()))
+                text = re.sub(loosely, ERASED, text, flags=re.IGNORECASE)
+        return text
+
+    def name_is_in(self, text: str) -> bool:
+        return any(spelling.search(text) for spelling in self._names)
+
+    def cut_from_name(self, name: str) -> str:
+        for spelling in self._names:
+            name = spelling.sub(ERASED, name)
+        return self.cut_from(name)
+
+
+class Scrubber:
+    """Edits one past commit at a time, and notes what it left and what it put out of action.
+
+    ``blanked`` are the records that are erased whole. With ``keep_names``, references stay.
+    """
+
+    def __init__(
+        self, scope: str, quotations: Quotations, blanked: Collection[str], *, keep_names: bool
+    ) -> None:
+        self._scope, self._quotations, self._blanked = scope, quotations, blanked
+        self._keep_names = keep_names
+        #: The ids of what states the text in its own right.
+        self.holders: set[str] = set()
+        #: The columns, as ``Table.column``, in which the text had to stay.
+        self.left_in: set[str] = set()
+        #: By id, the commands of a record's last version that were replaced.
+        self.disabled: dict[str, set[str]] = {}
+        #: The records that go by another name now.
+        self.renamed: set[str] = set()
+
+    def __call__(self, changes: ChangeSet) -> bool:
+        changed = False
+        tables: list[dict[Any, Row]] = [changes.nodes, changes.edges]
+        for rows in tables:
+            for key, row in rows.items():
+                if (new := self._scrubbed(key.table, row)) != row:
+                    rows[key] = {name: value for name, value in new.items() if value is not None}
+                    changed = True
+        for gone in changes.removed_nodes:
+            self.disabled.pop(gone.id, None)
+        return changed
+
+    def _scrubbed(self, table: str, row: Row) -> Row:
+        id = row.get("id", "")
+        if id in self._blanked and table in _BLANKS:
+            row = row | {c: v for c, v in _BLANKS[table].items() if v is not None or c in row}
+        elif table == Audit.table:
+            if any(blanked in row.get("reply", "") for blanked in self._blanked):
+                row = row | {"reply": None}
+        elif self._scope != SHARED and row.get("scope", SHARED) not in (self._scope, SHARED):
+            return row  # Another agent cannot have quoted what it could not see.
+        self.disabled.pop(id, None)
+        row = edited(
+            table, row, lambda column, holds, text: self._text(table, row, column, holds, text)
+        )
+        if table == Proposal.table and id in self.disabled and row["status"] == "pending":
+            return row | {"status": "rejected"}
+        return row
+
+    def _text(self, table: str, row: Row, column: str, holds: Text, text: str) -> str:
+        if holds.role == "reference":
+            return self._reference(table, row, column, text)
+        if (table, column) == (Audit.table, "reply") and self._quotations.name_is_in(text):
+            return edited_json(text, lambda string, _: self._quotations.cut_from_name(string))
+        if not self._quotations.are_in(text):
+            return text
+        id = row.get("id", "")
+        if _STATED.get(table) == column and row.get("kind") not in _KERNELS_OWN_MEMORIES:
+            self.holders.add(id)
+            return text
+        if holds.role == "key":
+            self.left_in.add(f"{table}.{column}")
+            return text
+        if holds.role == "command":
+            self.disabled.setdefault(id, set()).add(column)
+            return holds.stand_in
+        if holds.role == "json":
+            return edited_json(text, lambda string, _: self._quotations.cut_from(string))
+        return self._quotations.cut_from(text)
+
+    def _reference(self, table: str, row: Row, column: str, name: str) -> str:
+        if (cut := self._quotations.cut_from_name(name)) == name:
+            return name
+        if self._keep_names:
+            self.left_in.add(f"{table}.{column}")
+            return name
+        if column == "name":
+            self.renamed.add(row["id"])
+        return cut
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub(_ESCAPED_SPACE, " ", text).lower().split())
+
+
+def _also_escaped(texts: set[str]) -> set[str]:
+    return texts | {json.dumps(t, ensure_ascii=only)[1:-1] for t in texts for only in (True, False)}

@@ -1,0 +1,1 @@
+"""Knowledge that travels in git, as the files of ``.kk/knowledge/``."""

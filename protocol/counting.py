@@ -1,0 +1,5 @@
+"""Numbers in sentences."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,69 @@
+"""What recall says of a file."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+
+from ...operations import Reply
+
+# The best files are the first few that have at least this share of the first one's chance.
+_BEST_FILES, _NEAR_THE_BEST = 3, 0.4
+_QUOTED_CHARACTERS = 300
+
+
+class SymbolHit(Reply):
+    #: With what encloses it, as in ``Class.method``.
+    name: str
+    line: int
+
+
+class CommitHit(Reply):
+    id: str
+    subject: str
+    at: datetime
+
+
+class LessonHit(Reply):
+    id: str
+    text: str
+    #: How the task that met the failure ended.
+    resolution: str | None
+
+
+class FileHit(Reply):
+    path: str
+    #: Its share of the chance that all files have of being the one to touch.
+    score: float
+    symbols: list[SymbolHit]
+    why: list[str]
+    #: The earlier commit of this file that is most like the query, if one is like it.
+    commit: CommitHit | None
+    #: What failed when earlier tasks changed it. Only the best files have them.
+    lessons: list[LessonHit] = []
+
+    @property
+    def worded(self) -> str:
+        """One line for a model. What others wrote is quoted."""
+        symbols = ", ".join(f"{symbol.name}:{symbol.line}" for symbol in self.symbols)
+        notes = [*self.why]
+        if commit := self.commit:
+            notes.append(f"like commit {commit.id[:8]} {quoted(commit.subject)}")
+        for lesson in self.lessons:
+            fix = f", and passed after {quoted(lesson.resolution)}" if lesson.resolution else ""
+            notes.append(f"an earlier task failed with {quoted(lesson.text)}{fix}")
+        return " ".join(f"{self.path}{': ' * bool(symbols)}{symbols} [{'; '.join(notes)}]".split())
+
+
+class FoundFiles(Reply):
+    files: list[FileHit] = []
+    notices: list[str] = []
+
+
+def best_of(files: Sequence[FileHit]) -> list[str]:
+    """The paths that are likely enough for their rules and lessons to be worth reading."""
+    return [f.path for f in files[:_BEST_FILES] if f.score >= _NEAR_THE_BEST * files[0].score]
+
+
+def quoted(text: str) -> str:
+    cut = text[:_QUOTED_CHARACTERS] + "…" * (len(text) > _QUOTED_CHARACTERS)
+    return json.dumps(cut, ensure_ascii=False)

@@ -1,0 +1,108 @@
+"""A query's terms, and where each occurs in a checkout's files and commits."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..analysis import meaningful_term
+from .postings import POSTING, Postings
+from .snapshot import Code, Places, Values
+from .terms import MESSAGE, NAME, PATH, WORD, word_terms
+
+QUERY_CHARACTERS = 3000
+# A word after the first line counts for less, and for less still in a long text.
+_LATER_WEIGHT, _LATER_WORDS = 0.4, 80
+# A term that is less rare than this in commit messages, as "fix" is, says less about a file.
+_RARE_IN_MESSAGES = 4.0
+
+#: A word or a part of one; a whole identifier of several parts; or two words in a row, as one.
+Form = Literal["word", "identifier", "pair"]
+
+
+class Occurrences(NamedTuple):
+    """In which file or commit, from which line, and how often. One place's are together."""
+
+    places: Places
+    lines: Places
+    counts: Values
+
+    def totals(self) -> tuple[Places, Values]:
+        return summed(self.places, self.counts)
+
+
+@dataclass(frozen=True)
+class Match:
+    term: str
+    #: As the query spells it; None for a part of a word, and for a pair.
+    word: str | None
+    form: Form
+    #: By its place in the query; and that, lowered for a term that many commits use.
+    stress: float
+    weight: float
+    text: Occurrences
+    names: Occurrences
+    path: Occurrences
+    messages: Occurrences
+
+
+def matches(code: Code, query: str) -> list[Match]:
+    asked = _asked(query[:QUERY_CHARACTERS])
+    marks = ("", NAME, PATH, MESSAGE)
+    postings = code.cache.postings(mark + term for term in asked for mark in marks)
+
+    def occurrences(term: str, place_of_number: Places) -> Occurrences:
+        return occurring(postings.get(term, np.empty(0, POSTING)), place_of_number)
+
+    found: list[Match] = []
+    for term, (word, form, stress) in asked.items():
+        text, names, path = (occurrences(mark + term, code.place_of_number) for mark in marks[:3])
+        messages = occurrences(MESSAGE + term, code.history.place_of_number)
+        if form != "pair" or len(text.places) + len(path.places) + len(messages.places):
+            # In a short history no word is common yet.
+            rare = rarity(len(messages.places), max(len(code.history), 100)) / _RARE_IN_MESSAGES
+            weight = stress * min(1, rare)
+            found.append(Match(term, word, form, stress, weight, text, names, path, messages))
+    return found
+
+
+def occurring(postings: Postings, place_of_number: Places) -> Occurrences:
+    """Those of a term's postings that are of this checkout."""
+    places = place_of_number.take(postings["number"], mode="clip")
+    found = postings[here := places >= 0]
+    return Occurrences(places[here], found["line"].astype(np.int64), found["count"] * 1.0)
+
+
+def rarity(holding: int, among: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (among - holding + 0.5) / (holding + 0.5))
+
+
+def summed(keys: Places, values: Values) -> tuple[Places, Values]:
+    """Each run of equal keys as one, with the sum of its values."""
+    if not len(keys):
+        return keys, values
+    starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
+    return keys[starts], np.add.reduceat(values, starts)
+
+
+def _asked(query: str) -> dict[str, tuple[str | None, Form, float]]:
+    first, later = (WORD.findall(part) for part in query.strip().partition("\n")[::2])
+    later_weight = _LATER_WEIGHT * min(1, math.sqrt(_LATER_WORDS / max(len(later), 1)))
+    asked: dict[str, tuple[str | None, Form, float]] = {}
+    for words, stress in ((first, 1.0), (later, later_weight)):
+        for word in words:
+            *parts, whole = word_terms(word) or ("",)
+            form: Form = "identifier" if parts and word.isascii() else "word"
+            if parts or (meaningful_term(word.strip("_")) and not word.isdigit() and whole):
+                asked[whole] = word, form, asked.get(whole, (stress,))[-1]
+            for part in parts:
+                if meaningful_term(part) and not part.isdigit():
+                    asked.setdefault(part, (None, "word", stress))
+    for words, stress in ((first, 1.0), (later, later_weight)):
+        for pair in map("_".join, pairwise(words)):
+            for whole in word_terms(pair)[-1:]:
+                asked.setdefault(whole, (None, "pair", stress))
+    return asked

@@ -1,0 +1,85 @@
+"""The hook entries in a harness's settings, made from its row of ``protocol/harnesses.py``."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast
+
+from ...protocol.harnesses import PATIENCE, PATIENCE_WITH_CHECKS, Moment
+from .connection import Connection
+from .jsonc import Document, Key
+
+_PLUGIN = Path(__file__).with_name("opencode.js")
+#: The harness waits this much longer than the hook does, so that the hook can give up by itself.
+_MARGIN_SECONDS = 7
+
+
+def set_hooks(document: Document, connection: Connection) -> None:
+    """Add our hook to each event, bring it up to date, or take it out. Other hooks stay."""
+    for event, moment in connection.harness.events.items():
+        hook, matcher = _hook(connection, moment), _matcher(connection, moment)
+        # Cursor lists hooks directly under the event. The others list groups, each with a matcher.
+        flat = connection.harness.name == "cursor"
+        ours = list(_own_hooks(document, connection, event, flat))
+        if not ours and not connection.undo:
+            document.append(
+                ("hooks", event), hook | matcher if flat else matcher | {"hooks": [hook]}
+            )
+        for path in reversed(ours):
+            alone = flat or len(document.get(*path[:-1])) == 1
+            group = path if flat else path[:-2]
+            if connection.undo:
+                document.remove(*(group if alone else path))
+                continue
+            for name, value in hook.items():
+                document.set((*path, name), value)
+            if matcher and alone:
+                document.set((*group, "matcher"), matcher["matcher"])
+
+
+def opencode_plugin(text: str, connection: Connection) -> str:
+    settings = {
+        "command": connection.hook_command,
+        "tools": list(connection.harness.tools),
+        "environment": connection.environment,
+    }
+    plugin = _PLUGIN.read_text().replace("SETTINGS", json.dumps(settings, indent=2))
+    return "" if connection.undo else plugin
+
+
+def _hook(connection: Connection, moment: Moment) -> dict[str, Any]:
+    name, command = connection.harness.name, shlex.join(connection.hook_command)
+    seconds = PATIENCE[moment] + _MARGIN_SECONDS + PATIENCE_WITH_CHECKS * (moment == "stop")
+    if name == "cursor":
+        return {"command": command, "timeout": seconds}
+    if (name, moment) == ("codex", "end"):
+        # Codex allows no more at the end of a session.
+        seconds = 3
+    timeout = seconds * 1000 if name == "gemini" else seconds
+    return {"type": "command", "command": command, "timeout": timeout}
+
+
+def _matcher(connection: Connection, moment: Moment) -> dict[str, Any]:
+    harness = connection.harness
+    if moment not in ("before_tool", "after_tool"):
+        return {}
+    idle = () if moment == "after_tool" else ("read", "recall")
+    tools = [n for n, t in harness.tools.items() if harness.tells_before_tool or t.kind not in idle]
+    return {"matcher": f"^({'|'.join(tools)})$"}
+
+
+def _own_hooks(
+    document: Document, connection: Connection, event: str, flat: bool
+) -> Iterator[tuple[Key, ...]]:
+    def members(*path: Key) -> list[tuple[Key, ...]]:
+        found = document.get(*path)
+        count = len(cast(list[Any], found)) if isinstance(found, list) else 0
+        return [(*path, index) for index in range(count)]
+
+    for group in members("hooks", event):
+        for path in [group] if flat else members(*group, "hooks"):
+            command = str(document.get(*path, "command"))
+            launcher, found, _ = command.partition(f" hook {connection.harness.name}")
+            if found and ("kk" in launcher or "knowledge" in launcher):
+                yield path

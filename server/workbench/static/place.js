@@ -1,0 +1,50 @@
+// Where the reader was on each page of the browser's history, so that Back returns there.
+
+import { named, nameOf, settled } from "./live.js";
+
+const visits = new Map();
+
+const main = () => document.querySelector("main");
+const scrollers = () => [main(), ...main().querySelectorAll(".scrolls")];
+const positions = () => scrollers().map((node) => [node.scrollLeft, node.scrollTop]);
+const disclosures = () => [...main().querySelectorAll("details")];
+
+/** Notes the place on the page that is being left, and gives the visit that the address is of. */
+export function changeVisit(left) {
+  if (left?.isShown) {
+    const focused = document.activeElement;
+    left.isShown = false;
+    left.place = {
+      scrolled: positions(),
+      open: new Set(disclosures().flatMap((node) => (node.open ? node.dataset.key : []))),
+      focused: focused !== main() && main().contains(focused) && nameOf(focused),
+    };
+  }
+  const id = history.state?.visit ?? crypto.getRandomValues(new Uint32Array(2)).join();
+  history.replaceState({ visit: id }, "");
+  // `memory` is for a view's own state, where that is too large for the address.
+  if (!visits.has(id)) visits.set(id, { id, memory: {} });
+  return visits.get(id);
+}
+
+/** Puts the reader at the top of a new page, or where they left an old one. */
+export async function arrive(visit) {
+  visit.isShown = true;
+  main().scrollTop = 0;
+  (main().querySelector("[data-focus]") ?? main()).focus({ preventScroll: true });
+  if (!visit.place) return;
+  const { scrolled, open, focused } = visit.place;
+  const touched = new AbortController();
+  for (const type of ["wheel", "pointerdown", "keydown", "hashchange"])
+    addEventListener(type, () => touched.abort(), { signal: touched.signal });
+  // Parts of the page load later, and an opened disclosure may hold another.
+  for (let again = true, round = 0; again && !touched.signal.aborted; round++) {
+    const closed = disclosures().filter((node) => !node.open && open.has(node.dataset.key));
+    for (const node of closed) node.open = true;
+    scrollers().forEach((node, index) => node.scrollTo(...(scrolled[index] ?? [0, 0])));
+    if (focused) named(focused, main())?.focus({ preventScroll: true });
+    again = round === 0 || closed.length > 0;
+    if (again) await settled();
+  }
+  touched.abort();
+}

@@ -1,0 +1,1 @@
+"""A journal that several nodes share in PostgreSQL. Only this package imports psycopg."""

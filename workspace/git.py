@@ -1,0 +1,126 @@
+"""Calling git to read a repository, without running any program that its configuration names."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..protocol.errors import KernelError
+
+_FORCED = {
+    # Each of these would start a program.
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "log.showSignature": "false",
+    # Each of these would let a changed file pass for unchanged.
+    "core.trustctime": "true",
+    "core.checkStat": "default",
+    "core.untrackedCache": "false",
+    # And these would change the form of an answer.
+    "color.ui": "false",
+    "core.quotePath": "false",
+    "i18n.logOutputEncoding": "UTF-8",
+}
+_ENVIRONMENT = {
+    # A partial clone would fetch what it lacks, through whatever transport is configured.
+    "GIT_ALLOW_PROTOCOL": "",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    # Refreshing the index would take its lock from under the user's own commands.
+    "GIT_OPTIONAL_LOCKS": "0",
+    "LC_ALL": "C",
+}
+# The other variables of git point at one repository, as when a commit hook started the daemon.
+_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+#: These may pass files through the filters that the repository names.
+_READ_FILES = frozenset({"status", "diff", "diff-files", "diff-index", "blame", "hash-object"})
+
+
+class Git:
+    """Runs in ``root``, which may be a subfolder of its worktree."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def run(
+        self, *args: str, input: bytes | None = None, check: bool = True, index: str | None = None
+    ) -> bytes:
+        """The command's output. Give a diff ``--no-ext-diff --no-textconv``.
+
+        ``index`` names another index file, as git does to the hook of ``git commit --all``.
+        """
+        settings = _FORCED | (self._without_filters() if args[0] in _READ_FILES else {})
+        done = subprocess.run(
+            ["git", *args],
+            cwd=self.root,
+            env=_environment(settings) | ({"GIT_INDEX_FILE": index} if index else {}),
+            input=input or b"",
+            capture_output=True,
+            check=False,
+        )
+        if check and done.returncode != 0:
+            said = done.stderr.decode(errors="replace").strip()
+            raise KernelError(
+                "git_failed",
+                f"`git {args[0]}` failed in {self.root}: {said[:600]}",
+                hint="Make `git status` work there. A moved worktree needs `git worktree repair`.",
+            )
+        return done.stdout
+
+    def line(self, *args: str) -> str:
+        """The answer to a question of one line; empty if git has none."""
+        return os.fsdecode(self.run(*args, check=False)).removesuffix("\n")
+
+    def fields(self, *args: str, input: bytes | None = None) -> list[str]:
+        """The output of a command that was given ``-z``."""
+        return os.fsdecode(self.run(*args, input=input)).split("\0")[:-1]
+
+    def objects(self, *names: str) -> list[str | None]:
+        """The id of what each name, such as ``main`` or ``HEAD:docs``, stands for, if anything."""
+        asked = os.fsencode("".join(name.replace("\n", " ") + "\n" for name in names))
+        lines = self.run("cat-file", "--batch-check=%(objectname)", input=asked) if asked else b""
+        return [line.decode() if line.isalnum() else None for line in lines.split(b"\n")[:-1]]
+
+    def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """The content of those that the repository has."""
+        asked = "".join(f"{id}\n" for id in dict.fromkeys(ids)).encode()
+        answer = self.run("cat-file", "--batch", input=asked, check=False) if asked else b""
+        found, at = dict[str, bytes](), 0
+        while (end := answer.find(b"\n", at)) > 0:
+            id, *described = answer[at:end].decode().split()
+            at = end + 1
+            if len(described) == 2:
+                size = int(described[1])
+                found[id], at = answer[at : at + size], at + size + 1
+        return found
+
+    def _without_filters(self) -> dict[str, str]:
+        listed = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", check=False)
+        names = filter(None, os.fsdecode(listed).split("\0"))
+        return {name: "false" if name.endswith(".required") else "" for name in names}
+
+
+def clone_command(
+    url: str, folder: Path, ref: str | None, settings: Iterable[str]
+) -> tuple[str, ...]:
+    """For a caller that runs it under limits of its own. It fetches the newest commit alone."""
+    if (git := shutil.which("git")) is None:
+        raise KernelError(
+            "missing_git",
+            "Fetching a repository needs git, which is not on the PATH.",
+            hint="Install git, or fetch an archive of the repository with --url.",
+        )
+    return (
+        *(git, *(word for setting in settings for word in ("-c", setting))),
+        *("clone", "--quiet", "--depth=1", "--template=", *([f"--branch={ref}"] if ref else [])),
+        *("--", url, str(folder)),
+    )
+
+
+def _environment(settings: dict[str, str]) -> dict[str, str]:
+    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
+    # Unlike -c, these variables can carry any name that a filter may have.
+    for number, (name, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return env | _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(settings))}
