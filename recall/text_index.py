@@ -61,13 +61,14 @@ class TextIndex:
     @classmethod
     def create(cls, folder: Path) -> Self:
         shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+        # A thread of the index that was here may put its lock file back, which keeps the folder.
+        folder.mkdir(parents=True, exist_ok=True)
         schema = tantivy.SchemaBuilder()
         schema.add_unsigned_field("row", indexed=True, fast=True)
         schema.add_unsigned_field("scope", indexed=True)
         schema.add_text_field("terms", tokenizer_name="whitespace")
         schema.add_bytes_field("payload", stored=True)
-        return cls(folder, tantivy.Index(schema.build(), str(folder)))
+        return cls(folder, tantivy.Index(schema.build(), str(folder), reuse=False))
 
     @classmethod
     def open(cls, folder: Path, stamp: int, rows: int) -> Self | None:

@@ -8,6 +8,7 @@ from knowledge_kernel.recall.embedders import OnnxEmbedder
 from knowledge_kernel.recall.indexes import Indexes
 from knowledge_kernel.recall.model_files import model_file
 from knowledge_kernel.recall.settings import RecallSettings
+from knowledge_kernel.recall.text_index import Document, TextIndex
 
 NOTE, PARAPHRASE = "Deploys go out on Tuesdays.", "when are releases shipped?"
 
@@ -133,3 +134,19 @@ def test_a_change_of_model_is_named_and_embeds_again(kk, host, root, embedded):
     assert "all-MiniLM-L6-v2 to mine" in reply.notices[0]
     assert (reply.results[0].text, embedded.count(NOTE)) == (NOTE, 2)
     assert kk.status().embeddings.model == "mine"
+
+
+def test_a_new_text_index_starts_where_the_old_one_put_its_lock_back(tmp_path, monkeypatch):
+    folder, remove = tmp_path / "text", shutil.rmtree
+
+    def remove_and_lose_the_race(path, **options):
+        remove(path, **options)
+        path.mkdir(exist_ok=True)
+        (path / ".tantivy-meta.lock").touch()
+
+    old = TextIndex.create(folder)
+    old.put({0: Document(0, ["deploy"], b"")})
+    old.commit()
+    assert old.stamp > 0
+    monkeypatch.setattr(shutil, "rmtree", remove_and_lose_the_race)
+    assert TextIndex.create(folder).stamp == 0
