@@ -34,7 +34,7 @@ from ..gates.required_steps import lifecycle_gates
 from ..gates.staleness import case_differences, context_gate
 from .endings import end_run
 from .readiness import settle_waiters
-from .upkeep import finish, outcome_memory_id, release_trees, settle_overdue
+from .upkeep import finish, outcome_memory_id, release_trees, remove_trees, settle_overdue
 
 # Beyond this a folder's files are on the receipt alone.
 _MOST_ARTIFACTS, _MOST_SOURCES = 200, 20
@@ -73,6 +73,7 @@ def complete_task(ctx: Context, id: str, summary: str) -> Completion:
     ctx = case.ctx
     effects, (outputs, inputs) = effect_gates(case), _files(case)
     stale = stale_by_the_run(case)
+    released = set[str]()
     with ctx.write() as draft:
         case = _as_it_stands(ctx, draft, case)
         found = case_differences(draft, case)
@@ -86,9 +87,10 @@ def complete_task(ctx: Context, id: str, summary: str) -> Completion:
         if not judgement.failed:
             _complete(ctx, draft, judgement, screened(draft, summary.strip()), stale)
             _postflight(ctx, draft, case, outputs, inputs)
+            released = release_trees(draft, case.task.id)
     if judgement.failed:
         raise judgement.completion_refusal()
-    release_trees(ctx, case.task.id)
+    remove_trees(ctx, released)
     with ctx.read() as graph:
         return completion_of(ctx, graph, case.run)
 

@@ -4,6 +4,7 @@ No timer does this. Each command that shows a task or changes its status calls `
 first, so none sees an overdue state, however long the daemon was down.
 """
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -45,8 +46,8 @@ def settle_overdue(ctx: Context) -> None:
                 fail_run(draft, run.id, silence, "lease_expired")
         with ctx.write("task upkeep") as draft:
             faded = [t.id for t in draft.select(Task, _DUE, now=draft.now) if _age(draft, t)]
-        for id in faded:
-            release_trees(ctx, id)
+            released = [blob for id in faded for blob in release_trees(draft, id)]
+        remove_trees(ctx, released)
     close_runs(ctx)
 
 
@@ -74,16 +75,22 @@ def retire_outcome(draft: Draft, task: Task) -> None:
         retire_memory(draft, memory)
 
 
-def release_trees(ctx: Context, task_id: str) -> None:
-    """Drop the lists of files that a finished task's runs kept. Receipts hold what changed."""
-    with ctx.write("task upkeep") as draft:
-        ended = [run for run in runs_of(draft, task_id) if not run.live]
-        for run in ended:
-            draft.put(run.but(baseline=None, closing=None))
+def release_trees(draft: Draft, task_id: str) -> set[str]:
+    """Drop the lists of files that a finished task's runs kept. Receipts hold what changed.
+
+    It returns their blobs, for ``remove_trees`` once the draft is committed.
+    """
+    ended = [run for run in runs_of(draft, task_id) if not run.live]
+    for run in ended:
+        draft.put(run.but(baseline=None, closing=None))
+    return {blob for run in ended for blob in (run.baseline, run.closing) if blob}
+
+
+def remove_trees(ctx: Context, blobs: Iterable[str]) -> None:
     # A baseline holds the time at which it was taken, so no other run has the same one.
     with ctx.store.still():
-        for hash in {hash for run in ended for hash in (run.baseline, run.closing) if hash}:
-            ctx.store.blobs.remove(hash)
+        for blob in blobs:
+            ctx.store.blobs.remove(blob)
 
 
 def _age(draft: Draft, task: Task) -> bool:
