@@ -19,6 +19,8 @@ POSITION = Handle("JournalPosition", "graph")
 #: New rows from which a commit is loaded by COPY, which has a fixed cost and excludes readers.
 BULK_ROWS = 400
 _COPY_BATCH = 50_000
+# Four edges in one statement cost half as much each as one alone. More save little.
+_EDGES_AT_ONCE = 4
 
 
 def position_row(position: Position) -> Row:
@@ -52,7 +54,8 @@ class Plan:
     def apply(self, connection: Connection) -> None:
         """In bulk this is not atomic: COPY inside a transaction can crash both engines."""
         create_missing(connection, self._changes.tables)
-        with transaction(connection):
+        touched = {POSITION, *self._changes.nodes, *self._changes.removed_nodes}
+        with transaction(connection, only=touched):
             self._change_old_rows(connection)
             if not self.is_bulk:
                 _create(connection, self._new)
@@ -67,7 +70,8 @@ class Plan:
     def _change_old_rows(self, connection: Connection) -> None:
         for key in [*self._changes.removed_edges, *self._replaced_edges]:
             which = " WHERE n.id = $id" if key.id else ""
-            a, b, ids = _edge_ends(key)
+            a, b = _by_key("a", key.source), _by_key("b", key.target)
+            ids = {"a": key.source.id, "b": key.target.id}
             text = f"MATCH {a}-[n:{key.table}]->{b}{which} DELETE n"
             connection.run(text, {**ids, "id": key.id} if key.id else ids)
         for node in self._changes.removed_nodes:
@@ -96,22 +100,40 @@ def _create(connection: Connection, rows: ChangeSet) -> None:
     for node, row in rows.nodes.items():
         properties, values = _properties(node.table, row)
         connection.run(f"CREATE (:{node.table} {properties})", values)
+    alike = defaultdict[tuple[str, Handle, str], list[tuple[EdgeKey, Row]]](list)
     for key, row in rows.edges.items():
-        properties, values = _properties(key.table, row)
-        a, b, ids = _edge_ends(key)
-        text = f"MATCH {a}, {b} CREATE (a)-[:{key.table} {properties}]->(b)"
-        connection.run(text, {**ids, **values})
+        alike[key.table, key.source, key.target.table].append((key, row))
+    for edges in alike.values():
+        while edges:
+            # Two sizes only, which keeps the set of prepared statements small.
+            count = _EDGES_AT_ONCE if len(edges) >= _EDGES_AT_ONCE else 1
+            _create_edges(connection, edges[:count])
+            del edges[:count]
 
 
-def _edge_ends(key: EdgeKey) -> tuple[str, str, dict[str, str]]:
-    a, b = f"(a:{key.source.table} {{id: $a}})", f"(b:{key.target.table} {{id: $b}})"
-    return a, b, {"a": key.source.id, "b": key.target.id}
+def _create_edges(connection: Connection, edges: list[tuple[EdgeKey, Row]]) -> None:
+    """Edges that leave one node. UNWIND would scan the targets' table on Kuzu; this goes by key."""
+    source = edges[0][0].source
+    ends, arrows = [_by_key("a", source)], list[str]()
+    values: dict[str, Any] = {"a": source.id}
+    for number, (key, row) in enumerate(edges):
+        target = f"b{number}"
+        properties, own = _properties(key.table, row, target)
+        ends.append(_by_key(target, key.target))
+        arrows.append(f"(a)-[:{key.table} {properties}]->({target})")
+        values |= {target: key.target.id, **own}
+    connection.run(f"MATCH {', '.join(ends)} CREATE {', '.join(arrows)}", values)
 
 
-def _properties(table: str, row: Row) -> tuple[str, dict[str, Any]]:
-    columns = schema()[table].columns
-    text = ", ".join(f"`{column}`: ${column}_" for column in columns)
-    return f"{{{text}}}" if columns else "", {f"{column}_": row.get(column) for column in columns}
+def _by_key(name: str, node: Handle) -> str:
+    """The node's pattern, whose variable and parameter both have the name."""
+    return f"({name}:{node.table} {{id: ${name}}})"
+
+
+def _properties(table: str, row: Row, suffix: str = "") -> tuple[str, dict[str, Any]]:
+    names = {column: f"{column}_{suffix}" for column in schema()[table].columns}
+    text = ", ".join(f"`{column}`: ${name}" for column, name in names.items())
+    return f"{{{text}}}" if names else "", {name: row.get(column) for column, name in names.items()}
 
 
 def load(connection: Connection, rows: ChangeSet) -> None:

@@ -137,15 +137,16 @@ class Draft(View):
         return self._old_rows[node]
 
     def assume_absent(self, node: Handle) -> None:
-        """Spare the look-up of a node that cannot exist yet, such as one under a random id."""
+        """Spare the look-up of a node that does not exist, unless this draft has come across it."""
         self._old_rows.setdefault(node, None)
 
     def preload(self, table: str, ids: list[str]) -> None:
         """Look up many nodes at once. Past a few dozen, one scan beats a look-up for each."""
         if len(unknown := [id for id in ids if Handle(table, id) not in self._old_rows]) > 50:
             match = f"UNWIND $ids AS id MATCH (n:{table} {{id: id}})"
-            rows = {row["id"]: row for row in self._select(table, match, "", {"ids": unknown})}
-            self._old_rows.update({Handle(table, id): rows.get(id) for id in unknown})
+            self._select(table, match, "", {"ids": unknown})
+            for id in unknown:
+                self.assume_absent(Handle(table, id))
 
     def preload_edges(self, table: str, sources: list[Handle]) -> None:
         """Look up the edges that leave many nodes at once."""
@@ -176,8 +177,7 @@ class Draft(View):
         return None if key in self.changes.removed_edges else self.old_edge(key)
 
     def rows(self, table: str, /, **equal: Any) -> list[Row]:
-        stored = {Handle(table, row["id"]): row for row in super().rows(table, **equal)}
-        self._old_rows.update(stored)
+        stored = [Handle(table, row["id"]) for row in super().rows(table, **equal)]
         drafted = (node for node in self.changes.nodes if node.table == table)
         rows = (self.row(node) for node in dict.fromkeys([*stored, *drafted]))
         return [row for row in rows if row and all(row.get(c) == v for c, v in equal.items())]
@@ -199,6 +199,12 @@ class Draft(View):
             if key.table == table and ends_match and key in changes.edges:
                 found[key] = changes.edges[key]
         return found
+
+    def _select(self, table: str, match: str, then: str, parameters: dict[str, Any]) -> list[Row]:
+        """What a query has found need not be looked up again."""
+        rows = super()._select(table, match, then, parameters)
+        self._old_rows.update({Handle(table, row["id"]): row for row in rows})
+        return rows
 
     def _hop(self, node: Handle, edge: str, table: str, forward: bool) -> list[Row]:
         keys = self.edge_rows(edge, node, None) if forward else self.edge_rows(edge, None, node)

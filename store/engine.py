@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Generator, Mapping
+from collections.abc import Container, Generator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from ..protocol.errors import KernelError, missing_extra
+from .records import Handle
 
 EngineName = Literal["kuzu", "ladybug"]
 
@@ -24,8 +25,9 @@ _MIN_MAPPING_BYTES = 4 << 30
 _PREPARED_PER_CONNECTION = 256
 _MOST_ANSWERS, _LONGEST_ANSWER = 512, 32_000
 
-#: What queries have answered in one state of the graph, by their text and parameters.
-Answers = dict[tuple[str, str], list[list[Any]]]
+#: What queries have answered in one state of the graph. The look-up of a node is filed under that
+#: node, and any other query under its text and parameters.
+Answers = dict[Handle | tuple[str, str], list[list[Any]]]
 
 
 class EngineError(Exception):
@@ -61,12 +63,17 @@ class Connection:
         #: During a read transaction, the answers of the state that it sees.
         self.answers: Answers | None = None
 
-    def ask(self, text: str, parameters: Mapping[str, Any]) -> list[list[Any]]:
-        """Run a query, unless it has been answered since the last commit. Change no row of it."""
+    def ask(
+        self, text: str, parameters: Mapping[str, Any], node: Handle | None = None
+    ) -> list[list[Any]]:
+        """Run a query, unless its answer is known. Change no row of the answer.
+
+        The look-up of one ``node`` stays known until that node changes, others until any commit.
+        """
         answers = self.database.answers if self.answers is None else self.answers
         if answers is None:
             return self.run(text, parameters)
-        if (rows := answers.get(key := (text, repr(parameters)))) is None:
+        if (rows := answers.get(key := node or (text, repr(parameters)))) is None:
             rows = self.run(text, parameters)
             unchanged = answers is self.answers or answers is self.database.answers
             small = len(rows) <= 100 and len(key[1]) + len(repr(rows)) <= _LONGEST_ANSWER
@@ -164,13 +171,19 @@ class Database:
                 self._idle.append(connection)
 
     @contextmanager
-    def changing(self) -> Generator[None]:
+    def changing(self, only: Container[Handle] | None = None) -> Generator[None]:
+        """If ``only`` these nodes change, what is known of the others is kept."""
         with self.writing:
-            self.answers = None
+            # A copy, because readers of the old state may still add to it.
+            known, self.answers = list((self.answers or {}).copy().items()), None
+            kept: Answers = {}
             try:
                 yield
+                if only is not None:
+                    newest = known[-_MOST_ANSWERS // 2 :]
+                    kept = {k: rows for k, rows in newest if type(k) is Handle and k not in only}
             finally:
-                self.answers = {}
+                self.answers = kept
 
     def close(self) -> None:
         while self._idle:
@@ -179,9 +192,11 @@ class Database:
 
 
 @contextmanager
-def transaction(connection: Connection, *, read_only: bool = False) -> Generator[None]:
+def transaction(
+    connection: Connection, *, read_only: bool = False, only: Container[Handle] | None = None
+) -> Generator[None]:
     database = connection.database
-    with nullcontext() if read_only else database.changing():
+    with nullcontext() if read_only else database.changing(only):
         answers = database.answers
         connection.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN TRANSACTION")
         if read_only:

@@ -77,8 +77,10 @@ class View:
         return self.query(f"MATCH {pattern} RETURN count(*)")[0][0] if table in self.tables else 0
 
     def row(self, node: Handle) -> Row | None:
-        rows = self._select(node.table, f"MATCH (n:{node.table} {{id: $id}})", "", {"id": node.id})
-        return rows[0] if rows else None
+        if node.table not in self.tables:
+            return None
+        found = self._connection.ask(_look_up(node.table), {"id": node.id}, node)
+        return _row(node.table, found[0]) if found else None
 
     def rows(self, table: str, /, **equal: Any) -> list[Row]:
         tests = [f"n.`{c}` IS NULL" if v is None else f"n.`{c}` = ${c}_" for c, v in equal.items()]
@@ -152,6 +154,11 @@ def _ends(table: str, source: Handle | None, target: Handle | None) -> Iterator[
 @cache
 def _columns(table: str) -> list[str]:
     return [f"n.`{column}`" for column in schema()[table].columns]
+
+
+@cache
+def _look_up(table: str) -> str:
+    return f"MATCH (n:{table} {{id: $id}}) RETURN {', '.join(_columns(table))}"
 
 
 def _row(table: str, values: Sequence[Any]) -> Row:

@@ -9,7 +9,7 @@ import pytest
 from knowledge_kernel.migrations import current_format
 from knowledge_kernel.ontology.records import Entity, Link, Memory, Next
 from knowledge_kernel.store.applying import BULK_ROWS
-from knowledge_kernel.store.engine import EngineError
+from knowledge_kernel.store.engine import Connection, EngineError
 from knowledge_kernel.store.records import now
 from knowledge_kernel.store.verification import disagreements
 
@@ -284,3 +284,53 @@ def test_a_remembered_answer_belongs_to_the_state_in_which_it_was_given(shelf):
         assert texts(after) == (["new"], "new")
         after.query("MATCH (n:Memory) RETURN collect(n.id)")[0][0].clear()
         assert after.query("MATCH (n:Memory) RETURN collect(n.id)") == [[["m1"]]]
+
+
+def test_a_look_up_is_remembered_until_its_own_node_changes(shelf, monkeypatch):
+    ids = ["kept", "changed", "removed", "created"]
+
+    def texts():
+        with shelf.store.read() as graph:
+            return [memory and memory.text for memory in (graph.get(Memory, id) for id in ids)]
+
+    with shelf.write() as draft:
+        for id in ids[:3]:
+            draft.put(shelf.memory(id, "old"))
+    assert texts() == ["old", "old", "old", None]
+    with shelf.write() as draft:
+        draft.put(shelf.memory("changed", "new"))
+        draft.remove(Memory.handle_of("removed"))
+        draft.put(shelf.memory("created", "new"))
+
+    asked, run = [], Connection.run
+
+    def noting(connection, text, parameters=None):
+        asked.extend(id for id in ids if id in (parameters or {}).values())
+        return run(connection, text, parameters)
+
+    monkeypatch.setattr(Connection, "run", noting)
+    assert texts() == ["old", "new", None, "new"]
+    assert asked == ids[1:]
+
+
+@pytest.mark.parametrize("count", [3, 4, 9])
+def test_edges_from_one_node_each_keep_their_own_target_and_values(shelf, count):
+    times = {"created_at": now(), "updated_at": now()}
+    entities = [Entity(id=id, scope="s", name=id, **times) for id in "abc"]
+    links = [
+        Link.between(
+            entities[0],
+            entities[n % 3],
+            id=str(n),
+            scope="s",
+            type=f"t{n}",
+            reason=f"r{n}" if n % 2 else None,
+            **times,
+        )
+        for n in range(count)
+    ]
+    with shelf.write() as draft:
+        for record in [*entities, *links]:
+            draft.put(record)
+    with shelf.store.read() as graph:
+        assert sorted(graph.edges(Link), key=lambda link: link.id) == links
