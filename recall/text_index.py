@@ -4,7 +4,6 @@ A Tantivy commit takes about 100 ms. So new documents wait in memory, where they
 the same formula, and are committed in batches.
 """
 
-import math
 import shutil
 import struct
 import threading
@@ -20,10 +19,10 @@ import orjson
 import tantivy
 from tantivy import Occur, Query
 
+from . import bm25
+from .bm25 import K1, B
 from .columns import Mask
 
-# Tantivy's own BM25 constants.
-_K1, _B = 1.2, 0.75
 # In a store of two notes, a word that both have is not thereby a common word.
 _UNSEEN_DOCUMENTS = 30
 _WRITER_BYTES = 32_000_000
@@ -176,7 +175,7 @@ class TextReader:
         return self._frequencies[term]
 
     def rarity(self, term: str) -> float:
-        return _idf(self.frequency(term), self.size + _UNSEEN_DOCUMENTS)
+        return bm25.rarity(self.frequency(term), self.size + _UNSEEN_DOCUMENTS)
 
     def matching(
         self, terms: Sequence[str], among: "Among", limit: int, mean_length: float
@@ -189,9 +188,9 @@ class TextReader:
         scores = self._search(any_term, among, limit)
         for row, new in self._fresh.items():
             if (shared := new.counts.keys() & rarity.keys()) and among.holds(row):
-                damping = _K1 * (1 - _B + _B * len(new.document.terms) / mean_length)
+                damping = K1 * (1 - B + B * len(new.document.terms) / mean_length)
                 scores[row] = sum(
-                    rarity[term] * new.counts[term] * (_K1 + 1) / (new.counts[term] + damping)
+                    rarity[term] * new.counts[term] * (K1 + 1) / (new.counts[term] + damping)
                     for term in sorted(shared)
                 )
         return dict(sorted(scores.items(), key=lambda hit: (-hit[1], hit[0]))[:limit])
@@ -227,7 +226,7 @@ class TextReader:
     def _term(self, term: str) -> Query:
         query = Query.term_query(self._schema, "terms", term, "freq")
         # Tantivy weighs a term by the committed documents alone.
-        its_own = _idf(self._searcher.doc_freq("terms", term), self._searcher.num_docs)
+        its_own = bm25.rarity(self._searcher.doc_freq("terms", term), self._searcher.num_docs)
         return Query.boost_query(query, self.rarity(term) / its_own)
 
     def _search(self, query: Query, among: "Among", limit: int) -> dict[int, float]:
@@ -261,10 +260,6 @@ class Among:
 
     def holds(self, row: int) -> bool:
         return row < len(self.visible) and self.visible[row] is np.True_
-
-
-def _idf(frequency: int, documents: int) -> float:
-    return math.log(1 + (max(documents - frequency, 0) + 0.5) / (frequency + 0.5))
 
 
 def _files(folder: Path, segments: list[dict[str, str]]) -> Iterable[Path]:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..analysis import meaningful_term
+from ..bm25 import rarity
 from .postings import POSTING, Postings
 from .snapshot import Code, Places, Values
 from .terms import MESSAGE, NAME, PATH, WORD, word_terms
@@ -73,11 +74,6 @@ def occurring(postings: Postings, place_of_number: Places) -> Occurrences:
     places = place_of_number.take(postings["number"], mode="clip")
     found = postings[here := places >= 0]
     return Occurrences(places[here], found["line"].astype(np.int64), found["count"] * 1.0)
-
-
-def rarity(holding: int, among: int) -> float:
-    """BM25's inverse document frequency."""
-    return math.log(1 + (among - holding + 0.5) / (holding + 0.5))
 
 
 def summed(keys: Places, values: Values) -> tuple[Places, Values]:

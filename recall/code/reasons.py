@@ -9,8 +9,9 @@ import numpy as np
 
 from ...workspace.sources import is_test
 from ...workspace.symbols import Outline, Symbol
+from ..bm25 import rarity
 from .answers import CommitHit, FileHit, SymbolHit
-from .matching import Match, rarity
+from .matching import Match
 from .neighbours import commits_of, counterparts
 from .ranking import Ranking, chances
 from .snapshot import Code

@@ -11,14 +11,13 @@ import numpy as np
 
 from ...workspace.sources import is_change_log, is_prose, is_test
 from ...workspace.symbols import language_of
-from .matching import QUERY_CHARACTERS, Match, rarity, summed
+from ..bm25 import K1, B, rarity
+from .matching import QUERY_CHARACTERS, Match, summed
 from .snapshot import Code, History, Layout, Values
 from .terms import FOLDER, TOPIC, WORD, topic
 
 Signals = dict[str, Values]
 
-# BM25's constants.
-_K1, _B = 1.2, 0.75
 _WINDOW_LINES, _FEW_WORDS = 48, 30
 _FILE_NAME = re.compile(r"[\w@.\\/-]*\w\.[A-Za-z]\w*")
 
@@ -26,7 +25,7 @@ _FILE_NAME = re.compile(r"[\w@.\\/-]*\w\.[A-Za-z]\w*")
 def from_words(code: Code, found: Sequence[Match]) -> Signals:
     """BM25 of the whole file and of its best stretch of lines, and the identifiers that it has."""
     _, words, lines, _ = code.table
-    damping = _K1 * (1 - _B + _B * words / max(words.mean(), 1))
+    damping = K1 * (1 - B + B * words / max(words.mean(), 1))
     first_window = np.concatenate(([0], np.cumsum(lines // _WINDOW_LINES + 1)))
     whole, identifiers = np.zeros((2, len(words)))
     windows = np.zeros(first_window[-1])
@@ -88,7 +87,7 @@ def similar_commits(history: History, found: Sequence[Match]) -> Values:
     mean = history.words.sum() / max(np.count_nonzero(history.words), 1)
     for match in found:
         commits, _, counts = match.messages
-        damping = _K1 * (0.5 + 0.5 * history.words[commits] / max(mean, 1))
+        damping = K1 * (0.5 + 0.5 * history.words[commits] / max(mean, 1))
         worth = match.stress * rarity(len(commits), len(history))
         scores[commits] += worth * saturated(counts, damping)
     return scores
@@ -136,8 +135,8 @@ def from_activity(layout: Layout) -> Signals:
     return {"recent": recent, "latest": latest, "age": np.log1p(age / 20)}
 
 
-def saturated(counts: Values, damping: Values | float = _K1) -> Values:
-    return counts * (_K1 + 1) / (counts + damping)
+def saturated(counts: Values, damping: Values | float = K1) -> Values:
+    return counts * (K1 + 1) / (counts + damping)
 
 
 def _scaled(scores: Values, slack: float = 2.0) -> Values:
