@@ -102,7 +102,7 @@ def restore_claim(ctx: Context, draft: Draft, claim: Claim) -> Claim:
 def archive_claim(ctx: Context, draft: Draft, claim: Claim) -> Claim:
     """End a current value, with no successor."""
     require_current(claim)
-    if claim.paths or claim.check:
+    if claim.enforced:
         ctx.require_operator(f"Lifting the enforced constraint {claim.id}")
     return draft.put(claim.but(status="archived", archived_at=draft.now, valid_to=draft.now))
 
@@ -202,7 +202,7 @@ def _completed(claim: Claim, said: Statement, before: Claim | None) -> Claim:
         claim = claim.but(
             confidence=base.confidence if said.confidence is None else said.confidence
         )
-    if claim.kind != "constraint" and (claim.paths or claim.check):
+    if claim.kind != "constraint" and claim.enforced:
         raise KernelError(
             "not_a_constraint",
             "Only a constraint can carry paths or a check.",
@@ -220,7 +220,7 @@ def _loosens(old: Claim, new: Claim) -> bool:
     """Whether ``new`` may let through what ``old`` stops."""
     narrowed = new.applies_to and (not old.applies_to or _drops(old.applies_to, new.applies_to))
     lifted = _drops(old.paths, new.paths) or old.check not in (None, new.check)
-    return bool(old.paths or old.check) and bool(lifted or narrowed)
+    return old.enforced and bool(lifted or narrowed)
 
 
 def _drops(old: Sequence[str], new: Sequence[str]) -> bool:

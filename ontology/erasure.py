@@ -25,7 +25,7 @@ from .anchors.records import Anchor
 from .claims import archive_claim
 from .entities import find_entity
 from .memories import retire_memory
-from .records import Assertion, Claim, Memory, Proposal, SupportedBy
+from .records import Assertion, Claim, Memory, Proposal, SupportedBy, stated_by
 from .scrubbing import Quotations, Scrubber
 
 Erasable = Memory | Claim | Assertion
@@ -140,7 +140,7 @@ class _Target:
     """The texts of some nodes, and what is tied to them."""
 
     def __init__(self, graph: View, scope: str, nodes: Sequence[Erasable]) -> None:
-        texts = {node.value if isinstance(node, Claim) else node.text for node in nodes}
+        texts = set(map(stated_by, nodes))
         self.scope = scope
         self.quotations = Quotations(texts)
         self.named = _entities_named(graph, scope, texts)

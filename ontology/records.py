@@ -139,6 +139,10 @@ class Claim(Node):
     applies_to: tuple[str, ...] = ()
 
     @property
+    def enforced(self) -> bool:
+        return bool(self.paths or self.check)
+
+    @property
     def text(self) -> str:
         """A slot that was only made up for a rule says nothing, and is left out."""
         if self.slot.startswith(ADDED_RULES):
@@ -253,3 +257,8 @@ class Link(Edge, table="LINK"):
     created_at: datetime
     updated_at: datetime
     archived_at: datetime | None = None
+
+
+def stated_by(record: Memory | Claim | Assertion) -> str:
+    """Its author's own words: of a claim, the value without its entity and slot."""
+    return record.value if isinstance(record, Claim) else record.text

@@ -61,15 +61,19 @@ def restore_backup(source: Path, folder: Path) -> journal.Position:
         for blob in staging.glob("blobs/*"):
             blob.replace(folder / "blobs" / blob.name)
         sync_folder(folder / "blobs")
-        # The graph goes first: left beside an older journal, it would look like a loss.
-        shutil.rmtree(folder / "graph", ignore_errors=True)
-        sync_folder(folder)
+        drop_graph(folder)
         fault_point("restore.staged")
         (staging / JOURNAL).replace(folder / JOURNAL)
         sync_folder(folder)
         return position
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def drop_graph(folder: Path) -> None:
+    """Before its journal is replaced: left beside another, it would look like a loss."""
+    shutil.rmtree(folder / "graph", ignore_errors=True)
+    sync_folder(folder)
 
 
 def rewrite_backup(

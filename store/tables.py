@@ -11,6 +11,9 @@ from ..migrations import schema
 from ..migrations.steps import Table
 from .engine import Connection, transaction
 
+#: The name of a table, where a query gives one.
+LABEL = re.compile(r"[:|]\s*`?(\w+)")
+
 
 def create_missing(connection: Connection, names: Iterable[str]) -> None:
     """Create these tables, and those at the ends of their edges. Call it outside a transaction."""
@@ -28,7 +31,7 @@ def create_missing(connection: Connection, names: Iterable[str]) -> None:
 
 @lru_cache(maxsize=2048)
 def named_in(query: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[:|]\s*`?(\w+)", query)).intersection(schema())
+    return frozenset(LABEL.findall(query)).intersection(schema())
 
 
 def definition(table: Table) -> str:

@@ -79,6 +79,14 @@ class Checkout:
                     found[path] = file.read_bytes()
         return found
 
+    def read_links(self, files: Files) -> dict[str, bytes]:
+        """The target on disk of each of the files that is a link."""
+        found: dict[str, bytes] = {}
+        for path in (path for path, file in files.items() if file.mode == LINK):
+            with suppress(OSError):
+                found[path] = bytes((self.root / path).readlink())
+        return found
+
     def blobs(self, files: Files) -> dict[str, bytes]:
         """The content of those of the files that git has, by path."""
         content = self.git.blobs(file.id for file in files.values()) if self.git else {}

@@ -20,7 +20,7 @@ _CACHED_NAMES = 5000
 _MOST_DEFINERS = 25
 # Up to this many names, looking for each in a file is quicker than listing the file's words.
 _FEW_NAMES = 30
-_WORD = re.compile(rb"[\w$\x80-\xff]+")
+WORD = re.compile(rb"[\w$\x80-\xff]+")
 # What stands before a name where it is used, and never where it is defined.
 _USE = re.compile(rb"(?:[(\[=!+|@\"'`]|\b(?:import|return|new|await|in|is|raise|yield|not))\s*$")
 _DEFINING_OWNERS = (b"def self.", b"prototype.", b"exports.")
@@ -65,7 +65,7 @@ class Code:
 
     def lost_a_word(self, path: str, old: str, new: str) -> bool:
         """Whether the old content of a file has a word that the new one lacks."""
-        before, after = (set(_WORD.findall(self._content(path, id) or b"")) for id in (old, new))
+        before, after = (set(WORD.findall(self._content(path, id) or b"")) for id in (old, new))
         return any(not word.isdigit() for word in before - after)
 
     def definitions(self, tree: Tree, names: Collection[str]) -> dict[str, list[Place]]:
@@ -106,7 +106,7 @@ class Code:
         for path in own_paths(None, sources):
             content = self._source(tree, path)
             few = len(words) <= _FEW_NAMES
-            for word in words if few else words.intersection(_WORD.findall(content)):
+            for word in words if few else words.intersection(WORD.findall(content)):
                 if uses := _uses(content, word):
                     self._holders[word][path] = not all(uses)
 
@@ -140,7 +140,7 @@ def _uses(content: bytes, word: bytes) -> list[bool]:
     at = content.find(word) if word else -1
     while at >= 0:
         before, end = content[max(at - 40, 0) : at].rpartition(b"\n")[2], at + len(word)
-        if not _WORD.match(before[-1:]) and not _WORD.match(content[end : end + 1]):
+        if not WORD.match(before[-1:]) and not WORD.match(content[end : end + 1]):
             is_member = before.endswith(b".") and not before.endswith(_DEFINING_OWNERS)
             uses.append(is_member or bool(_USE.search(before)) or content[end : end + 1] == b".")
             if not uses[-1]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from ..protocol.errors import KernelError
 from .checkout import Checkout
 from .forks import commits_named, fork_from
 from .git import Git
-from .tree import LINK, SUBMODULE, File, Tree, printable
+from .tree import SUBMODULE, File, Tree, printable
 
 _STAGED = ("diff", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", "--relative")
 _NO_FILE = "000000"
@@ -60,11 +59,8 @@ class Diff(NamedTuple):
                 f"This clone is partial, and lacks {lacking[0]} as it is in {tree.head}.",
                 hint=f"Let git fetch it: `git archive {tree.head} > /dev/null`.",
             )
-        for path in on_disk:
-            if files[path].mode == LINK:
-                with suppress(OSError):
-                    content[path] = bytes((self.checkout.root / path).readlink())
-        return self.checkout.read_now(on_disk) | content
+        links = self.checkout.read_links({path: files[path] for path in on_disk})
+        return self.checkout.read_now(on_disk) | content | links
 
 
 def _index(checkout: Checkout, git: Git) -> Tree:

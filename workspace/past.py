@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from ..protocol.phrasing import clipped
+from .code import WORD
 from .git import Git
 from .symbols.languages import LANGUAGES, language_of
 
@@ -15,7 +17,6 @@ _MOST_COMMITS, _BATCH, _MOST_STEPS = 5000, 250, 8
 _SOURCES = [f"*.{suffix}" for language in LANGUAGES for suffix in language.suffixes.split()]
 _FILE_HEADER = re.compile(rb"\nindex (\w+)\.\.(\w+).*\n--- a/([^\t\n]+)")
 _REMOVED = re.compile(rb"\n-(.*)")
-_WORD = re.compile(rb"[\w$\x80-\xff]+")
 
 
 class Step(NamedTuple):
@@ -29,10 +30,7 @@ class Step(NamedTuple):
     after: str | None
 
     def __str__(self) -> str:
-        subject = self.subject[:_SUBJECT_CHARACTERS] + "…" * (
-            len(self.subject) > _SUBJECT_CHARACTERS
-        )
-        return f'commit {self.commit[:7]} "{subject}"'
+        return f'commit {self.commit[:7]} "{clipped(self.subject, _SUBJECT_CHARACTERS)}"'
 
 
 def steps(git: Git, revisions: str, path: str, limit: int) -> list[Step]:
@@ -89,7 +87,7 @@ class Removals:
         for start in range(0, len(new), _BATCH):
             batch = {commit: list[tuple[Step, bytes]]() for commit in new[start : start + _BATCH]}
             for step, lines in _removed_lines(self.git, list(batch)):
-                batch[step.commit].append((step, b" ".join(set(_WORD.findall(lines)))))
+                batch[step.commit].append((step, b" ".join(set(WORD.findall(lines)))))
             known |= batch
         return [lost for commit in commits for lost in known[commit]]
 

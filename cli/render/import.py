@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...protocol.counting import counted
+from ...protocol.phrasing import counted
 from ..output import say, style
 
 _SHOWN_PROBLEMS = 20

@@ -1,5 +1,5 @@
 from ...protocol.client import Record
-from ...protocol.counting import counted
+from ...protocol.phrasing import counted
 from ..output import say, show, style
 from .sync import totals
 

@@ -11,6 +11,8 @@ from .backends.interface import Backend, Command, Limits, Outcome, Workspace
 _PIPE = 'check=$1; shift; printf %s "$@" | /bin/sh -c "$check"'
 _PIECE_BYTES = 64 << 10
 MAX_INPUT_BYTES = 512 << 10
+#: How much of a check's output a gate or a report keeps.
+KEPT_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,12 @@ class CheckResult:
     @property
     def passed(self) -> bool:
         return self.outcome.passed
+
+    @property
+    def ending(self) -> str:
+        """How it ended, as a sentence."""
+        stopped = self.outcome.refusal()
+        return stopped.message if stopped else f"It exited with {self.outcome.exit_code}."
 
 
 @dataclass(frozen=True)

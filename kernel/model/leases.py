@@ -35,6 +35,12 @@ def runs_of(graph: View, task_id: str) -> list[Run]:
     return sorted(graph.targets(Task.handle_of(task_id), HasRun, Run), key=lambda run: run.attempt)
 
 
+def under_way(graph: View) -> list[tuple[Task, Run]]:
+    """The tasks in progress that have a live run, each with that run."""
+    started = graph.find(Task, status="in_progress")
+    return [(task, run) for task in started if (run := live_run(graph, task))]
+
+
 def live_run(graph: View, task: Task) -> Run | None:
     run = graph.get(Run, task.run_id) if task.run_id else None
     return run if run and run.live and not run.overdue(now()) else None

@@ -9,7 +9,7 @@ from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...workspace.code import last_part
 from ...workspace.symbols import WHOLE_FILE
-from ..records import Claim, Memory, Supersedes
+from ..records import Claim, Memory, Supersedes, stated_by
 from .citing import Target, cited
 from .judging import Judge
 from .naming import Mention, mentions, symbol_meant
@@ -36,7 +36,7 @@ def take_anchors(
             targets.setdefault(Target(path, anchor.symbol), anchor.cited)
         else:
             draft.notices.append(f"{anchor.target} is gone, so it is no longer anchored to that.")
-    [named] = _named(judge, [mentions(_said(holder))])
+    [named] = _named(judge, [mentions(stated_by(holder))])
     taken = _put(draft, judge, holder, dict.fromkeys(named, False) | targets)
     for anchor in old:
         if all(new.id != anchor.id for new in taken):
@@ -72,7 +72,7 @@ def _inherited(service: Anchors, draft: Draft, holder: Holder) -> list[Anchor]:
 
 
 def _anchor_named(ctx: Context, draft: Draft, holders: Iterable[Holder]) -> list[Anchor]:
-    found = [(holder, each) for holder in holders if (each := mentions(_said(holder)))]
+    found = [(holder, each) for holder in holders if (each := mentions(stated_by(holder)))]
     taken: list[Anchor] = []
     # Nobody asked for these anchors, so a repository that git cannot read stops no write.
     with suppress(KernelError):
@@ -82,10 +82,6 @@ def _anchor_named(ctx: Context, draft: Draft, holders: Iterable[Holder]) -> list
             for (holder, _), targets in zip(found, named, strict=True):
                 taken += _put(draft, judge, holder, dict.fromkeys(targets, False))
     return taken
-
-
-def _said(holder: Holder) -> str:
-    return holder.value if isinstance(holder, Claim) else holder.text
 
 
 def _named(judge: Judge, texts: Sequence[Sequence[Mention]]) -> list[list[Target]]:

@@ -72,7 +72,7 @@ def review_rules(ctx: Context) -> list[str]:
             statement = next((each for each in said if _says(each.text, claim.value)), None)
             if statement:
                 _keep(ctx, draft, claim, statement)
-            elif claim.status == "current" and not (id in held or claim.paths or claim.check):
+            elif claim.status == "current" and not (id in held or claim.enforced):
                 draft.put(archive_claim(ctx, draft, claim).but(reason=_WITHDRAWN))
                 if not (following and all(map(is_instruction_file, uris))):
                     draft.notices.append(f"{min(uris)} no longer states the rule: {claim.value}")

@@ -57,7 +57,7 @@ def binding_rules(
         book.rule(claim, way and f"{way} {claim.entity}")
         for id, way in entities_reached(subjects, dependencies).items()
         for claim in book.constraints(id, as_of, known_at)
-        if claim.scope in scopes and (claim.paths or claim.check or not enforced_only)
+        if claim.scope in scopes and (claim.enforced or not enforced_only)
     ]
     if not (enforced_only or as_of or known_at):
         rules += [rule for rule in file_rules(ctx).rules if not rule.on_request]

@@ -4,7 +4,6 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -66,12 +65,8 @@ class InstructionReader:
         """The rules as they stand in a working tree."""
 
         def read(paths: Collection[str]) -> dict[str, bytes]:
-            content = checkout.read(tree, paths)
-            for path in paths:
-                if tree.files[path].mode == LINK:
-                    with suppress(OSError):
-                        content[path] = bytes((checkout.root / path).readlink())
-            return content
+            links = checkout.read_links({path: tree.files[path] for path in paths})
+            return checkout.read(tree, paths) | links
 
         return self.of_files(tree.files, read)
 

@@ -234,7 +234,7 @@ class FileEdit:
             self._guard(self._draft.need(Entity, old.target.id), "Ending a dependency on")
 
     def _guard(self, entity: Entity, act: str) -> None:
-        if any(claim.paths or claim.check for claim in holding(claims_of(self._draft, entity))):
+        if any(claim.enforced for claim in holding(claims_of(self._draft, entity))):
             self._ctx.require_operator(f"{act} {entity.name!r}, which has enforced rules,")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...operations import Context
 from ..erasure import Erasable
-from ..records import Assertion, Claim
+from ..records import Assertion, stated_by
 from ..scrubbing import MIN_QUOTED_CHARACTERS
 from .exchange import Exchange, is_sharing
 from .format import is_knowledge_file
@@ -20,7 +20,7 @@ def unshare(ctx: Context, nodes: Sequence[Erasable]) -> list[str]:
     own = sorted(paths[key] for key in keys if key in paths)
     exchange.note(keys)
     notices = exchange.write(ctx)
-    texts = {node.value if isinstance(node, Claim) else node.text for node in nodes}
+    texts = set(map(stated_by, nodes))
     others = _files_holding(ctx, texts) if is_sharing(ctx := ctx.afresh()) else []
     if own:
         notices.append(f"The text was shared in {', '.join(own)}.")

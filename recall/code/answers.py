@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ...operations import Reply
+from ...protocol.phrasing import clipped
 
 # The best files are the first few that have at least this share of the first one's chance.
 _BEST_FILES, _NEAR_THE_BEST = 3, 0.4
@@ -65,5 +66,4 @@ def best_of(files: Sequence[FileHit]) -> list[str]:
 
 
 def quoted(text: str) -> str:
-    cut = text[:_QUOTED_CHARACTERS] + "…" * (len(text) > _QUOTED_CHARACTERS)
-    return json.dumps(cut, ensure_ascii=False)
+    return json.dumps(clipped(text, _QUOTED_CHARACTERS), ensure_ascii=False)

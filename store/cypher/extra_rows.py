@@ -13,12 +13,12 @@ from ...migrations import schema
 from ...migrations.cached import CACHED
 from ..applying import copy_rows
 from ..engine import Connection
+from ..tables import LABEL
 from ..view import View
 
 FILE = "extra.jsonl"
 _ROWS_A_LINE = 50_000
 
-_LABEL = re.compile(r"[:|]\s*`?(\w+)")
 _ANY_EDGE = re.compile(r"-\s*\[\s*\w*\s*[]*{]|\)\s*<?-\s*->?\s*\(")
 _ANY_NODE = re.compile(r"(?i:MATCH|,)\s*\(\s*\w*\s*(?:\{[^}]*\}\s*)?\)(?!\s*[-<])")
 
@@ -44,7 +44,7 @@ def tables_read_by(query: str) -> frozenset[str]:
     if _ANY_EDGE.search(query) or _ANY_NODE.search(query):
         return frozenset(CACHED)
     # The engines take a label in any case.
-    labels = {label.lower() for label in _LABEL.findall(query)}
+    labels = {label.lower() for label in LABEL.findall(query)}
     named = [table for name, table in CACHED.items() if name.lower() in labels]
     ends = {end for table in named for pair in table.ends for end in pair}
     return frozenset({table.name for table in named} | (ends & CACHED.keys()))

@@ -1,7 +1,6 @@
 """Joining a shared journal and leaving it. The caller has closed the store."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from ...protocol.errors import KernelError
 from ...protocol.files import replacing, sync_folder, write_atomically
-from ..backup import BACKUPS, write_backup
+from ..backup import BACKUPS, drop_graph, write_backup
 from ..blobs import Blobs
 from ..changes import ChangeSet
 from ..faults import fault_point
@@ -105,7 +104,7 @@ def _enter(tables: Tables, node: LocalNode, knowledge: Knowledge) -> Path | None
         match_blobs(tables, Blobs(folder / "blobs"))
         node.forget_name()
         node.take_name()
-        _drop_graph(folder)
+        drop_graph(folder)
         copy.replace(folder / JOURNAL)
     return kept
 
@@ -126,10 +125,4 @@ def _begin_at_the_start(folder: Path) -> None:
                 entry = Entry.after(position, changes.to_json())
                 file.write(entry.encode())
                 position = entry.position
-        _drop_graph(folder)
-
-
-def _drop_graph(folder: Path) -> None:
-    """Before its journal is replaced: left beside another, it would look like a loss."""
-    shutil.rmtree(folder / "graph", ignore_errors=True)
-    sync_folder(folder)
+        drop_graph(folder)

@@ -5,10 +5,8 @@ from ...execution.backend_choice import project_backend
 from ...execution.backends.interface import Limits, Workspace
 from ...execution.checks import run_checks
 from ...execution.governance.holders import Holder
-from ...execution.runner import CheckResult
+from ...execution.runner import KEPT_BYTES, CheckResult
 from .case import Case
-
-_KEPT_BYTES = 8192
 
 
 def run_case_checks(case: Case, workspace: Workspace) -> list[CheckResult]:
@@ -21,5 +19,5 @@ def run_case_checks(case: Case, workspace: Workspace) -> list[CheckResult]:
             hint=f"Undo that edit, or ask the operator to run `kk init --backend {backend.name}`.",
         )
     seconds = case.rules.policy.profile_for(case.task.type).timeout_seconds
-    limits = Limits(seconds=seconds, kept_bytes=_KEPT_BYTES)
+    limits = Limits(seconds=seconds, kept_bytes=KEPT_BYTES)
     return run_checks(case.ctx, Holder(case.task.id, case.run.id), case.checks, workspace, limits)

@@ -155,6 +155,6 @@ def _subject(claim: Claim) -> str:
 
 
 def _said(claim: Claim) -> str:
-    terms = [standing(claim.paths, claim.check)] if claim.paths or claim.check else []
+    terms = [standing(claim.paths, claim.check)] if claim.enforced else []
     terms += [f"for {' '.join(claim.applies_to)}"] if claim.applies_to else []
     return f"{claim.value} ({'; '.join(terms)})" if terms else claim.value

@@ -57,6 +57,4 @@ def _as_input(value: Any) -> str:
 
 
 def _failure(result: CheckResult) -> str:
-    stopped = result.outcome.refusal()
-    ending = stopped.message if stopped else f"It exited with {result.outcome.exit_code}."
-    return f"{ending}\n{result.output[-_DETAIL_CHARACTERS:]}".strip()
+    return f"{result.ending}\n{result.output[-_DETAIL_CHARACTERS:]}".strip()

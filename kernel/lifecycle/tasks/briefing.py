@@ -12,6 +12,7 @@ from ....ontology.rules.book import Rules
 from ....ontology.rules.rule import Rule
 from ....operations import Context, Reply
 from ....protocol.errors import KernelError
+from ....protocol.phrasing import clipped
 from ....recall.code.answers import FileHit
 from ....recall.rules import within
 from ....store.view import View
@@ -255,7 +256,7 @@ def _worded(ctx: Context, briefing: Briefing, task: Task, rules: WriteRules) -> 
 
 
 def _quoted(told: Told) -> str:
-    cut = told.text[:_QUOTED_CHARACTERS] + "…" * (len(told.text) > _QUOTED_CHARACTERS)
+    cut = clipped(told.text, _QUOTED_CHARACTERS)
     source = f"[{told.source or told.id}]{mark(told.stale)}"
     return source + "".join(f"\n> {line}" for line in cut.splitlines())
 

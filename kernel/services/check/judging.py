@@ -114,12 +114,9 @@ def _run_checks(
         command, outcome = result.command, result.outcome
         seconds = round(outcome.seconds, 3)
         runs.append(CheckRun(command, result.passed, outcome.exit_code, seconds, result.backend))
-        stopped = outcome.refusal()
-        ending = stopped.message if stopped else f"It exited with {outcome.exit_code}."
+        failure = f"Its check failed: {command}\n{result.ending}"
         findings += [
-            Finding.of(
-                "check", rule, f"{rule.text}\nIts check failed: {command}\n{ending}", result.output
-            )
+            Finding.of("check", rule, f"{rule.text}\n{failure}", result.output)
             for rule in rules
             if rule.check == command and not result.passed
         ]

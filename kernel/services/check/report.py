@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from ....ontology.rules.rule import Rule
-from ....protocol.counting import counted
+from ....protocol.phrasing import counted
 
 Kind = Literal[
     "protected", "check", "unreadable", "human-gate", "judge", "rule", "stale", "advisory"

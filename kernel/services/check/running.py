@@ -10,10 +10,8 @@ from ....protocol.redaction import redact
 from ....protocol.wire import Progress
 from ....workspace.diff import Diff
 from ...execution.backends.interface import Backend, Limits, Workspace
-from ...execution.runner import CheckResult, Runner
+from ...execution.runner import KEPT_BYTES, CheckResult, Runner
 from .settings import Settings
-
-_KEPT_BYTES = 8192
 
 
 def run_on_change(
@@ -26,7 +24,7 @@ def run_on_change(
     backend = _backend(settings.backend, diff.checkout.root, settings.expose)
     runner = Runner(backend, lambda text: redact(text)[0], progress)
     with _workspace(diff) as workspace:
-        return runner.run(commands, workspace, Limits(seconds=seconds, kept_bytes=_KEPT_BYTES))
+        return runner.run(commands, workspace, Limits(seconds=seconds, kept_bytes=KEPT_BYTES))
 
 
 def _backend(name: BackendName, root: Path, expose: Sequence[str]) -> Backend:

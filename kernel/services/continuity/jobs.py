@@ -14,7 +14,7 @@ from ....store.records import derive_id
 from ....store.view import View
 from ...lifecycle.state.spilling import Packed, pack, screened_json, unpack
 from ...lifecycle.tasks.creation import need_task
-from ...model.leases import hold, live_run
+from ...model.leases import hold, under_way
 from ...model.runs import Run
 from ...model.tasks import FINISHED, Task
 from .records import MILESTONES, Checkpoint, HasCheckpoint, HasMilestone, Milestone
@@ -233,8 +233,7 @@ class CheckpointHeld(Write[Checkpointed]):
     tasks: list[str] | None = None
 
     def write(self, ctx: Context, draft: Draft) -> Checkpointed:
-        started = draft.find(Task, status="in_progress")
-        live = [(task, run) for task in started if (run := live_run(draft, task))]
+        live = under_way(draft)
         held = [task for task, run in live if run.holder == ctx.actor]
         if self.tasks is not None:
             held = [task for task, _ in live if task.id in self.tasks]

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ....operations import Context
 from ....store.view import View
-from ...model.leases import live_run
+from ...model.leases import under_way
 from ...model.runs import Run
 from ...model.tasks import Task
 from .base import Hook, HookAnswer
@@ -104,6 +104,4 @@ def _holders(ctx: Context) -> AbstractContextManager[_Holders]:
 
 
 def _started(ctx: Context, graph: View) -> list[tuple[Task, Run]]:
-    started = graph.find(Task, status="in_progress")
-    live = ((task, live_run(graph, task)) for task in started)
-    return [(task, run) for task, run in live if run and ctx.node.owns(run.checkout)]
+    return [(task, run) for task, run in under_way(graph) if ctx.node.owns(run.checkout)]

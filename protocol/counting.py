@@ -1,5 +1,0 @@
-"""Numbers in sentences."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
