@@ -3,8 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from ...ontology.anchors.commands import recalled_holder
-from ...ontology.anchors.staleness import broken_anchors
+from ...ontology.anchors.commands import stale_ids
 from ...ontology.documents.following import follow_documents
 from ...ontology.following import follows
 from ...ontology.records import Proposal
@@ -55,13 +54,13 @@ class Overview(Service):
     eager = True
 
     def status(self, ctx: Context) -> dict[str, Any]:
-        following, broken = _following(ctx), broken_anchors(ctx)
+        following, stale = _following(ctx), len(stale_ids(ctx))
         with ctx.read() as graph:
             tasks = Counter(status for (status,) in graph.query("MATCH (t:Task) RETURN t.status"))
             approvals = graph.find(Approval, status="pending")
             work = Work(
                 following=following,
-                stale=sum(recalled_holder(ctx, graph, id) is not None for id in broken),
+                stale=stale,
                 approvals=len(approvals) + len(waiting_gates(ctx, graph)),
                 proposals=len(in_scopes(ctx, graph, Proposal, status="pending")),
                 tasks_in_progress=tasks["in_progress"],

@@ -17,7 +17,7 @@ from .judging import UNCOMMITTED
 from .lines import stale_lines
 from .records import Holder
 from .removed import Removed
-from .staleness import Anchors, broken_anchors, why_stale
+from .staleness import Anchors, broken_anchors, staleness, why_stale
 from .taking import take_anchors
 
 
@@ -40,8 +40,15 @@ class StaleList(Reply):
     stale: list[StaleEntry]
 
 
-def stale_entries(ctx: Context, graph: View, ids: Iterable[str] | None = None) -> list[StaleEntry]:
-    """Those of these memories and claims, or of all, that are recalled and are stale."""
+def stale_ids(ctx: Context) -> list[str]:
+    """Of all the memories and claims that are recalled and are stale. It opens a view."""
+    broken = broken_anchors(ctx)
+    with ctx.read() as graph:
+        return [id for id in broken if recalled_holder(ctx, graph, id)]
+
+
+def stale_entries(ctx: Context, graph: View, ids: Iterable[str]) -> list[StaleEntry]:
+    """Those of these memories and claims that are recalled and are stale."""
     entries: list[StaleEntry] = []
     for id, anchors in broken_anchors(ctx, ids).items():
         if holder := recalled_holder(ctx, graph, id):
@@ -64,10 +71,10 @@ class ListStale(Operation[StaleList]):
     no_lines: Annotated[bool, Opt("Leave out the lines of files, which take longest.")] = False
 
     def perform(self, ctx: Context) -> StaleList:
-        # Verdicts are reached, and remembered, before a view keeps the writer waiting.
-        broken_anchors(ctx)
+        # Their reasons are sought in history, and remembered, before a view keeps others waiting.
+        ids = staleness(ctx, stale_ids(ctx))
         with ctx.read() as graph:
-            entries = stale_entries(ctx, graph)
+            entries = stale_entries(ctx, graph, ids)
         return StaleList(stale=entries + ([] if self.no_lines else _lines(ctx)))
 
 

@@ -2,8 +2,8 @@
 
 from ...kernel.lifecycle.tasks.upkeep import settle_overdue
 from ...kernel.model.waiting import waiting_gates
-from ...ontology.anchors.commands import recalled_holder
-from ...ontology.anchors.staleness import Anchors, broken_anchors
+from ...ontology.anchors.commands import stale_ids
+from ...ontology.anchors.staleness import Anchors
 from ...ontology.following import follows
 from ...ontology.project_name import project_name
 from ...operations import Context, Job, Reply
@@ -37,7 +37,7 @@ class Pulse(Job[Beat]):
         settle_overdue(ctx)
         # Looking at a large folder every few seconds is spared where nothing depends on it.
         tree = ctx.tree if follows(ctx) or ctx.service(Anchors).of else None
-        files, broken = f"{tree.head} {tree.key}" if tree else "", broken_anchors(ctx)
+        files, stale = f"{tree.head} {tree.key}" if tree else "", len(stale_ids(ctx))
         with ctx.read() as graph:
             used = {scope for text in _SCOPES for (scope,) in graph.query(text)}
             proposals: dict[str, int] = {row[0]: row[1] for row in graph.query(_PROPOSALS)}
@@ -49,7 +49,7 @@ class Pulse(Job[Beat]):
                 approvals=graph.query(_APPROVALS)[0][0],
                 gates=len(waiting_gates(ctx, graph)),
                 proposals=sum(n for scope, n in proposals.items() if scope in ctx.scopes),
-                stale=sum(recalled_holder(ctx, graph, id) is not None for id in broken),
+                stale=stale,
                 elsewhere={s: n for s, n in sorted(proposals.items()) if s not in ctx.scopes},
                 scopes=sorted(used | {"default", *ctx.scopes}),
             )
