@@ -42,7 +42,7 @@ class DocumentViews(Service):
         if last and last[0] is followed and last[1] is catalog and last[2] <= count:
             # Memories of no file, as most new ones are, change nothing.
             threads = catalog.thread[last[2] : count]
-            if not np.isin(threads, [-1], invert=True).any():
+            if (threads == -1).all():
                 return last[3]
         view = _view(ctx, followed, catalog, count)
         self._last[key] = followed, catalog, count, view

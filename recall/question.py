@@ -112,7 +112,7 @@ def named_entities(text: str, names: NameMatcher, scopes: Sequence[str]) -> list
     found = _whole([each for each in names.find(text) if each.name.scope in scopes])
     named = (Focus(f.name.entity_id, f.name.text, "named", text[f.start : f.end]) for f in found)
     # An entity called IT or Will is not meant by "it" or "will".
-    return [focus for focus in named if focus.words not in STOP_WORDS - {focus.name}]
+    return [focus for focus in named if focus.words == focus.name or focus.words not in STOP_WORDS]
 
 
 @cache

@@ -25,7 +25,6 @@ from .followers import Follower
 from .graph import Graph
 from .journal import JOURNAL, Commit, Journal, Position, verify
 from .locks import Gate
-from .node import LocalNode
 from .records import Audit, now
 from .view import View
 
@@ -45,7 +44,6 @@ class Store:
         load(engine)
         manifest.claim_format(folder)
         self.folder = folder
-        self.node = LocalNode(folder)
         self.blobs = Blobs(folder / "blobs")
         #: Copies of the graph for users' Cypher.
         self.snapshots = folder / "snapshots"

@@ -63,7 +63,7 @@ def notes(
 class _Subjects:
     def __init__(self, ctx: Context, graph: View) -> None:
         self._scope, self._graph = ctx.scope, graph
-        self._project = project_name(ctx) or "project"
+        self._project = project_name(ctx)
         self._known: dict[str, str | None] = {}
 
     def passages(

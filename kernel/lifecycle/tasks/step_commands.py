@@ -287,8 +287,9 @@ class Postflight(Job[Stepped]):
 
     def run(self, ctx: Context) -> Stepped:
         with ctx.read() as graph:
-            artifacts = completion_of(ctx, graph, find_run(graph, self.id)).artifacts
-            ctx = ctx.in_checkout(find_run(graph, self.id).checkout)
+            run = find_run(graph, self.id)
+            artifacts = completion_of(ctx, graph, run).artifacts
+        ctx = ctx.in_checkout(run.checkout)
         current = [artifact for artifact in artifacts if artifact.status == "current"]
         require_intact(ctx.project.root, current)
         with ctx.write() as draft:

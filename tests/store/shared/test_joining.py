@@ -186,7 +186,7 @@ def test_the_password_stays_out_of_the_project(machine, tools, name, refused, ca
         a.stop()
         a.start().kk.remember("It still gets in.")
         assert a.files_with("ss-w0rd") == [] and "ss-w0rd" not in f"{a.kk.status()}{caplog.text}"
-        file = a.host.store.node.membership.passwords_file
+        file = a.host.node.membership.passwords_file
         assert file.is_relative_to(Path(os.environ["KK_CONFIG_HOME"]))
         assert file.stat().st_mode & 0o077 == 0
         a.operator.store.leave()
