@@ -75,6 +75,19 @@ def root(tmp_path):
 
 
 @pytest.fixture
+def without_embeddings(engine):
+    """Gives a folder the settings of a project that loads no model, and returns the folder."""
+
+    def set_up(root):
+        (root / ".kk").mkdir()
+        settings = f'engine = "{engine}"\nbackend = "local"\n[recall]\nembedder = "none"\n'
+        (root / ".kk/config.toml").write_text(settings)
+        return root
+
+    return set_up
+
+
+@pytest.fixture
 def host(root, engine, database):
     """An initialised project, with the local back end, owned by this process."""
     (root / ".kk").mkdir(exist_ok=True)

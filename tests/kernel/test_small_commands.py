@@ -7,11 +7,8 @@ from knowledge_kernel.llm.scripted import Raw, ScriptedServer
 
 
 @pytest.fixture
-def root(root, engine):
-    (root / ".kk").mkdir()
-    settings = f'engine = "{engine}"\nbackend = "local"\n[recall]\nembedder = "none"\n'
-    (root / ".kk/config.toml").write_text(settings)
-    return root
+def root(root, without_embeddings):
+    return without_embeddings(root)
 
 
 def test_the_policy_in_force_is_shown_and_not_the_files(kk, operator, root):

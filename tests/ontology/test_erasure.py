@@ -25,11 +25,8 @@ COLUMNS = [
 
 
 @pytest.fixture
-def root(root, engine):
-    (root / ".kk").mkdir()
-    settings = f'engine = "{engine}"\nbackend = "local"\n[recall]\nembedder = "none"\n'
-    (root / ".kk/config.toml").write_text(settings)
-    return root
+def root(root, without_embeddings):
+    return without_embeddings(root)
 
 
 def holding(folder, text):

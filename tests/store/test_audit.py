@@ -14,11 +14,8 @@ TAMPERING = {
 
 
 @pytest.fixture
-def root(root, engine):
-    (root / ".kk").mkdir()
-    settings = f'engine = "{engine}"\nbackend = "local"\n[recall]\nembedder = "none"\n'
-    (root / ".kk/config.toml").write_text(settings)
-    return root
+def root(root, without_embeddings):
+    return without_embeddings(root)
 
 
 def test_verify_names_each_way_in_which_the_graph_can_leave_the_journal(kk, host, refused):

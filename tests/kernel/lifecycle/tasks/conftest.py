@@ -2,12 +2,9 @@ import pytest
 
 
 @pytest.fixture
-def root(root, engine):
-    """Without embeddings, which no gate depends on."""
-    (root / ".kk").mkdir()
-    settings = f'engine = "{engine}"\nbackend = "local"\n[recall]\nembedder = "none"\n'
-    (root / ".kk/config.toml").write_text(settings)
-    return root
+def root(root, without_embeddings):
+    """No gate depends on embeddings."""
+    return without_embeddings(root)
 
 
 @pytest.fixture
