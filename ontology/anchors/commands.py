@@ -41,7 +41,7 @@ class StaleList(Reply):
 
 
 def stale_ids(ctx: Context) -> list[str]:
-    """Of all the memories and claims that are recalled and are stale. It opens a view."""
+    """The ids of the recalled memories and claims that are stale. Call it outside a view."""
     broken = broken_anchors(ctx)
     with ctx.read() as graph:
         return [id for id in broken if recalled_holder(ctx, graph, id)]
