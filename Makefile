@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests look for uv and tox on the PATH.
+export PATH := $(PATH):$(CURDIR)/$(BIN)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-SOURCE := __init__.py cli server kernel recall ontology operations store migrations workspace llm protocol
+SOURCE := __init__.py cli server kernel recall sources ontology codegraph operations store migrations workspace llm protocol
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 # A process can load only one graph engine, so the second has a run of its own.
 ENGINE_TESTS := --engine ladybug tests/store tests/ontology/test_forgetting.py \
@@ -9,10 +11,10 @@ ENGINE_TESTS := --engine ladybug tests/store tests/ontology/test_forgetting.py \
 HARNESSES := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/knowledge-kernel/harnesses
 # What is run again with the journal in PostgreSQL.
 JOURNAL_TESTS := --journal postgres tests/store/test_journal_contract.py tests/store/shared \
-	tests/ontology/test_forgetting.py tests/kernel/lifecycle/state/test_slices.py \
-	tests/kernel/services/continuity/test_handoffs.py
+	tests/ontology/test_forgetting.py tests/kernel/tasks/state/test_slices.py \
+	tests/kernel/tasks/continuity/test_handoffs.py
 
-.PHONY: demo test test-slow test-harnesses test-postgres postgres lint generate dev transformers clean
+.PHONY: demo test test-slow test-harnesses test-postgres postgres lint platforms generate dev transformers clean
 
 demo: .venv/installed
 	$(BIN)/kk demo
@@ -21,7 +23,7 @@ test: dev
 	$(PYTEST) -m "not slow"
 	$(PYTEST) -m "not slow" $(ENGINE_TESTS)
 
-test-slow: dev
+test-slow: dev .venv/runners/installed
 	$(PYTEST) -m slow
 	$(PYTEST) -m slow $(ENGINE_TESTS)
 
@@ -41,6 +43,9 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 	$(BIN)/lint-imports
+
+platforms: dev
+	$(BIN)/python tools/platforms.py
 
 generate: dev
 	$(BIN)/python tools/generate.py
@@ -63,6 +68,12 @@ $(HARNESSES)/installed: tests/harnesses/package.json
 	mkdir -p $(@D) && cp $^ $(@D)
 	npm install --prefix $(@D) --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
+
+# The JavaScript test runners. Without npm, their tests are skipped.
+.venv/runners/installed: tests/kernel/verify/runners/package.json | $(BIN)/python
+	mkdir -p $(@D) && cp $< $(@D)
+	if command -v npm > /dev/null; then \
+		npm install --prefix $(@D) --no-package-lock --no-audit --no-fund && touch $@; fi
 
 # An editable install compiles nothing, and a command that must compile itself is slow.
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python

@@ -3,4 +3,4 @@ profiles:
   code:
     checks: ["make lint"]
 
-judges: ["/tools/surface.py", "/.ci/"]
+judges: ["/.ci/"]

@@ -3,7 +3,7 @@
 import numpy as np
 import tantivy
 
-from knowledge_kernel.recall.embedders import DEFAULT_MODEL, load_embedder
+from knowledge_kernel.recall.models.embedders import DEFAULT_MODEL, load_embedder
 
 
 def bm25(texts, queries):

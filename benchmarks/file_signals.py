@@ -15,11 +15,11 @@ import numpy as np
 from harness import print_table
 from replay import check_out, parse_span, questions
 
-from knowledge_kernel.recall.code.cache import Cache
-from knowledge_kernel.recall.code.matching import matches
+from knowledge_kernel.codegraph.cache import Cache
+from knowledge_kernel.codegraph.code import Code
 from knowledge_kernel.recall.code.neighbours import from_neighbours
-from knowledge_kernel.recall.code.ranking import WEIGHTS, chances, rank
-from knowledge_kernel.recall.code.updating import updated
+from knowledge_kernel.recall.code.ranking import WEIGHTS, rank_files
+from knowledge_kernel.recall.code.signals import chances
 from knowledge_kernel.workspace.checkout import Checkout
 
 NAMES = [name for group in WEIGHTS.values() for name in group]
@@ -33,7 +33,7 @@ class Case:
 
     def __init__(self, code, question):
         self.code, self.question = code, question
-        self.signals = rank(code, matches(code, question.text), question.text).signals
+        self.signals = rank_files(code, question.text).signals
         self.wanted = np.array([path in question.answer for path in code.layout.paths])
 
     def table(self, weights=None):
@@ -52,8 +52,7 @@ class Case:
 def read(span, folder):
     (root := folder / "clone").mkdir(parents=True)
     check_out(*span[:2], root)
-    checkout = Checkout(root)
-    code = updated(Cache(folder / "cache"), checkout, checkout.tree(), None, lambda *progress: None)
+    code = Code(Checkout(root), cache=Cache(folder / "cache"))
     return [Case(code, question) for question in questions(*span)]
 
 

@@ -15,7 +15,7 @@ import psutil
 from harness import fresh_project, hardware, print_table, write_lines
 
 from knowledge_kernel import KernelError
-from knowledge_kernel.ontology.readers import limits
+from knowledge_kernel.workspace import limits
 
 ADDRESS_SPACE_BYTES = 8 << 30
 SECONDS_TO_REFUSE = 30

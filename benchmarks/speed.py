@@ -25,8 +25,8 @@ from harness import KK, ask_mem0, fresh_project, hardware, print_table, run_kk, 
 from speed_corpus import Corpus
 
 from knowledge_kernel import connect
-from knowledge_kernel.recall.embedders import DEFAULT_MODEL, load_embedder
-from knowledge_kernel.recall.vector_file import VectorFile
+from knowledge_kernel.recall.index.vectors import VectorFile
+from knowledge_kernel.recall.models.embedders import DEFAULT_MODEL, load_embedder
 
 _EMBED = """
 import sys

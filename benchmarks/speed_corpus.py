@@ -15,9 +15,9 @@ from harness import read_lines, write_lines
 
 from knowledge_kernel.ontology.names import name_key
 from knowledge_kernel.protocol.project import Project
-from knowledge_kernel.recall.embedders import Embedding, sign_bits
-from knowledge_kernel.recall.models import Models
-from knowledge_kernel.recall.vector_file import VectorFile, text_key
+from knowledge_kernel.recall.index.vectors import VectorFile, text_key
+from knowledge_kernel.recall.models.embedders import Embedding, sign_bits
+from knowledge_kernel.recall.models.loading import Models
 
 SLOTS = ("design/purpose", "design/limit", "usage/example", "usage/default", "history/note")
 QUERIES = 2000

@@ -9,10 +9,10 @@ from speed_corpus import SLOTS, add_synthetic
 
 from knowledge_kernel.ontology import records
 from knowledge_kernel.ontology.names import NameMatcher, name_id, name_key
-from knowledge_kernel.recall.catalog import Catalog
-from knowledge_kernel.recall.following import RECALLABLE, entry_of, follow
-from knowledge_kernel.recall.text_index import TextIndex
-from knowledge_kernel.recall.vector_file import VectorFile
+from knowledge_kernel.recall.index.catalog import Catalog
+from knowledge_kernel.recall.index.entries import RECALLABLE, entry_of, follow
+from knowledge_kernel.recall.index.text import TextIndex
+from knowledge_kernel.recall.index.vectors import VectorFile
 from knowledge_kernel.store.changes import ChangeSet
 from knowledge_kernel.store.journal import JOURNAL, Journal
 from knowledge_kernel.store.records import Node, derive_id, now

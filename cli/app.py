@@ -1,10 +1,6 @@
 """The command tree. Only the command that runs is ever built."""
 
 import re
-from collections.abc import Callable
-from functools import cache
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import typer
@@ -14,19 +10,12 @@ from ..protocol import catalog
 from ..protocol.errors import USAGE_CODE, KernelError
 from ..protocol.version import VERSION
 from . import topics
+from .aliases import resolve_aliases, suggestion
+from .commands import MODULES, written_commands
 from .generated import command_for
-from .spellings import respelled, suggestion
 
-_COMMANDS = Path(__file__).with_name("commands")
 # No option looks like a negative number, or has a space in its name.
 _HYPHENATED_TEXT = re.compile(r"-\.?\d|-[^=]*\s")
-
-
-@cache
-def written_commands(word: str) -> dict[str, Callable[..., None]]:
-    if not word.isidentifier() or not (_COMMANDS / f"{word}.py").exists():
-        return {}
-    return import_module(f".commands.{word}", __package__).COMMANDS
 
 
 def command_names(word: str) -> list[str]:
@@ -34,7 +23,7 @@ def command_names(word: str) -> list[str]:
 
 
 def first_words() -> list[str]:
-    return sorted({*catalog.words(), *(file.stem for file in _COMMANDS.glob("[a-z]*.py"))})
+    return sorted({*catalog.words(), *MODULES})
 
 
 class _Group(TyperGroup):
@@ -117,7 +106,7 @@ def root_command() -> Any:
 
 def run(arguments: list[str]) -> int:
     """Parse a command line and run it. Returns its exit status."""
-    arguments = respelled(arguments, command_names)
+    arguments = resolve_aliases(arguments, command_names)
     try:
         return root_command().main(arguments, "kk", standalone_mode=False) or 0
     except typer.Abort:

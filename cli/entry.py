@@ -1,11 +1,11 @@
-"""Running a command line, and turning its failure into words and an exit status."""
+"""Runs a command line, and turns a failure into a message and an exit status."""
 
 import json
 import os
 import sys
 
 from ..protocol.errors import USAGE_CODE, KernelError
-from . import plain_recall
+from . import plain
 from .output import show_error
 
 
@@ -27,7 +27,7 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> int:
     try:
-        if arguments[0] == "recall" and plain_recall.answer(arguments[1:]):
+        if plain.answer(arguments[0], arguments[1:]):
             return 0
         from .app import run
 

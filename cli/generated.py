@@ -11,7 +11,7 @@ import typer
 
 from ..protocol.catalog import Command, Parameter
 from ..protocol.errors import USAGE_CODE, KernelError
-from .session import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption, call, emit
+from .options import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption, call, emit
 
 _TYPES: dict[str, Any] = {"integer": int, "number": float, "boolean": bool}
 _METAVARS = {"string": "TEXT", "integer": "N", "boolean": None}

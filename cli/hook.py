@@ -8,12 +8,13 @@ import json
 import os
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ..protocol.errors import USAGE_CODE, KernelError
-from ..protocol.harnesses import HARNESSES, PATIENCE, PATIENCE_WITH_CHECKS, Harness
+from ..protocol.harnesses import HARNESSES, TIMEOUT_WITH_CHECKS, TIMEOUTS, Harness
 from ..protocol.project import Project
 from ..protocol.transports import open_transport
 from .hook_events import Event
@@ -24,7 +25,7 @@ Usage: kk hook HARNESS [--project DIR] [--agent SCOPE] [--actor NAME] [--timeout
 Answer the hook event on standard input. `kk connect` sets this up.
 HARNESS is one of: {", ".join(HARNESSES)}."""
 
-#: The others concern this machine's files, which a team's server cannot see.
+#: Only these go to a team's server. The others concern this machine's files, which it cannot see.
 _FOR_A_SERVER = ("hook start", "hook prompt", "hook shell")
 
 
@@ -53,7 +54,11 @@ def _arguments(words: list[str]) -> tuple[Harness, dict[str, str]]:
     options = dict(zip(words[::2], words[1::2], strict=False))
     known = options.keys() <= {"--project", "--agent", "--actor", "--timeout"}
     if len(words) % 2 or not known or not options.get("--timeout", "1").isdecimal():
-        raise KernelError(USAGE_CODE, "Those are not its arguments.", hint="See `kk hook --help`.")
+        raise KernelError(
+            USAGE_CODE,
+            "The hook was given an argument that it does not take.",
+            hint="See `kk hook --help`.",
+        )
     return HARNESSES[name], options
 
 
@@ -89,17 +94,21 @@ def _answer(event: Event, options: dict[str, str]) -> dict[str, Any] | None:
 
     def wait_for_checks(label: str, done: int, total: int | None) -> None:
         if event.moment == "stop" and not done:
-            wait(PATIENCE_WITH_CHECKS)
+            wait(TIMEOUT_WITH_CHECKS)
 
     signal.signal(signal.SIGALRM, _give_up)
-    wait(PATIENCE[event.moment])
+    wait(TIMEOUTS[event.moment])
+    caller: dict[str, Any] = dict(event.caller)
+    if project or not os.environ.get("KK_URL"):
+        # A team's server has a clock of its own.
+        caller["deadline"] = time.time() + signal.getitimer(signal.ITIMER_REAL)[0]
     project = project and os.path.realpath(project)
     with suppress(OSError):
         # The daemon takes the worktree, and the paths in a command, from the caller's folder.
         os.chdir(event.cwd)
     actor = options.get("--actor") or os.environ.get("KK_ACTOR") or event.harness.name
     kernel = open_transport(project, agent=options.get("--agent"), actor=actor)
-    replies = [kernel.call(op, event.caller | args, wait_for_checks) for op, args in requests]
+    replies = [kernel.call(op, caller | args, wait_for_checks) for op, args in requests]
     signal.alarm(0)
     context, refusal = (
         "\n".join(reply[part] for reply in replies if reply.get(part))

@@ -13,9 +13,9 @@ Request = tuple[str, dict[str, Any]]
 
 _LONGEST_TEXT = 100_000
 _PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
+#: The arguments by which a harness's shell tool may start a command in another folder.
+_FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory", "cwd")
 _TAKING_ACTIONS = ("start", "next", "take")
-# Gemini puts what an earlier hook gave it in front of the prompt.
-_HOOK_CONTEXT = re.compile(r"<hook_context>.*?</hook_context>", re.DOTALL)
 
 
 def text_of(fields: Any, name: str, default: str | None = None) -> str:
@@ -30,6 +30,8 @@ def text_of(fields: Any, name: str, default: str | None = None) -> str:
 
 
 class Event:
+    """One event as a harness wrote it. All that differs between harnesses is in ``Harness``."""
+
     def __init__(self, harness: Harness, fields: dict[str, Any]) -> None:
         self.harness, self._fields = harness, fields
         self.name = text_of(fields, "hook_event_name")
@@ -48,27 +50,26 @@ class Event:
 
     @property
     def refusal(self) -> str | None:
-        """A refusal that needs no kernel, so that it holds while the kernel is down."""
+        """The refusal of an operator's command. It needs no kernel, so it holds if that is down."""
         if self.moment == "before_tool" and self._tool and self._tool.kind == "shell":
-            from ..kernel.services.harness.shell import refusal_of
+            from ..kernel.sessions.shell import refusal_of
 
             return refusal_of(self._argument(self._tool))
         return None
 
     def requests(self) -> Iterator[Request]:
+        """The operations of ``kernel/sessions`` that the event calls for, with their arguments."""
         transcript = {"transcript": self._first("transcript_path") or None}
         match self.moment:
             case "start":
                 folder = Path(self.cwd).absolute()
                 yield "hook start", {"source": self._first("source"), "folder": folder}
             case "prompt":
-                prompt = _HOOK_CONTEXT.sub("", text_of(self._fields, "prompt"))[:_LONGEST_TEXT]
-                # Cursor's answer to a prompt has no field for the model.
-                yield "hook prompt", {"prompt": "" if self.harness.name == "cursor" else prompt}
+                yield "hook prompt", {"prompt": self._prompt()}
             case "before_tool" if self._tool:
-                yield from self._before(self._tool)
+                yield from self._guard_requests(self._tool)
             case "after_tool" if self._tool:
-                yield from self._telling(self._tool)
+                yield from self._context_requests(self._tool)
             case "answer":
                 yield "hook answer", {"answer": self._first("text")[-_LONGEST_TEXT:]}
             case "stop":
@@ -83,17 +84,17 @@ class Event:
                 return
 
     def answer(self, context: str, refusal: str) -> dict[str, Any] | None:
-        """What is in order gets no decision: "allow" would skip the person's own confirmation."""
-        name, reason = self.harness.name, "\n\n".join(filter(None, (refusal, context)))
+        """A tool that may run gets no decision: "allow" would skip the person's confirmation."""
+        shape, reason = self.harness.answer_format, "\n\n".join(filter(None, (refusal, context)))
         if not reason:
             return None
-        if name == "cursor":
+        if shape == "flat":
             if not refusal:
                 return {"additional_context": context}
             if self.moment == "stop":
                 return {"followup_message": reason}
             return {"permission": "deny", "agent_message": reason, "user_message": refusal}
-        if refusal and (self.moment == "stop" or not self.harness.tells_before_tool):
+        if refusal and (self.moment == "stop" or shape == "decision"):
             return {"decision": "block", "reason": reason}
         said: dict[str, Any] = {"additionalContext": context}
         if refusal:
@@ -103,7 +104,14 @@ class Event:
             said = {"tool_input": self._fields["tool_input"] | briefed}
         return {"hookSpecificOutput": {"hookEventName": self.name, **said}}
 
-    def _before(self, tool: Tool) -> Iterator[Request]:
+    def _prompt(self) -> str:
+        """What the user typed. It is empty if nothing that it recalls could reach the model."""
+        prompt = text_of(self._fields, "prompt")
+        if tag := self.harness.context_tag:
+            prompt = re.sub(rf"(?s)\A(?:\s*<{tag}>.*?</{tag}>)+", "", prompt)
+        return prompt[:_LONGEST_TEXT] if self.harness.takes_context_at_prompt else ""
+
+    def _guard_requests(self, tool: Tool) -> Iterator[Request]:
         tells = self.harness.tells_before_tool
         if tool.kind in ("edit", "patch"):
             yield from (("hook write", {"path": path, "tell": tells}) for path in self._paths(tool))
@@ -114,14 +122,17 @@ class Event:
         elif tool.kind == "take" and self._argument(tool, "") in _TAKING_ACTIONS:
             yield "hook take", {"words": self._argument(Tool("take", "id"), "")}
         elif tool.kind == "shell":
-            from ..kernel.services.harness.shell import takes_task
+            from ..kernel.sessions.shell import takes_task
 
-            if takes_task(command := self._argument(tool)):
+            command, given = self._argument(tool), self._fields["tool_input"]
+            folder = next(filter(None, (text_of(given, name, "") for name in _FOLDER_FIELDS)), "")
+            yield "hook command", {"command": command, "folder": Path(self.cwd, folder).absolute()}
+            if takes_task(command):
                 yield "hook take", {"words": command[:1000]}
         if tells:
-            yield from self._telling(tool)
+            yield from self._context_requests(tool)
 
-    def _telling(self, tool: Tool) -> Iterator[Request]:
+    def _context_requests(self, tool: Tool) -> Iterator[Request]:
         if tool.kind == "shell":
             yield "hook shell", {"command": self._argument(tool)}
         elif tool.kind in ("read", "edit", "patch"):
@@ -131,7 +142,7 @@ class Event:
             yield "hook switch", {}
         elif tool.kind == "recall":
             yield "hook rules", {"query": self._argument(tool, "")}
-        elif tool.kind == "take" and self.harness.name == "gemini":
+        elif tool.kind == "take" and not self.harness.trusts_mcp:
             yield "hook rules", {}
 
     def _paths(self, tool: Tool) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Printing for people. Stored text stays text: it is never markup or a terminal's escape code."""
+"""Printing for people. Stored text is never treated as markup or as a terminal's escape code."""
 
 import json
 import os

@@ -5,21 +5,22 @@ import textwrap
 _START = {
     "recall TASK": "Get the rules, files and facts for a piece of work",
     "remember TEXT": "Store one thing, tied to the code that it is about",
+    "check": "Judge your change by the project's tests and rules",
     "rules PATH": "List the rules that bind a file",
-    "stale": "List what the code has overtaken",
+    "impact [PATH]": "See the callers and tests that a change reaches",
+    "why PATH:LINE": "See the commits, memories and owners of some code",
     "task": "Create, start and complete work that the kernel checks",
     "status": "See what is followed, what waits and what to do next",
-    "init": "Once: make this folder a project",
-    "sync": "Once: follow its rules, documents, code and history",
+    "init": "Once: make this folder a project, and find its tests",
     "connect HARNESS": "Once: give it to Claude Code, Codex, Gemini or Cursor",
     "demo": "See it work on a sample project",
 }
 
-_SHELVES = {
-    "Knowledge": "rule confirm forget import export share knowledge ontology cypher schema ui",
-    "Work": "check boot run state message handoff job note policy project goal hypothesis artifact",
-    "Execution": "mirror vm approvals capability secret agent llm",
-    "Upkeep": "doctor audit setup store daemon logs serve mcp token",
+_TOPICS = {
+    "Knowledge": "sync stale rule confirm forget import export share knowledge ontology cypher",
+    "Work": "boot run state message handoff job note policy project goal hypothesis artifact",
+    "Execution": "mirror vm approvals capability secret agent llm setup",
+    "Upkeep": "ui doctor audit schema store daemon logs serve mcp token",
 }
 
 #: The groups whose help is in parts. A verb that is not listed goes under "Commands".
@@ -76,11 +77,11 @@ GROUPS = {
 def front_page(words: list[str]) -> str:
     lines = ["Usage: kk COMMAND [OPTIONS]", "", "What your agents know and are doing.", ""]
     lines += [f"  kk {usage:<17}{what}" for usage, what in _START.items()]
-    shelves = {name: [w for w in held.split() if w in words] for name, held in _SHELVES.items()}
-    placed = {*(usage.split()[0] for usage in _START), *" ".join(_SHELVES.values()).split()}
-    shelves["Upkeep"] += [word for word in words if word not in placed]
+    topics = {name: [w for w in held.split() if w in words] for name, held in _TOPICS.items()}
+    placed = {*(usage.split()[0] for usage in _START), *" ".join(_TOPICS.values()).split()}
+    topics["Upkeep"] += [word for word in words if word not in placed]
     lines.append("")
-    for name, held in shelves.items():
+    for name, held in topics.items():
         label = f"  {name:<11}"
         lines += textwrap.wrap(
             ", ".join(held), 79, initial_indent=label, subsequent_indent=" " * 13

@@ -13,17 +13,17 @@ A = TypeVar("A", bound=BaseModel)
 _THOUGHT_START, _THOUGHT_END = "<think>", "</think>"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_STARTS = 20
-#: They make a server's grammar huge or are refused by it, and are checked here in any case.
+#: These keywords are not sent: servers refuse them or build a huge grammar. They are checked here.
 _UNSENT = frozenset({"title", "default", "discriminator", "maxLength", "maxItems", "description"})
 
 
 def storable(text: str) -> str:
-    """JSON can spell half of a character, which no file or graph can hold."""
+    """Replace lone surrogates and NUL, which JSON can spell but the graph cannot hold."""
     return _SURROGATE.sub("\ufffd", text).replace("\0", "\ufffd")
 
 
 def parse_answer(shape: type[A], completion: Completion) -> A:
-    """Forgives prose, a code fence or a thought around the object, and nothing within it."""
+    """Ignore prose, a code fence or a thought around the object, but validate it strictly."""
     found = _first_object(_without_thoughts(completion.text))
     if found is None:
         cut = " It was cut off at the token limit: be briefer." if completion.cut_off else ""

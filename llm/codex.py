@@ -29,7 +29,7 @@ _EXEC = (
     *("--config", "tools.experimental_request_user_input.enabled=false"),
     *(word for tool in _TOOLS for word in ("--config", f"features.{tool}=false")),
 )
-# Its catalog of models gives each one further tools, which no setting turns off.
+# Codex's catalog gives each model further tools, which only another catalog turns off.
 _NO_TOOLS: dict[str, object] = {
     **dict.fromkeys(("apply_patch_tool_type", "tool_mode", "multi_agent_version")),
     "experimental_supported_tools": [],
@@ -64,7 +64,7 @@ class CodexCommand:
         done = _codex(("login", "status"), "", _QUICK_SECONDS)
         if done.returncode != 0:
             raise ModelFailure("client_unavailable", "Codex is not logged in. Run `codex login`.")
-        # What follows a dash is part of the key.
+        # Codex prints part of the key after a dash, so that is cut off.
         return _last_line(done.stderr + done.stdout).partition(" - ")[0]
 
     def complete(self, request: Request) -> Completion:

@@ -7,14 +7,29 @@ from .steps import FLAG, INTEGER, KEY, PATH, PROSE, REFERENCE, TIME, edges, node
 
 _TABLES = [
     nodes("File", path=PATH, language=KEY, lines=INTEGER, is_test=FLAG),
-    nodes("Symbol", name=PATH, kind=KEY, path=PATH, line=INTEGER, end_line=INTEGER),
+    nodes(
+        "Symbol", name=PATH, kind=KEY, path=PATH, line=INTEGER, end_line=INTEGER, signature=PROSE
+    ),
     nodes("Commit", subject=PROSE, message=PROSE, author=REFERENCE, at=TIME),
     edges("DEFINES", ("File", "Symbol")),
     edges("IMPORTS", ("File", "File")),
     edges("CHANGED", ("Commit", "File"), ("Task", "File")),
     edges("BINDS", ("Claim", "File"), ("FileRule", "File")),
     edges(
-        "CITES", ("Memory", "File"), ("Memory", "Symbol"), ("Claim", "File"), ("Claim", "Symbol")
+        "CITES",
+        ("Memory", "File"),
+        ("Memory", "Symbol"),
+        ("Claim", "File"),
+        ("Claim", "Symbol"),
+        stale=FLAG,
     ),
 ]
-CACHED = {table.name: table for table in _TABLES}
+# Code at the top of a file belongs to no symbol, so its references start at the file.
+_ENDS = ("Symbol", "Symbol"), ("File", "Symbol")
+_REFERENCES = [
+    *(edges(name, *_ENDS, line=INTEGER, certain=FLAG) for name in ("CALLS", "USES", "EXTENDS")),
+    edges("REACHES", ("File", "Symbol"), steps=INTEGER),
+]
+CACHED = {table.name: table for table in (*_TABLES, *_REFERENCES)}
+#: These take far longer to fill than the others.
+REFERENCES = frozenset(table.name for table in _REFERENCES)

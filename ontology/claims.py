@@ -13,11 +13,14 @@ from ..store.records import Node
 from ..store.view import View, not_found
 from .anchors.taking import anchor_new
 from .records import (
+    EXTRACTED_RULES,
     Aspect,
     Assertion,
     Claim,
     Entity,
     Memory,
+    Source,
+    StatedIn,
     Supersedes,
     SupportedBy,
 )
@@ -72,7 +75,8 @@ def set_claim(ctx: Context, draft: Draft, entity: Entity, slot: Slot, said: Stat
             hint="Name one: `kk ontology claim supersede ID VALUE`, with one of "
             f"{', '.join(claim.id for claim in current[:5])}. Or use `claim add`.",
         )
-    lineage = (current or known.claims)[-1].lineage if known.claims else None
+    earlier = current or [claim for claim in known.claims if not claim.is_absent]
+    lineage = earlier[-1].lineage if earlier else None
     return _record(ctx, draft, entity, aspect, slot, known, lineage, said)
 
 
@@ -80,7 +84,7 @@ def add_claim(ctx: Context, draft: Draft, entity: Entity, slot: Slot, said: Stat
     """Give the slot one more value, beside those that it has."""
     aspect = ensure_aspect(draft, entity, slot.aspect)
     known = SlotHistory.of(draft, aspect.id, slot.group, slot.key)
-    value = screened(draft, said.value, said.keep_secrets)
+    value = screened(draft, said.value, said.keep_secrets, name=str(slot))
     lineage = next((claim.lineage for claim in known.current if claim.value == value), None)
     return _record(ctx, draft, entity, aspect, slot, known, lineage, said)
 
@@ -91,6 +95,8 @@ def follow_claim(ctx: Context, draft: Draft, claim: Claim, said: Statement) -> C
     aspect = draft.put(draft.need(Aspect, claim.aspect_id).but(status="active"))
     slot = Slot(aspect.name, claim.group_name, claim.key)
     known = SlotHistory.of(draft, aspect.id, slot.group, slot.key)
+    if claim.is_absent:
+        return set_claim(ctx, draft, entity, slot, said)
     return _record(ctx, draft, entity, aspect, slot, known, claim.lineage, said)
 
 
@@ -116,6 +122,15 @@ def require_current(claim: Claim) -> None:
         )
 
 
+def is_extracted_rule(node: Node) -> bool:
+    """Whether it stands where `kk ontology extract` puts the rules that it takes from notes."""
+    return (
+        isinstance(node, Claim)
+        and node.kind == "constraint"
+        and node.slot.startswith(EXTRACTED_RULES)
+    )
+
+
 def support(ctx: Context, draft: Draft, node: Node, evidence: Sequence[str]) -> None:
     """Tie a claim, an assertion or a proposal to memories and assertions."""
     for id in evidence:
@@ -123,6 +138,10 @@ def support(ctx: Context, draft: Draft, node: Node, evidence: Sequence[str]) -> 
         if found is None:
             raise not_found("memory or assertion", id)
         draft.put(SupportedBy.between(node, found))
+        passage = found if isinstance(found, Memory) and found.kind == "passage" else None
+        if passage and passage.source_id and is_extracted_rule(node):
+            note = Source.handle_of(passage.source_id)
+            draft.put(StatedIn.between(node, note, line=passage.line))
 
 
 def _record(
@@ -135,7 +154,7 @@ def _record(
     lineage_id: str | None,
     said: Statement,
 ) -> Claim:
-    said = replace(said, value=screened(draft, said.value, said.keep_secrets))
+    said = replace(said, value=screened(draft, said.value, said.keep_secrets, name=str(slot)))
     if said.valid_from and said.valid_from > draft.now:
         raise KernelError(
             "future_claim",

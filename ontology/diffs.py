@@ -17,7 +17,7 @@ _UNSHOWN = {
 _SHOWN_TABLES = ("Entity", "Name", "Aspect", "Claim", "Assertion")
 
 
-class Change(Reply):
+class RowChange(Reply):
     """``before`` and ``after`` hold the fields that differ."""
 
     action: Literal["create", "update", "remove"]
@@ -28,7 +28,7 @@ class Change(Reply):
     after: dict[str, Any]
 
 
-def diff(draft: Draft) -> list[Change]:
+def diff(draft: Draft) -> list[RowChange]:
     return [
         _change(table, id, _label(table, new or old), old, new)
         for table, id, old, new in _rows(draft)
@@ -61,9 +61,9 @@ def _label(table: str, row: Row) -> str:
             return row.get("name") or row.get("text", "")
 
 
-def _change(table: str, id: str, label: str, old: Row, new: Row) -> Change:
+def _change(table: str, id: str, label: str, old: Row, new: Row) -> RowChange:
     differing = [n for n in {**old, **new} if n not in _UNSHOWN and old.get(n) != new.get(n)]
-    return Change(
+    return RowChange(
         action="update" if old and new else "create" if new else "remove",
         table=table,
         id=id,

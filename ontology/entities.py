@@ -8,8 +8,8 @@ from ..store.draft import Draft
 from ..store.records import derive_id
 from ..store.view import View
 from .mentions import link_mentions
-from .names import Names, name_id, name_key, spelling_id
-from .records import Entity, HasName, Name
+from .names import known_names, name_id, name_key, spelling_id
+from .records import ABSENT, Entity, HasName, Name
 from .scopes import require_own
 from .slots import claims_of
 
@@ -36,10 +36,13 @@ def find_entity(graph: View, scope: str, name: str) -> Entity | None:
 def resolve_all(ctx: Context, graph: View, name: str) -> list[Entity]:
     """The entities of this name that the caller sees: its own, then the shared one. Never none."""
     if found := [entity for scope in ctx.scopes if (entity := find_entity(graph, scope, name))]:
-        return found
+        # An id finds one entity, whose namesake in the other scope is the same thing to the caller.
+        others = [scope for scope in ctx.scopes if len(found) == 1 and name == found[0].id]
+        twins = (find_entity(graph, scope, found[0].name) for scope in others)
+        return list({entity.id: entity for entity in (*found, *twins) if entity}.values())
     from rapidfuzz import fuzz, process
 
-    known = {n.key: n.text for n in ctx.service(Names).matcher.names() if n.scope in ctx.scopes}
+    known = {n.key: n.text for n in known_names(ctx).names() if n.scope in ctx.scopes}
     close = process.extract(name_key(name), list(known), scorer=fuzz.WRatio, score_cutoff=70)
     near = [known[key] for key, _, _ in close[:3]]
     raise KernelError(
@@ -50,6 +53,13 @@ def resolve_all(ctx: Context, graph: View, name: str) -> list[Entity]:
         else "`kk knowledge entities` lists them; `kk ontology entity create` makes one.",
         suggestions=near,
     )
+
+
+def as_one(entities: list[Entity]) -> dict[str, Entity]:
+    """For each id, the first of the entities that has its name in another scope, or itself."""
+    first: dict[str, Entity] = {}
+    found = {entity.id: first.setdefault(name_key(entity.name), entity) for entity in entities}
+    return {e.id: e if found[e.id].scope == e.scope else found[e.id] for e in entities}
 
 
 def resolve(ctx: Context, graph: View, name: str) -> Entity:
@@ -90,10 +100,12 @@ def create_entity(
     ctx: Context, draft: Draft, name: str, type: str | None = None, *, apart: bool = False
 ) -> Entity:
     """With ``apart``, another entity may have the name in another spelling."""
-    # A name that was taken from an entity can be given to a new one.
+    # A name that was taken from an entity can be given to a new one. An entity that only other
+    # checkouts know is the same entity here.
     ids = (derive_id("ent", ctx.scope, name_key(name), str(attempt)) for attempt in count())
+    id = next(id for id in ids if not (old := draft.get(Entity, id)) or old.status == ABSENT)
     entity = Entity(
-        id=next(id for id in ids if draft.get(Entity, id) is None),
+        id=id,
         scope=ctx.scope,
         name=name,
         type=type or "unknown",

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..operations import SHARED, Context, Host, Service
+from ..operations.extensions import ERASING
 from ..protocol.errors import KernelError
 from ..protocol.files import sync_folder, write_atomically
 from ..store import backup
@@ -26,7 +27,7 @@ from .claims import archive_claim
 from .entities import find_entity
 from .memories import retire_memory
 from .records import Assertion, Claim, Memory, Proposal, SupportedBy, stated_by
-from .scrubbing import Quotations, Scrubber
+from .scrubbing import Quotations, Repetitions, Scrubber
 
 Erasable = Memory | Claim | Assertion
 
@@ -109,6 +110,7 @@ def _carry_out(ctx: Context, order: Path, reason: str | None) -> list[str]:
         target = _Target(draft, ctx.scope, nodes)
     audit = ctx.audit("forget erase", reason).but(touched=tuple(node.id for node in nodes))
     quotations = target.quotations
+    ctx.secrets.learn(target.repetitions.secrets)
     unreached = _scrub_files(store.folder, target, audit)
     store.erase(here := target.scrubber(), lambda draft: audit, quotations.are_in)
     order.unlink()
@@ -122,6 +124,7 @@ def _carry_out(ctx: Context, order: Path, reason: str | None) -> list[str]:
     ]
 
 
+@ERASING.add
 def follow_erasure(store: Store, record: ChangeSet) -> None:
     """Do to this node's own files what another node's erasure did to that node's."""
     [audit] = record.put(Audit)
@@ -142,14 +145,17 @@ class _Target:
     def __init__(self, graph: View, scope: str, nodes: Sequence[Erasable]) -> None:
         texts = set(map(stated_by, nodes))
         self.scope = scope
-        self.quotations = Quotations(texts)
+        self.repetitions = Repetitions(nodes)
+        self.quotations = Quotations(texts | self.repetitions.secrets)
         self.named = _entities_named(graph, scope, texts)
         self.resting = [e.source for node in nodes for e in graph.edges(SupportedBy, target=node)]
         proposals = (node for node in self.resting if node.table == Proposal.table)
         self.blanked = {node.id for node in (*nodes, *proposals)}
 
     def scrubber(self) -> Scrubber:
-        return Scrubber(self.scope, self.quotations, self.blanked, keep_names=bool(self.named))
+        return Scrubber(
+            self.scope, self.quotations, self.blanked, self.repetitions, keep_names=bool(self.named)
+        )
 
 
 def _scrub_files(folder: Path, target: _Target, audit: Audit) -> list[Path]:

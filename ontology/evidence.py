@@ -5,6 +5,7 @@ from datetime import datetime
 from ..operations import Context, Reply
 from ..store.records import Node
 from ..store.view import View
+from .claims import is_extracted_rule
 from .records import Assertion, Memory, Source, StatedIn, SupportedBy
 from .scopes import visible
 
@@ -45,6 +46,8 @@ def evidence_for(ctx: Context, graph: View, node: Node) -> list[EvidenceInfo]:
             found += evidence_for(ctx, graph, said)
     for edge in graph.edges(StatedIn, node):
         source = graph.need(Source, edge.target.id)
+        if is_extracted_rule(node) and any(each.file == source.uri for each in found):
+            continue  # Its passage is listed already.
         found.append(
             EvidenceInfo(
                 id=source.id,

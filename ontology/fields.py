@@ -1,12 +1,13 @@
 """Field types that operations on knowledge share."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, time
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..operations import Arg, Opt
-from .readers.dates import parse_time
+from .dates import parse_time
 
 MAX_NAME_CHARACTERS = 300
 
@@ -15,6 +16,16 @@ def _time(value: Any) -> Any:
     if isinstance(value, datetime):
         return value if value.tzinfo else value.replace(tzinfo=UTC)
     return None if value is None else parse_time(str(value))
+
+
+def _end_of_day(value: Any) -> Any:
+    """Looking back at a date takes in all of that day, and today's date means now."""
+    moment = _time(value)
+    if not isinstance(value, str) or moment.time() != time() or re.search(r":|\dT\d|\d{9}", value):
+        return moment
+    present = datetime.now(UTC)
+    is_today = moment.date() in (present.date(), present.astimezone().date())
+    return present if is_today else datetime.combine(moment, time.max, UTC)
 
 
 def _one_line(text: str) -> str:
@@ -36,8 +47,9 @@ AsText = BeforeValidator(_as_text)
 
 EntityArg = Annotated[Label, Arg("The entity's name, alias or id.")]
 SlotArg = Annotated[Label, Arg("ASPECT/GROUP/KEY; ASPECT/KEY means the group `general`.")]
-AsOf = Annotated[Time | None, Opt("Show what held at this time.")]
-KnownAt = Annotated[Time | None, Opt("Use only what had been recorded by this time.")]
+_Past = Annotated[datetime, BeforeValidator(_end_of_day)]
+AsOf = Annotated[_Past | None, Opt("Show what held at this time, or at the end of this day.")]
+KnownAt = Annotated[_Past | None, Opt("Use only what had been recorded by this time.")]
 KeepSecrets = Annotated[bool, Opt("Store text that looks like a key or a token as it is.")]
 Evidence = Annotated[list[str], Opt("The id of a memory or an assertion that supports it.")]
 Limit = Annotated[int, Opt("The most rows to show.", ge=1, le=1_000_000)]

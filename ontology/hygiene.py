@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from ..operations import Context, Opt, Read, Reply, Write
+from ..operations import SHARED, Context, Opt, Read, Reply, Write
 from ..store.draft import Draft
 from ..store.view import View
 from .edits.base import file_proposal
 from .edits.entities import MergeEntities
 from .fields import Limit
 from .names import name_key
-from .records import Entity, Proposal
+from .records import Claim, Entity, Link, Proposal
 
 FindingKind = Literal["duplicate", "orphan", "no_evidence", "source_gone", "hub"]
 
@@ -34,8 +34,10 @@ def findings(graph: View, scope: str) -> list[Finding]:
     """Everything that deserves a look in one scope."""
     entities = sorted(graph.find(Entity, scope=scope, status="active"), key=lambda e: e.name)
     mentions = _count(graph, scope, "(n:Memory)-[:MENTIONS]->(e:Entity)")
-    links = _count(graph, scope, "(:Entity)-[n:LINK]-(e:Entity)")
-    held = _tally(graph.query(_HELD, scope=scope))
+    active = (k for k in graph.edges(Link) if k.status == "active" and k.scope in (scope, SHARED))
+    links = Counter(end.id for link in active for end in (link.source, link.target))
+    claims = graph.find(Claim, scope=scope, status="current")
+    held = Counter(claim.entity_id for claim in claims)
     held += _count(graph, scope, "(n:Assertion)-[:ABOUT]->(e:Entity)")
     ties = mentions + links + held
     found = list(_duplicates(entities, ties))
@@ -44,7 +46,7 @@ def findings(graph: View, scope: str) -> list[Finding]:
         for e in entities
         if not ties[e.id] and e.type != "task"
     ]
-    found += _ungrounded(graph, scope)
+    found += _ungrounded(graph, scope, claims)
     memories = graph.query(_MEMORIES, scope=scope)[0][0]
     found += [
         Finding(
@@ -59,7 +61,6 @@ def findings(graph: View, scope: str) -> list[Finding]:
     return found
 
 
-_HELD = "MATCH (c:Claim {scope: $scope, status: 'current'}) RETURN c.entity_id, count(*)"
 _MEMORIES = "MATCH (m:Memory {scope: $scope, status: 'active'}) RETURN count(*)"
 
 
@@ -106,17 +107,13 @@ def _alike(entities: list[Entity]) -> list[tuple[Entity, Entity]]:
     return pairs
 
 
-def _ungrounded(graph: View, scope: str) -> Iterator[Finding]:
+def _ungrounded(graph: View, scope: str, claims: list[Claim]) -> Iterator[Finding]:
     grounds = defaultdict[str, set[str]](set)
     for edge in ("SUPPORTED_BY", "STATED_IN"):
         text = f"MATCH (c:Claim {{scope: $scope}})-[:{edge}]->(e) RETURN c.id, e.status"
         for id, status in graph.query(text, scope=scope):
             grounds[id].add(status)
-    for id, entity, slot in graph.query(
-        "MATCH (c:Claim {scope: $scope, status: 'current'}) RETURN c.id, c.entity, c.slot "
-        "ORDER BY c.entity, c.slot",
-        scope=scope,
-    ):
+    for entity, slot, id in sorted((claim.entity, claim.slot, claim.id) for claim in claims):
         if id not in grounds:
             yield Finding(kind="no_evidence", ids=[id], text=f"{entity} {slot} has no evidence")
         elif "active" not in grounds[id]:

@@ -28,7 +28,7 @@ def link_type(text: str) -> str:
 
 
 def find_link(draft: Draft, scope: str, source: Entity, type: str, target: Entity) -> Link | None:
-    key = _key(scope, source, type, target)
+    key = link_key(scope, source, type, target)
     row = draft.edge_row(key)
     return None if row is None else Link.from_row(key, row)
 
@@ -46,7 +46,7 @@ def ensure_link(
             f"{source.name!r} cannot be linked to itself.",
             hint="Name two different entities. Spellings of one name are one entity.",
         )
-    key = _key(ctx.scope, source, type, target)
+    key = link_key(ctx.scope, source, type, target)
     old = find_link(draft, ctx.scope, source, type, target)
     times = {"created_at": draft.now, "updated_at": draft.now}
     link = old or Link.between(
@@ -71,12 +71,12 @@ def archive_link(draft: Draft, link: Link) -> Link:
     return draft.put(link.but(status="archived", archived_at=draft.now, updated_at=draft.now))
 
 
-def links_of(graph: View, entity: Entity, scopes: tuple[str, ...]) -> list[Link]:
-    """The links to and from the entity in these scopes, archived ones too."""
+def links_of(graph: View, entity: Entity, scopes: tuple[str, ...] | None) -> list[Link]:
+    """The links to and from the entity in these scopes, or with None in any, archived ones too."""
     both = [*graph.edges(Link, source=entity), *graph.edges(Link, target=entity)]
-    return [link for link in both if link.scope in scopes]
+    return [link for link in both if scopes is None or link.scope in scopes]
 
 
-def _key(scope: str, source: Entity, type: str, target: Entity) -> EdgeKey:
+def link_key(scope: str, source: Entity, type: str, target: Entity) -> EdgeKey:
     id = derive_id("lnk", scope, source.id, link_type(type).casefold(), target.id)
     return EdgeKey(Link.table, source.handle, target.handle, id)

@@ -28,7 +28,7 @@ class _Linker:
         for memory in draft.changes.put(Memory):
             if memory.status == "active":
                 text = _searched(memory.text, memory.speaker, memory.heading)
-                for matcher in (drafted, self.known.matcher):
+                for matcher in (drafted, self.known.stored):
                     _link(draft, matcher, memory.handle, memory.scope, text)
         if names:
             found = [m for m in _stored(draft, names) if next(drafted.find(m[2]), None)]

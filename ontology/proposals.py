@@ -10,7 +10,7 @@ from ..operations.secrets import screened
 from ..protocol.errors import KernelError
 from ..store.draft import Draft
 from ..store.view import View
-from .diffs import Change, diff
+from .diffs import RowChange, diff
 from .edits.base import Edit, basis, parse_edit, trying
 from .evidence import EvidenceInfo, evidence_for
 from .fields import Limit
@@ -51,7 +51,7 @@ class ProposalShown(Reply):
     proposal: Proposal
     evidence: list[EvidenceInfo]
     #: What applying it now would do.
-    changes: list[Change]
+    changes: list[RowChange]
     #: Why it can no longer be applied.
     conflict: str | None
 
@@ -65,7 +65,7 @@ class ShowProposal(Read[ProposalShown]):
 
     def read(self, ctx: Context, graph: View) -> ProposalShown:
         proposal = readable(ctx, graph, Proposal, self.id)
-        changes, conflict = list[Change](), None
+        changes, conflict = list[RowChange](), None
         if proposal.status == "pending":
             owner = ctx.acting_as(agent=proposal.scope)
             changes, conflict = _try_out(owner, Draft.on(graph), proposal)
@@ -152,7 +152,7 @@ def _decide(ctx: Context, draft: Draft, id: str, move: str, outcome: str | None)
     )
 
 
-def _try_out(ctx: Context, trial: Draft, proposal: Proposal) -> tuple[list[Change], str | None]:
+def _try_out(ctx: Context, trial: Draft, proposal: Proposal) -> tuple[list[RowChange], str | None]:
     """The changes that the proposal would make now, and the conflict if there is one."""
     try:
         _edit_of(ctx, proposal).draft_into(trying(ctx), trial)

@@ -16,6 +16,8 @@ ADDED_RULES, EXTRACTED_RULES = "rules/added/", "rules/general/"
 FOLLOWED = "followed"
 #: The kind of a source that is a file of shared knowledge, as one commit left it.
 SHARED_FILE = "shared"
+#: The status of an entity, and the start of a claim's lineage, that only other checkouts know.
+ABSENT = "absent"
 
 
 class Source(Node):
@@ -73,7 +75,10 @@ class Session(Node):
 
 
 class Entity(Node):
-    """``status`` is ``active``, ``archived`` or ``merged``; only an active one holds claims."""
+    """``status`` is ``active``, ``archived``, ``merged`` or ``absent``.
+
+    Only an active entity holds claims.
+    """
 
     scope: str
     name: str
@@ -141,6 +146,18 @@ class Claim(Node):
     @property
     def enforced(self) -> bool:
         return bool(self.paths or self.check)
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether it is another branch's version, which never held in the caller's checkout."""
+        return self.lineage.startswith(ABSENT)
+
+    def absent(self) -> "Claim":
+        ends = {"archived_at": self.valid_from, "valid_to": self.valid_from}
+        return self.but(lineage=f"{ABSENT}_{self.id}", status="archived", **ends)
+
+    def revived(self, lineage: str) -> "Claim":
+        return self.but(lineage=lineage, archived_at=None if self.is_absent else self.archived_at)
 
     @property
     def text(self) -> str:

@@ -2,16 +2,21 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any
 
 from ..migrations.steps import Text
 from ..operations import SHARED
+from ..protocol.redaction import PRIVATE, secrets_in
+from ..protocol.secret_values import is_distinctive, is_made_up, password_like_words
 from ..store.changes import ChangeSet
 from ..store.records import Audit, Row
 from ..store.texts import edited, edited_json
+from .anchors.records import Anchor
 from .fields import MAX_NAME_CHARACTERS
-from .records import Assertion, Claim, Memory, Proposal
+from .records import Assertion, Claim, Memory, Proposal, stated_by
 
 ERASED = "[erased]"
 # A shorter text, such as "30", is found in other records by chance and not as a quotation.
@@ -24,18 +29,24 @@ _BLANKS: dict[str, Row] = {
     | dict.fromkeys(("hints", "heading", "tags")),
     Claim.table: {"value": ERASED, "reason": None, "check": None},
     Assertion.table: {"text": ERASED, "source": None},
+    Anchor.table: {"path": ERASED} | dict.fromkeys(("symbol", "fingerprint", "blob", "head")),
     Proposal.table: {"arguments": "{}", "summary": ERASED, "quote": None, "status": "rejected"},
 }
 # What somebody stated is not altered on account of another record. It can be erased on its own.
 _STATED = {Memory.table: "text", Claim.table: "value", Assertion.table: "text"}
 _KERNELS_OWN_MEMORIES = ("task", "diagnostic", "observation")
+_QUOTE_AN_AGENT = ("Checkpoint", Audit.table)
+_ABOUT_A_LOGIN = re.compile(
+    r"\b(?:pass(?:word|phrase)|(?:log|sign)[ -]?in|credential)", re.IGNORECASE
+)
 
 
 class Quotations:
     """Finds texts in others, whatever their case and spacing, also as JSON spells them."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        long = {text.strip() for text in texts if len(text.strip()) >= MIN_QUOTED_CHARACTERS}
+        stripped = (text.strip() for text in texts)
+        long = {t for t in stripped if len(t) >= MIN_QUOTED_CHARACTERS or is_distinctive(t)}
         # A record may hold the text inside JSON, and a file may hold that inside JSON.
         forms = _also_escaped(_also_escaped(long - {ERASED}))
         self._forms = [(_plain(form), form) for form in sorted(forms, key=len, reverse=True)]
@@ -48,6 +59,8 @@ class Quotations:
         ]
 
     def are_in(self, text: str | bytes) -> bool:
+        if not self._forms:
+            return False
         plain = _plain(text if isinstance(text, str) else text.decode(errors="replace"))
         return any(form in plain for form, _ in self._forms)
 
@@ -69,6 +82,37 @@ class Quotations:
         return self.cut_from(name)
 
 
+class Repetitions:
+    """The secrets in erased texts, which others may have repeated without the words around them."""
+
+    def __init__(self, nodes: Iterable[Memory | Claim | Assertion]) -> None:
+        #: What is known to be a secret. It is cut out wherever it stands.
+        self.secrets: set[str] = set()
+        guesses = defaultdict[str, set[str]](set)
+        for node in nodes:
+            text = stated_by(node)
+            found = secrets_in(text, node.slot if isinstance(node, Claim) else "")
+            self.secrets |= {text[s.start : s.stop] for s in found if s.kind != PRIVATE}
+            if _ABOUT_A_LOGIN.search(text):
+                self.secrets.update(filter(is_made_up, password_like_words(text)))
+            if isinstance(node, Memory) and node.session:
+                guesses[node.session] |= password_like_words(text)
+        self.secrets = set(filter(is_distinctive, self.secrets))
+        self._everywhere = Quotations(self.secrets)
+        self._all = Quotations(self.secrets.union(*guesses.values()))
+        self._by_session = {session: Quotations(words) for session, words in guesses.items()}
+
+    def any_in(self, text: str) -> bool:
+        return self._all.are_in(text)
+
+    def cut_from(self, table: str, row: Row, text: str) -> str:
+        """A word that only may be a password is cut from its own session and from checkpoints."""
+        for session, words in self._by_session.items():
+            if row.get("session") == session or table in _QUOTE_AN_AGENT:
+                text = words.cut_from(text)
+        return self._everywhere.cut_from(text)
+
+
 class Scrubber:
     """Edits one past commit at a time, and notes what it left and what it put out of action.
 
@@ -76,10 +120,16 @@ class Scrubber:
     """
 
     def __init__(
-        self, scope: str, quotations: Quotations, blanked: Collection[str], *, keep_names: bool
+        self,
+        scope: str,
+        quotations: Quotations,
+        blanked: Collection[str],
+        repetitions: Repetitions,
+        *,
+        keep_names: bool,
     ) -> None:
         self._scope, self._quotations, self._blanked = scope, quotations, blanked
-        self._keep_names = keep_names
+        self._repetitions, self._keep_names = repetitions, keep_names
         #: The ids of what states the text in its own right.
         self.holders: set[str] = set()
         #: The columns, as ``Table.column``, in which the text had to stay.
@@ -103,7 +153,9 @@ class Scrubber:
 
     def _scrubbed(self, table: str, row: Row) -> Row:
         id = row.get("id", "")
-        if id in self._blanked and table in _BLANKS:
+        if row.get("holder_id" if table == Anchor.table else "id") in self._blanked and (
+            table in _BLANKS
+        ):
             row = row | {c: v for c, v in _BLANKS[table].items() if v is not None or c in row}
         elif table == Audit.table:
             if any(blanked in row.get("reply", "") for blanked in self._blanked):
@@ -121,6 +173,11 @@ class Scrubber:
     def _text(self, table: str, row: Row, column: str, holds: Text, text: str) -> str:
         if holds.role == "reference":
             return self._reference(table, row, column, text)
+        if column == "made_stale" and (holder := text.partition("\t")[0]) in self._blanked:
+            return f"{holder}\t{ERASED}"  # The reason would name the file that it cited.
+        if holds.role in ("prose", "json") and self._repetitions.any_in(text):
+            cut = partial(self._repetitions.cut_from, table, row)
+            text = edited_json(text, lambda s, _: cut(s)) if holds.role == "json" else cut(text)
         if (table, column) == (Audit.table, "reply") and self._quotations.name_is_in(text):
             return edited_json(text, lambda string, _: self._quotations.cut_from_name(string))
         if not self._quotations.are_in(text):

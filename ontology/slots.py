@@ -9,7 +9,7 @@ from ..store.draft import Draft
 from ..store.records import derive_id
 from ..store.view import View
 from .names import name_key
-from .records import Aspect, Claim, Entity, HasAspect, HasClaim
+from .records import ADDED_RULES, Aspect, Claim, Entity, HasAspect, HasClaim
 
 GENERAL = "general"
 _CLAIMS_OF = (
@@ -124,6 +124,10 @@ def _claim_ids(graph: View, aspect_ids: Collection[str]) -> dict[str, _Slots]:
         rows = graph.query(f"UNWIND $ids AS id {_CLAIMS_OF.replace('$id', 'id')}", ids=asked)
     else:
         rows = graph.query(_CLAIMS_OF, id=asked[0]) if asked else []
+    if overlay := graph.overlay:
+        laid = (key.target.id for key in overlay.edges if key.table == HasClaim.table)
+        new = (claim for id in laid if (claim := graph.need(Claim, id)).aspect_id in asked)
+        rows += [[claim.aspect_id, claim.id, claim.group_name, claim.key] for claim in new]
     for aspect_id, id, group, key in rows:
         known[aspect_id].setdefault((name_key(group), name_key(key)), []).append(id)
     return known
@@ -136,3 +140,7 @@ def slot_versions(graph: View, entity: Entity, slot: Slot) -> list[Claim]:
 
 def _aspect_id(entity: Entity, name: str, attempt: int) -> str:
     return derive_id("asp", entity.id, name_key(name), str(attempt))
+
+
+def added_rule_slot(text: str) -> Slot:
+    return Slot.parse(ADDED_RULES + derive_id("rule", " ".join(text.split())))

@@ -1,11 +1,8 @@
 """How an operation is declared, validated and run."""
 
-from .base import Arguments, Job, Operation, Read, Reply, Write
-from .context import SHARED, Caller, Context
-from .extending import ExtensionPoint, Wiring
+from .base import Arguments, Job, Lifecycle, Operation, Read, Reply, Write
 from .fields import Arg, LocalPath, Opt, Text
-from .host import Host, Service
-from .lifecycle import Lifecycle
+from .host import SHARED, Caller, Context, Host, Service
 
 __all__ = [
     "SHARED",
@@ -13,7 +10,6 @@ __all__ = [
     "Arguments",
     "Caller",
     "Context",
-    "ExtensionPoint",
     "Host",
     "Job",
     "Lifecycle",
@@ -24,6 +20,5 @@ __all__ = [
     "Reply",
     "Service",
     "Text",
-    "Wiring",
     "Write",
 ]

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from ..protocol.errors import KernelError
 from ..store.records import Audit
-from ..store.verification import disagreements
+from ..store.store import disagreements
 from ..store.view import View
 from .base import Job, Read, Reply
-from .context import Context
 from .cypher import Cypher, RowLimit, Rows
 from .fields import Arg, Opt
+from .host import Context
 
 _SAVED = Path(__file__).parents[1] / "datasets" / "audits"
 

@@ -1,6 +1,6 @@
 """``kk cypher`` and ``kk schema``."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from ..migrations import current_format, schema
@@ -9,13 +9,9 @@ from ..store.cypher.extra_rows import Extra
 from ..store.cypher.running import CypherRunner
 from ..store.view import View
 from .base import Job, Read, Reply
-from .context import Context
-from .extending import ExtensionPoint
+from .extensions import CODE_ROWS
 from .fields import Arg, Opt, Text
-from .host import Host, Service
-
-#: Gives the rows of these tables of code and history, for the caller's checkout.
-CODE_ROWS = ExtensionPoint[Callable[[Context, frozenset[str]], Extra | None]]()
+from .host import Context, Host, Service
 
 RowLimit = Annotated[int, Opt("The most rows to return.", ge=1, le=1_000_000)]
 
@@ -37,7 +33,7 @@ class Cypher(Job[Rows]):
     """Ask the graph in Cypher. It can only read, and it sees every agent's scope."""
 
     op = "cypher"
-    local_only = repeatable = True
+    local_only = repeatable = reads_documents = True
 
     query: Annotated[Text, Arg("The query; - reads standard input.", stdin=True)]
     parameters: Annotated[dict[str, Any], Opt("Values for its $names.")] = {}
@@ -48,11 +44,18 @@ class Cypher(Job[Rows]):
         runner = ctx.service(Snapshots).runner
 
         def extra(tables: frozenset[str]) -> Extra | None:
-            return next((rows(ctx, tables) for rows in ctx.host.extensions(CODE_ROWS)), None)
+            return next((rows(ctx, tables) for rows in CODE_ROWS.load()), None)
 
         limit, seconds = self.limit, self.timeout
         return Rows(
-            **runner.run(self.query, self.parameters, limit=limit, seconds=seconds, extra=extra)
+            **runner.run(
+                self.query,
+                self.parameters,
+                limit=limit,
+                seconds=seconds,
+                extra=extra,
+                overlay=partial(ctx.overlay, documents=True),
+            )
         )
 
 

@@ -62,3 +62,18 @@ Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), AfterValidator(_fil
 
 #: A path on the caller's machine, made absolute from the caller's folder. Refused over HTTP.
 LocalPath = Annotated[Path, AfterValidator(_from_callers_folder)]
+
+
+Seen = Annotated[
+    str | None, Opt("The `version` that you were shown. Refused if it has changed since.")
+]
+
+
+def require_seen(seen: str | None, version: str | None, state: str) -> None:
+    """``state`` is a sentence that says how the thing stands now."""
+    if seen is not None and seen != version:
+        raise KernelError(
+            "changed_meanwhile",
+            f"It has changed since you were shown it. {state}",
+            hint="Nothing was decided. Look at it again.",
+        )

@@ -10,8 +10,8 @@ from ..store.engine import EngineName, require_installed
 from ..store.journal import JOURNAL
 from ..store.records import now
 from .base import Job, Reply
-from .context import Context
 from .fields import Arg, LocalPath, Opt
+from .host import Context
 from .settings import ProjectSettings
 
 

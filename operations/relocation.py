@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,7 +11,6 @@ from filelock import FileLock
 from ..protocol.files import make_folder, sync_folder, write_atomically
 from ..protocol.project import Project, socket_for
 from ..store import manifest
-from ..store.faults import fault_point
 from ..store.journal import JOURNAL
 from ..store.locks import lock_store
 from ..workspace.folders import remove, walk
@@ -73,26 +73,26 @@ def _is_tracked(project: Project) -> bool:
 
 
 def _move(old: Path, new: Path) -> None:
-    fault_point("store-moving")
+    sys.audit("kk.fault", "store-moving")
     try:
         old.rename(new)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
         _copy(old, new)
-        # Gone in one step, so that half a store is never left to be mistaken for a whole one.
+        # Rename it first, so that half a store is never left to be mistaken for a whole one.
         remove(old.rename(old.with_name("store.moved")))
     sync_folder(new.parent)
     sync_folder(old.parent)
-    fault_point("store-moved")
+    sys.audit("kk.fault", "store-moved")
 
 
 def _copy(old: Path, new: Path) -> None:
-    """To another file system, where the copy takes its name only once it is on the disk."""
+    """Copy to another file system. The copy gets its name only once it is on the disk."""
     remove(partial := new.with_name("store.partial"))
     shutil.copytree(old, partial, symlinks=True)
     for path in (".", *(path for path, _ in walk(partial))):
         sync_folder(partial / path)
-    fault_point("store-copied")
+    sys.audit("kk.fault", "store-copied")
     partial.rename(new)
     sync_folder(new.parent)

@@ -8,11 +8,12 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..protocol.backends import DEFAULT_BACKEND, BackendName
+from ..protocol.backends import DEFAULT_BACKEND, DEFAULT_MIRROR_BACKEND, BackendName
 from ..protocol.errors import KernelError
 from ..protocol.files import write_atomically
 from ..protocol.project import Project
 from ..store.engine import EngineName
+from .extensions import SETTINGS, ExtensionPoint
 
 
 class Settings(BaseModel):
@@ -20,6 +21,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
+    extension_point: ClassVar[ExtensionPoint[Any]] = SETTINGS
     #: The TOML table; empty for the top level.
     section: ClassVar[str]
 
@@ -54,7 +56,18 @@ class ProjectSettings(Settings):
         str | None, Field(min_length=1, description="The entity whose rules bind all its work.")
     ] = None
     engine: Annotated[EngineName, Field(description="The graph engine.")] = "kuzu"
-    backend: Annotated[BackendName, Field(description="Where commands run.")] = DEFAULT_BACKEND
+    backend: Annotated[
+        BackendName | None,
+        Field(description="Where commands run. If unset, checks use `sandbox` and mirrors `vm`."),
+    ] = None
+
+    @property
+    def checks_backend(self) -> BackendName:
+        return self.backend or DEFAULT_BACKEND
+
+    @property
+    def mirror_backend(self) -> BackendName:
+        return self.backend or DEFAULT_MIRROR_BACKEND
 
 
 def keep_settings(project: Project) -> None:

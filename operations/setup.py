@@ -1,7 +1,6 @@
 """``kk init`` and ``kk status``."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 from pydantic import ConfigDict
@@ -13,16 +12,17 @@ from ..protocol.version import VERSION
 from ..store.engine import EngineName, require_installed
 from ..store.journal import JOURNAL
 from .base import Job, Reply
-from .context import Context
-from .extending import ExtensionPoint
+from .extensions import SETUP_STEPS
+from .host import Context
 from .relocation import unmerged_stores
 from .settings import BackendName, ProjectSettings
 
-#: Every ``kk init`` runs each of these, which says in a line what it did, if anything.
-SETUP_STEPS = ExtensionPoint[Callable[[Context, "Init"], str | None]]()
-
 
 class Initialised(Reply):
+    """The steps of set-up add fields of their own, such as ``tests``."""
+
+    model_config = ConfigDict(extra="allow")
+
     project: str
     created: bool
     engine: str
@@ -52,7 +52,8 @@ class Init(Job[Initialised]):
                 f"This project already uses the {old.engine} engine.",
                 hint=f"Change it with `kk store convert {engine}`.",
             )
-        if not created and backend != old.backend:
+        # Where nothing was chosen, the VM only narrows what commands can reach.
+        if not created and backend not in (old.backend, old.backend or "vm"):
             ctx.require_operator("Changing where the project's commands run")
         operator_token()
         cleaned_away = ctx.project.settings_file.parent == ctx.project.home
@@ -62,11 +63,19 @@ class Init(Job[Initialised]):
         if created or cleaned_away or backend != old.backend:
             with ctx.host.offline():
                 ProjectSettings.update(ctx.project, name=name, engine=engine, backend=backend)
-        ctx.host.start_services()
-        notes = [note for step in ctx.host.extensions(SETUP_STEPS) if (note := step(ctx, self))]
+        ctx.host.start_services("init")
+        said = [result for step in SETUP_STEPS.load() if (result := step(ctx, self))]
+        notes = [result for result in said if isinstance(result, str)]
+        more = {k: v for result in said if isinstance(result, dict) for k, v in result.items()}
         root = str(ctx.project.root)
+        checks = ProjectSettings.of(ctx.project).checks_backend
         return Initialised(
-            project=root, created=created, engine=engine, backend=backend, notes=notes
+            project=root,
+            created=created,
+            engine=ctx.store.graph.engine,
+            backend=checks,
+            notes=notes,
+            **more,
         )
 
 
@@ -104,6 +113,7 @@ class Status(Job[StatusReply]):
     repeatable = True
 
     def run(self, ctx: Context) -> StatusReply:
+        ctx.host.start_services()
         more: dict[str, Any] = {}
         for service in ctx.host.services:
             if service.eager:
@@ -115,7 +125,7 @@ class Status(Job[StatusReply]):
             version=VERSION,
             pid=os.getpid(),
             engine=ctx.store.graph.engine,
-            backend=ProjectSettings.of(ctx.project).backend,
+            backend=ProjectSettings.of(ctx.project).checks_backend,
             format=current_format(),
             commits=ctx.store.position.seq,
             journal_bytes=ctx.store.journal.size,

@@ -3,4 +3,7 @@
 from typing import Literal
 
 BackendName = Literal["vm", "sandbox", "local"]
-DEFAULT_BACKEND: BackendName = "vm"
+#: Where checks run in a project that has chosen no back end.
+DEFAULT_BACKEND: BackendName = "sandbox"
+#: Where the commands of mirrors and of the built-in agent run in such a project.
+DEFAULT_MIRROR_BACKEND: BackendName = "vm"

@@ -74,7 +74,7 @@ class Channel:
             self.close()
         raise KernelError(
             "daemon_unreachable",
-            "The daemon stopped again and again before it answered.",
+            "The daemon stopped repeatedly before it answered.",
             hint="See `kk logs` for the cause. `kk store rebuild` makes the graph anew.",
         )
 

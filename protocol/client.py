@@ -5,13 +5,17 @@ from ``methods.pyi``, which is generated from the same operations.
 """
 
 import os
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
 
 from . import catalog
 from .channel import Channel
+from .errors import KernelError
 from .transports import Pool, Transport, open_transport
+
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.01, 2.0
 
 if TYPE_CHECKING:
     from .methods import AsyncMethods, Methods  # pyright: ignore[reportMissingModuleSource]
@@ -58,10 +62,27 @@ class Client(Methods):
     def update_slice(
         self, run: str, name: str, change: Callable[[Any], Any], *, attempts: int = 1000
     ) -> Any:
-        """Write ``change(value)`` to a slice of a run, again whenever a writer came between."""
-        from .slices import update_slice
+        """Write ``change(value)`` to a slice of a run, and try again if another writer came first.
 
-        return update_slice(self, run, name, change, attempts=attempts)
+        ``change`` is given None for a slice with no value yet, and may be called several times.
+        The last ``version_conflict`` is raised once the attempts are spent.
+        """
+        from random import uniform
+
+        wait = _FIRST_WAIT_SECONDS
+        while True:
+            current = self.call("state get", run=run, name=name, missing_ok=True)
+            value = change(current["value"])
+            try:
+                return self.call(
+                    "state set", run=run, name=name, value=value, expect=current["version"]
+                )
+            except KernelError as error:
+                attempts -= 1
+                if error.code != "version_conflict" or attempts < 1:
+                    raise
+            time.sleep(uniform(0, wait))
+            wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
 
     def close(self) -> None:
         self._transport.close()

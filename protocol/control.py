@@ -1,4 +1,4 @@
-"""Asking after a project's daemon, and stopping it, without starting one."""
+"""Get the status of a project's daemon, or stop it, without starting one."""
 
 import time
 from contextlib import closing, suppress

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 #: ``answer`` is the model's last message, where ``stop`` does not carry it. At ``stop`` the model
-#: can still be turned back. ``compact`` comes before a compaction, and ``end`` after the session.
+#: can still be sent back. ``compact`` comes before a compaction, and ``end`` after the session.
 Moment = Literal["start", "prompt", "before_tool", "after_tool", "answer", "stop", "compact", "end"]
 
 #: The longest that a hook waits for the kernel, in seconds, before it lets the event go ahead.
-PATIENCE: Mapping[Moment, int] = {
+TIMEOUTS: Mapping[Moment, int] = {
     "start": 10,
     "prompt": 3,
     "before_tool": 8,
@@ -23,7 +23,7 @@ PATIENCE: Mapping[Moment, int] = {
     "end": 4,
 }
 #: The wait at ``stop`` once the kernel has begun to run a task's checks.
-PATIENCE_WITH_CHECKS = 120
+TIMEOUT_WITH_CHECKS = 120
 
 
 class Tool(NamedTuple):
@@ -48,6 +48,22 @@ class Harness(NamedTuple):
     instructions: str
     #: It also loads those of other folders, when the model reads a file there.
     loads_on_read: bool = True
+    #: It loads AGENTS.md too, where a folder and those above it have none of these files.
+    loads_agents_md_without: tuple[str, ...] = ()
+    #: It loads AGENTS.md too, if the ``hooks_file`` of the folder where it began names that.
+    loads_agents_md_if_configured: bool = False
+    #: The shape of a hook's answer. The first two differ only in how they refuse a tool.
+    answer_format: Literal["permission_decision", "decision", "flat"] = "decision"
+    #: The answer to a prompt can carry text for the model.
+    takes_context_at_prompt: bool = True
+    #: It puts what an earlier hook gave it in front of the prompt, inside this tag.
+    context_tag: str | None = None
+    #: If it marks the replies of MCP tools as untrusted, a hook gives their rules again.
+    trusts_mcp: bool = True
+    #: How many units of a hook's timeout in its settings make a second.
+    timeout_units: int = 1
+    #: The longest timeout, in seconds, that it allows a hook at the end of a session.
+    longest_end_timeout: int | None = None
 
     def is_used(self, root: Path) -> bool:
         return any((root / sign).exists() for sign in self.signs)
@@ -70,7 +86,7 @@ _CLAUDE_EVENTS: Mapping[str, Moment] = {
 }
 
 
-def _takers(prefix: str) -> dict[str, Tool]:
+def _task_tools(prefix: str) -> dict[str, Tool]:
     return {f"{prefix}{name}": Tool("take", "action") for name in ("task", "handoff")}
 
 
@@ -87,9 +103,11 @@ _ALL = (
             "Read": Tool("read", "file_path"),
             **dict.fromkeys(("Edit", "MultiEdit", "Write"), Tool("edit", "file_path")),
             "NotebookEdit": Tool("edit", "notebook_path"),
-            **_takers("mcp__knowledge-kernel__"),
+            **_task_tools("mcp__knowledge-kernel__"),
         },
         instructions=r"CLAUDE\.md|\.claude/rules/.+",
+        loads_agents_md_without=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+        answer_format="permission_decision",
     ),
     Harness(
         "codex",
@@ -101,10 +119,12 @@ _ALL = (
         tools={
             "Bash": Tool("shell", "command"),
             "apply_patch": Tool("patch", "command"),
-            **_takers("mcp__knowledge_kernel__"),
+            **_task_tools("mcp__knowledge_kernel__"),
         },
-        instructions=r"AGENTS\.md",
+        instructions=r"AGENTS(?:\.override)?\.md",
         loads_on_read=False,
+        answer_format="permission_decision",
+        longest_end_timeout=3,
     ),
     Harness(
         "gemini",
@@ -126,11 +146,14 @@ _ALL = (
             "read_file": Tool("read", "file_path"),
             **dict.fromkeys(("replace", "write_file"), Tool("edit", "file_path")),
             "invoke_agent": Tool("delegate", "prompt"),
-            # It marks a server's replies as untrusted, so their rules are given again by a hook.
             "mcp_knowledge-kernel_recall": Tool("recall", "query"),
-            **_takers("mcp_knowledge-kernel_"),
+            **_task_tools("mcp_knowledge-kernel_"),
         },
         instructions=r"GEMINI\.md",
+        loads_agents_md_if_configured=True,
+        context_tag="hook_context",
+        trusts_mcp=False,
+        timeout_units=1000,
     ),
     Harness(
         "cursor",
@@ -152,9 +175,11 @@ _ALL = (
             "Shell": Tool("shell", "command"),
             "Read": Tool("read", "file_path"),
             **dict.fromkeys(("Write", "Delete"), Tool("edit", "file_path")),
-            **_takers("MCP:"),
+            **_task_tools("MCP:"),
         },
         instructions=r"AGENTS\.md|\.cursor/rules/.+\.mdc",
+        answer_format="flat",
+        takes_context_at_prompt=False,
     ),
     Harness(
         "opencode",
@@ -174,7 +199,7 @@ _ALL = (
             "read": Tool("read", "filePath"),
             **dict.fromkeys(("edit", "write"), Tool("edit", "filePath")),
             "apply_patch": Tool("patch", "patchText"),
-            **_takers("knowledge-kernel_"),
+            **_task_tools("knowledge-kernel_"),
         },
         instructions=r"AGENTS\.md",
     ),

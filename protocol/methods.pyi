@@ -16,13 +16,13 @@ class AgentIdleMethods:
             id: The pressure's id.
             reason: Why it needs nothing more.
         """
-    def list(self) -> replies.Idling:
+    def list(self) -> replies.IdleStatus:
         """Show the mode, whether idle work is on, and what it keeps finding.
         """
-    def off(self) -> replies.Idling:
+    def off(self) -> replies.IdleStatus:
         """Stop idle work.
         """
-    def on(self, *, minutes: float | None = ...) -> replies.Idling:
+    def on(self, *, minutes: float | None = ...) -> replies.IdleStatus:
         """Keep the daemon running, and have it do safe work at intervals.
 
         Args:
@@ -81,19 +81,10 @@ class AgentMethods:
         Args:
             id: The task's id, or the id of one of its runs.
         """
-    def soak(self, *, seconds: float = ..., seed: int | None = ...) -> replies.Soaked:
-        """Run the supervisor under injected faults, and check that it loses and repeats nothing.
-
-        It works in a scratch project against a scripted model, and touches nothing of this project.
-
-        Args:
-            seconds: Begin new rounds for this long.
-            seed: Draw the same faults again. [default: random]
-        """
 
 class ApprovalsMethods:
     def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Grant what `approvals show` says, to the run that asked, which then resumes.
+        """Grant what `approvals show` says. That resumes a run, or accepts changed tests.
 
         Args:
             id: The approval's id.
@@ -101,7 +92,7 @@ class ApprovalsMethods:
             seen: The `version` that you were shown. Refused if it has changed since.
         """
     def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Refuse a request, or take an approval back.
+        """Refuse a request, take an approval back, or send a task that changed tests back to work.
 
         Args:
             id: The approval's id.
@@ -125,7 +116,7 @@ class ApprovalsMethods:
             all: Also those that were decided.
         """
     def show(self, id: str) -> replies.Question:
-        """Show a question in full, with the diff if it is about a plan.
+        """Show a question in full, with the diff if it is about a plan or about changed tests.
 
         Args:
             id: The approval's id.
@@ -147,7 +138,7 @@ class ArtifactMethods:
             task: Only what this task produced.
             limit: The most rows to show.
         """
-    def show(self, path: str) -> replies.Provenance:
+    def show(self, path: str) -> replies.KernelTasksGatesArtifactsProvenance:
         """Show where a file came from, and whether it is still as it was registered.
 
         Args:
@@ -208,9 +199,9 @@ class DaemonMethods:
         It prints the command that enables the service, and does not run it.
 
         Args:
-            manager: Another than this system's.
+            manager: The service manager, if not this system's.
             write: Put it where the service manager looks.
-            remove: Delete it from there.
+            remove: Delete the written file.
         """
 
 class GoalMethods:
@@ -315,7 +306,7 @@ class HandoffMethods:
         """
 
 class HypothesisMethods:
-    def contradict(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+    def contradict(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.HypothesisState:
         """Add evidence against a hypothesis.
 
         Args:
@@ -324,7 +315,7 @@ class HypothesisMethods:
             strength: How telling it is, up to 1.
             speaker: Who said the words; one speaker counts once.
         """
-    def create(self, statement: str, *, about: str | None = ..., slot: str | None = ..., value: str | None = ..., question: str | None = ..., test: str | None = ...) -> replies.Standing:
+    def create(self, statement: str, *, about: str | None = ..., slot: str | None = ..., value: str | None = ..., question: str | None = ..., test: str | None = ...) -> replies.HypothesisState:
         """State a guess. Stating it again adds to the same hypothesis.
 
         Once evidence confirms it, its claim is proposed for review.
@@ -344,13 +335,13 @@ class HypothesisMethods:
             status: Only those of this status.
             limit: The most rows to show.
         """
-    def show(self, id: str) -> replies.Standing:
+    def show(self, id: str) -> replies.HypothesisState:
         """Show a hypothesis with its evidence and its rivals.
 
         Args:
             id: The hypothesis's id.
         """
-    def support(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+    def support(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.HypothesisState:
         """Add evidence for a hypothesis. The same words, file, session or speaker count once.
 
         Args:
@@ -415,7 +406,7 @@ class KnowledgeMethods:
         Args:
             entity: The entity's name, alias or id. [default: all]
             path: Only below ASPECT, ASPECT/GROUP or a whole slot.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
             limit: The most rows to show.
         """
@@ -426,7 +417,7 @@ class KnowledgeMethods:
             entity: The entity's name, alias or id. [default: all]
             path: Only below ASPECT, ASPECT/GROUP or a whole slot.
             kind: Only facts, or only rules.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
             limit: The most rows to show.
         """
@@ -506,7 +497,7 @@ class KnowledgeMethods:
         Args:
             entity: The entity's name, alias or id. [default: all]
             limit: The most entities to show.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
         """
     def why(self, entity: str, slot: str | None = ...) -> replies.Reasons:
@@ -572,7 +563,7 @@ class LlmMethods:
         Args:
             name: The connected model.
         """
-    def route(self, route: Literal["structured_answer", "extraction", "probe", "hypothesis", "root_cause", "patch_proposal", "final_audit", "planning"] = ..., *, task_type: str | None = ..., offline: bool = ..., max_tokens: int | None = ..., max_cost: float | None = ...) -> replies.Routed:
+    def route(self, route: Literal["extraction", "probe", "hypothesis", "root_cause", "patch_proposal", "planning"] = ..., *, task_type: str | None = ..., offline: bool = ..., max_tokens: int | None = ..., max_cost: float | None = ...) -> replies.Routed:
         """Show which model a kind of question would go to, and why.
 
         Args:
@@ -611,7 +602,7 @@ class MessageContractMethods:
 
 class MessageMethods:
     contract: MessageContractMethods
-    def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
+    def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelTasksMessagesDeliveryMessages:
         """Show the latest messages, dropped ones too, without taking any.
 
         Args:
@@ -621,7 +612,7 @@ class MessageMethods:
             limit: The most rows to show.
             run: Only those of this run, or of this task's last.
         """
-    def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
+    def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelTasksMessagesDeliveryMessages:
         """Take the messages that wait for you (--actor), oldest first. Each is given out once.
 
         Args:
@@ -641,7 +632,7 @@ class MessageMethods:
         """
 
 class MirrorMethods:
-    def apply(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
+    def apply(self, id: str) -> replies.KernelMirrorApplyingApplied:
         """Write a plan into the project, and keep a checkpoint to roll back to.
 
         It needs the mirror and the project's files to be as planned, the write policy's leave, and a
@@ -651,7 +642,7 @@ class MirrorMethods:
             id: The mirror's id, for its latest plan, or a plan's own id.
         """
     def check(self, id: str) -> replies.Checked:
-        """Run the checks of a mirror and of its task, on a clean copy. Apply does so too.
+        """Judge a mirror's changes by its checks and the project's tests. Apply does so too.
 
         Args:
             id: The mirror's id.
@@ -717,7 +708,7 @@ class MirrorMethods:
             id: The mirror's id.
             path: The file's path in the mirror.
         """
-    def rollback(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
+    def rollback(self, id: str) -> replies.KernelMirrorApplyingApplied:
         """Take an applied plan back out of the project, unless its files were edited since.
 
         Args:
@@ -1226,7 +1217,7 @@ class RunMethods:
             id: The task's id, or the id of one of its runs.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
         """
-    def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelLifecycleTasksRunCommandsRuns:
+    def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelTasksLifecycleRunCommandsRuns:
         """List the live runs, the newest first.
 
         Args:
@@ -1292,7 +1283,7 @@ class StateMethods:
     def declare(self, run: str, name: str, *, owner: str | None = ..., contract: Mapping[str, Any] | None = ..., checks: Sequence[str] = ..., advisories: Sequence[str] = ..., replace: bool = ...) -> replies.SliceShown:
         """Give a slice an owner and a gate, before or after its first value.
 
-        Its owner can add to a gate and pass the slice on. Only the operator takes from a gate.
+        Its owner can add to a gate and pass the slice on. Only the operator can weaken a gate.
 
         Args:
             run: The run's id, or its task's.
@@ -1371,7 +1362,7 @@ class StoreMethods:
             url: The database, as libpq names it: postgresql://USER@HOST/DB.
             name: The project's name in the database.
         """
-    def leave(self, *, force: bool = ...) -> replies.KernelServicesNodesLeft:
+    def leave(self, *, force: bool = ...) -> replies.KernelAdminStoresLeft:
         """Make this node an embedded store again, with the whole journal. The other nodes go on.
 
         Args:
@@ -1394,7 +1385,8 @@ class TaskMethods:
     def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str) -> replies.Waived:
         """Approve a task's work as it is now, or with --path its writing to a human-gated path.
 
-        An approval of the work lapses when the files change again.
+        An approval of a running task's work lapses when the files change again. For a completed task,
+        it accepts the changes to tests that left it unverified.
 
         Args:
             id: The task's id.
@@ -1617,7 +1609,7 @@ class TaskMethods:
         Args:
             id: The task's id, or the id of one of its runs.
         """
-    def why(self, id: str) -> replies.KernelLifecycleTasksReadingReadiness:
+    def why(self, id: str) -> replies.KernelTasksLifecycleReadingReadiness:
         """Say why a task is not ready, and what would change that.
 
         Args:
@@ -1666,7 +1658,7 @@ class VmMethods:
 
         Args:
             path: The bundle to write.
-            image: Another image than this project's.
+            image: The image to write, if not this project's.
         """
     def images(self) -> replies.Images:
         """List the images in the user's cache, which all projects share.
@@ -1748,7 +1740,7 @@ class Methods:
             timeout: Seconds after which it is stopped.
         """
     daemon: DaemonMethods
-    def doctor(self, *, strict: bool = ...) -> replies.KernelServicesDoctorReportReport:
+    def doctor(self, *, strict: bool = ...) -> replies.KernelAdminDoctorReportReport:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
         It exits with 1 on an error, and with --strict on anything that is not ok.
@@ -1756,7 +1748,7 @@ class Methods:
         Args:
             strict: Fail on warnings too, and on what is unproven or not set up.
         """
-    def export(self, path: str | PathLike[str] | None = ..., *, format: Literal["jsonl", "markdown", "graphml", "neo4j"] | None = ..., all_scopes: bool = ..., force: bool = ...) -> replies.OntologyExportingExportExported:
+    def export(self, path: str | PathLike[str] | None = ..., *, format: Literal["jsonl", "markdown", "graphml", "neo4j"] | None = ..., all_scopes: bool = ..., force: bool = ..., keep_secrets: bool = ...) -> replies.SourcesExportExportExported:
         """Write everything out: as JSON Lines that import with nothing lost, or for other tools.
 
         Args:
@@ -1764,6 +1756,7 @@ class Methods:
             format: What to write: jsonl, unless the path ends in .graphml.
             all_scopes: Include every agent's scope. For the operator.
             force: Write over what is not an earlier export.
+            keep_secrets: Write any secret that the store holds as it is.
         """
     def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
         """Take a memory, a claim, an assertion or a whole source out of recall.
@@ -1778,6 +1771,14 @@ class Methods:
     goal: GoalMethods
     handoff: HandoffMethods
     hypothesis: HypothesisMethods
+    def impact(self, targets: Sequence[str] = ...) -> replies.ImpactReply:
+        """List what a change reaches: callers, the tests likeliest to break, rules and memories.
+
+        With no argument it looks at the uncommitted change.
+
+        Args:
+            targets: PATH, PATH:SYMBOL or PATH:LINE.
+        """
     def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., everything: bool = ...) -> replies.Imported:
         """Import notes, memories, claims, links or another tool's export, from a file or a folder.
 
@@ -1800,18 +1801,18 @@ class Methods:
     ontology: OntologyMethods
     policy: PolicyMethods
     project: ProjectMethods
-    def recall(self, query: str, *, limit: int | None = ..., budget: int | None = ..., about: Sequence[str] = ..., paths: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names", "files", "file-text", "file-path", "file-kind", "symbols", "commits", "activity", "together", "tests", "imports"]] = ...) -> replies.Recalled:
-        """Get the rules that bind a piece of work, the files that it will touch, and what is known.
+    def recall(self, query: str, *, limit: int | None = ..., budget: int | None = ..., about: Sequence[str] = ..., paths: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names", "files", "file-text", "file-path", "file-kind", "symbols", "commits", "activity", "together", "tests", "imports", "calls"]] = ...) -> replies.Recalled:
+        """Get the rules that bind a piece of work, the code that it will touch, and what is known.
 
         The query is plain text: a question, a task, an error message or an identifier.
 
         Args:
             query: What you want to know or do; - reads standard input.
-            limit: The most results, and the most files. [default: the best, up to 10]
+            limit: The most results, files and symbols. [default: the best, up to 10]
             budget: The most tokens of text to return.
             about: An entity to focus on, beside those named.
             paths: A file or folder of the work, whose rules then come too.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
             deep: Have a cross-encoder read the best thirty: slower.
             strict: Return close matches only, as a hook does.
@@ -1895,6 +1896,14 @@ class Methods:
     task: TaskMethods
     token: TokenMethods
     vm: VmMethods
+    def why(self, target: str) -> replies.RecallCodeWhyProvenance:
+        """Say why a line or a symbol is as it is: its commits, its memories and its owners.
+
+        Commits that only reformatted or moved it are passed over.
+
+        Args:
+            target: PATH:LINE, PATH:FIRST-LAST, PATH:SYMBOL or PATH.
+        """
 
 class AsyncAgentIdleMethods:
     async def dismiss(self, id: str, *, reason: str = ...) -> replies.Dismissed:
@@ -1904,13 +1913,13 @@ class AsyncAgentIdleMethods:
             id: The pressure's id.
             reason: Why it needs nothing more.
         """
-    async def list(self) -> replies.Idling:
+    async def list(self) -> replies.IdleStatus:
         """Show the mode, whether idle work is on, and what it keeps finding.
         """
-    async def off(self) -> replies.Idling:
+    async def off(self) -> replies.IdleStatus:
         """Stop idle work.
         """
-    async def on(self, *, minutes: float | None = ...) -> replies.Idling:
+    async def on(self, *, minutes: float | None = ...) -> replies.IdleStatus:
         """Keep the daemon running, and have it do safe work at intervals.
 
         Args:
@@ -1969,19 +1978,10 @@ class AsyncAgentMethods:
         Args:
             id: The task's id, or the id of one of its runs.
         """
-    async def soak(self, *, seconds: float = ..., seed: int | None = ...) -> replies.Soaked:
-        """Run the supervisor under injected faults, and check that it loses and repeats nothing.
-
-        It works in a scratch project against a scripted model, and touches nothing of this project.
-
-        Args:
-            seconds: Begin new rounds for this long.
-            seed: Draw the same faults again. [default: random]
-        """
 
 class AsyncApprovalsMethods:
     async def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Grant what `approvals show` says, to the run that asked, which then resumes.
+        """Grant what `approvals show` says. That resumes a run, or accepts changed tests.
 
         Args:
             id: The approval's id.
@@ -1989,7 +1989,7 @@ class AsyncApprovalsMethods:
             seen: The `version` that you were shown. Refused if it has changed since.
         """
     async def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Refuse a request, or take an approval back.
+        """Refuse a request, take an approval back, or send a task that changed tests back to work.
 
         Args:
             id: The approval's id.
@@ -2013,7 +2013,7 @@ class AsyncApprovalsMethods:
             all: Also those that were decided.
         """
     async def show(self, id: str) -> replies.Question:
-        """Show a question in full, with the diff if it is about a plan.
+        """Show a question in full, with the diff if it is about a plan or about changed tests.
 
         Args:
             id: The approval's id.
@@ -2035,7 +2035,7 @@ class AsyncArtifactMethods:
             task: Only what this task produced.
             limit: The most rows to show.
         """
-    async def show(self, path: str) -> replies.Provenance:
+    async def show(self, path: str) -> replies.KernelTasksGatesArtifactsProvenance:
         """Show where a file came from, and whether it is still as it was registered.
 
         Args:
@@ -2096,9 +2096,9 @@ class AsyncDaemonMethods:
         It prints the command that enables the service, and does not run it.
 
         Args:
-            manager: Another than this system's.
+            manager: The service manager, if not this system's.
             write: Put it where the service manager looks.
-            remove: Delete it from there.
+            remove: Delete the written file.
         """
 
 class AsyncGoalMethods:
@@ -2203,7 +2203,7 @@ class AsyncHandoffMethods:
         """
 
 class AsyncHypothesisMethods:
-    async def contradict(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+    async def contradict(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.HypothesisState:
         """Add evidence against a hypothesis.
 
         Args:
@@ -2212,7 +2212,7 @@ class AsyncHypothesisMethods:
             strength: How telling it is, up to 1.
             speaker: Who said the words; one speaker counts once.
         """
-    async def create(self, statement: str, *, about: str | None = ..., slot: str | None = ..., value: str | None = ..., question: str | None = ..., test: str | None = ...) -> replies.Standing:
+    async def create(self, statement: str, *, about: str | None = ..., slot: str | None = ..., value: str | None = ..., question: str | None = ..., test: str | None = ...) -> replies.HypothesisState:
         """State a guess. Stating it again adds to the same hypothesis.
 
         Once evidence confirms it, its claim is proposed for review.
@@ -2232,13 +2232,13 @@ class AsyncHypothesisMethods:
             status: Only those of this status.
             limit: The most rows to show.
         """
-    async def show(self, id: str) -> replies.Standing:
+    async def show(self, id: str) -> replies.HypothesisState:
         """Show a hypothesis with its evidence and its rivals.
 
         Args:
             id: The hypothesis's id.
         """
-    async def support(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.Standing:
+    async def support(self, id: str, evidence: str, *, strength: float = ..., speaker: str | None = ...) -> replies.HypothesisState:
         """Add evidence for a hypothesis. The same words, file, session or speaker count once.
 
         Args:
@@ -2303,7 +2303,7 @@ class AsyncKnowledgeMethods:
         Args:
             entity: The entity's name, alias or id. [default: all]
             path: Only below ASPECT, ASPECT/GROUP or a whole slot.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
             limit: The most rows to show.
         """
@@ -2314,7 +2314,7 @@ class AsyncKnowledgeMethods:
             entity: The entity's name, alias or id. [default: all]
             path: Only below ASPECT, ASPECT/GROUP or a whole slot.
             kind: Only facts, or only rules.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
             limit: The most rows to show.
         """
@@ -2394,7 +2394,7 @@ class AsyncKnowledgeMethods:
         Args:
             entity: The entity's name, alias or id. [default: all]
             limit: The most entities to show.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
         """
     async def why(self, entity: str, slot: str | None = ...) -> replies.Reasons:
@@ -2460,7 +2460,7 @@ class AsyncLlmMethods:
         Args:
             name: The connected model.
         """
-    async def route(self, route: Literal["structured_answer", "extraction", "probe", "hypothesis", "root_cause", "patch_proposal", "final_audit", "planning"] = ..., *, task_type: str | None = ..., offline: bool = ..., max_tokens: int | None = ..., max_cost: float | None = ...) -> replies.Routed:
+    async def route(self, route: Literal["extraction", "probe", "hypothesis", "root_cause", "patch_proposal", "planning"] = ..., *, task_type: str | None = ..., offline: bool = ..., max_tokens: int | None = ..., max_cost: float | None = ...) -> replies.Routed:
         """Show which model a kind of question would go to, and why.
 
         Args:
@@ -2499,7 +2499,7 @@ class AsyncMessageContractMethods:
 
 class AsyncMessageMethods:
     contract: AsyncMessageContractMethods
-    async def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
+    async def list(self, *, type: str | None = ..., to: str | None = ..., status: Literal["pending", "received", "dropped"] | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelTasksMessagesDeliveryMessages:
         """Show the latest messages, dropped ones too, without taking any.
 
         Args:
@@ -2509,7 +2509,7 @@ class AsyncMessageMethods:
             limit: The most rows to show.
             run: Only those of this run, or of this task's last.
         """
-    async def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelLifecycleMessagesDeliveryMessages:
+    async def receive(self, *, type: str | None = ..., limit: int = ..., run: str | None = ...) -> replies.KernelTasksMessagesDeliveryMessages:
         """Take the messages that wait for you (--actor), oldest first. Each is given out once.
 
         Args:
@@ -2529,7 +2529,7 @@ class AsyncMessageMethods:
         """
 
 class AsyncMirrorMethods:
-    async def apply(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
+    async def apply(self, id: str) -> replies.KernelMirrorApplyingApplied:
         """Write a plan into the project, and keep a checkpoint to roll back to.
 
         It needs the mirror and the project's files to be as planned, the write policy's leave, and a
@@ -2539,7 +2539,7 @@ class AsyncMirrorMethods:
             id: The mirror's id, for its latest plan, or a plan's own id.
         """
     async def check(self, id: str) -> replies.Checked:
-        """Run the checks of a mirror and of its task, on a clean copy. Apply does so too.
+        """Judge a mirror's changes by its checks and the project's tests. Apply does so too.
 
         Args:
             id: The mirror's id.
@@ -2605,7 +2605,7 @@ class AsyncMirrorMethods:
             id: The mirror's id.
             path: The file's path in the mirror.
         """
-    async def rollback(self, id: str) -> replies.KernelExecutionMirrorApplyingApplied:
+    async def rollback(self, id: str) -> replies.KernelMirrorApplyingApplied:
         """Take an applied plan back out of the project, unless its files were edited since.
 
         Args:
@@ -3114,7 +3114,7 @@ class AsyncRunMethods:
             id: The task's id, or the id of one of its runs.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
         """
-    async def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelLifecycleTasksRunCommandsRuns:
+    async def list(self, *, task: str | None = ..., all: bool = ..., limit: int = ...) -> replies.KernelTasksLifecycleRunCommandsRuns:
         """List the live runs, the newest first.
 
         Args:
@@ -3180,7 +3180,7 @@ class AsyncStateMethods:
     async def declare(self, run: str, name: str, *, owner: str | None = ..., contract: Mapping[str, Any] | None = ..., checks: Sequence[str] = ..., advisories: Sequence[str] = ..., replace: bool = ...) -> replies.SliceShown:
         """Give a slice an owner and a gate, before or after its first value.
 
-        Its owner can add to a gate and pass the slice on. Only the operator takes from a gate.
+        Its owner can add to a gate and pass the slice on. Only the operator can weaken a gate.
 
         Args:
             run: The run's id, or its task's.
@@ -3259,7 +3259,7 @@ class AsyncStoreMethods:
             url: The database, as libpq names it: postgresql://USER@HOST/DB.
             name: The project's name in the database.
         """
-    async def leave(self, *, force: bool = ...) -> replies.KernelServicesNodesLeft:
+    async def leave(self, *, force: bool = ...) -> replies.KernelAdminStoresLeft:
         """Make this node an embedded store again, with the whole journal. The other nodes go on.
 
         Args:
@@ -3282,7 +3282,8 @@ class AsyncTaskMethods:
     async def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str) -> replies.Waived:
         """Approve a task's work as it is now, or with --path its writing to a human-gated path.
 
-        An approval of the work lapses when the files change again.
+        An approval of a running task's work lapses when the files change again. For a completed task,
+        it accepts the changes to tests that left it unverified.
 
         Args:
             id: The task's id.
@@ -3505,7 +3506,7 @@ class AsyncTaskMethods:
         Args:
             id: The task's id, or the id of one of its runs.
         """
-    async def why(self, id: str) -> replies.KernelLifecycleTasksReadingReadiness:
+    async def why(self, id: str) -> replies.KernelTasksLifecycleReadingReadiness:
         """Say why a task is not ready, and what would change that.
 
         Args:
@@ -3554,7 +3555,7 @@ class AsyncVmMethods:
 
         Args:
             path: The bundle to write.
-            image: Another image than this project's.
+            image: The image to write, if not this project's.
         """
     async def images(self) -> replies.Images:
         """List the images in the user's cache, which all projects share.
@@ -3636,7 +3637,7 @@ class AsyncMethods:
             timeout: Seconds after which it is stopped.
         """
     daemon: AsyncDaemonMethods
-    async def doctor(self, *, strict: bool = ...) -> replies.KernelServicesDoctorReportReport:
+    async def doctor(self, *, strict: bool = ...) -> replies.KernelAdminDoctorReportReport:
         """Check the project, its store, its policy and its back end, and say how to mend each fault.
 
         It exits with 1 on an error, and with --strict on anything that is not ok.
@@ -3644,7 +3645,7 @@ class AsyncMethods:
         Args:
             strict: Fail on warnings too, and on what is unproven or not set up.
         """
-    async def export(self, path: str | PathLike[str] | None = ..., *, format: Literal["jsonl", "markdown", "graphml", "neo4j"] | None = ..., all_scopes: bool = ..., force: bool = ...) -> replies.OntologyExportingExportExported:
+    async def export(self, path: str | PathLike[str] | None = ..., *, format: Literal["jsonl", "markdown", "graphml", "neo4j"] | None = ..., all_scopes: bool = ..., force: bool = ..., keep_secrets: bool = ...) -> replies.SourcesExportExportExported:
         """Write everything out: as JSON Lines that import with nothing lost, or for other tools.
 
         Args:
@@ -3652,6 +3653,7 @@ class AsyncMethods:
             format: What to write: jsonl, unless the path ends in .graphml.
             all_scopes: Include every agent's scope. For the operator.
             force: Write over what is not an earlier export.
+            keep_secrets: Write any secret that the store holds as it is.
         """
     async def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
         """Take a memory, a claim, an assertion or a whole source out of recall.
@@ -3666,6 +3668,14 @@ class AsyncMethods:
     goal: AsyncGoalMethods
     handoff: AsyncHandoffMethods
     hypothesis: AsyncHypothesisMethods
+    async def impact(self, targets: Sequence[str] = ...) -> replies.ImpactReply:
+        """List what a change reaches: callers, the tests likeliest to break, rules and memories.
+
+        With no argument it looks at the uncommitted change.
+
+        Args:
+            targets: PATH, PATH:SYMBOL or PATH:LINE.
+        """
     async def import_(self, path: str | PathLike[str], *, format: str | None = ..., keep_missing: bool = ..., keep_secrets: bool = ..., everything: bool = ...) -> replies.Imported:
         """Import notes, memories, claims, links or another tool's export, from a file or a folder.
 
@@ -3688,18 +3698,18 @@ class AsyncMethods:
     ontology: AsyncOntologyMethods
     policy: AsyncPolicyMethods
     project: AsyncProjectMethods
-    async def recall(self, query: str, *, limit: int | None = ..., budget: int | None = ..., about: Sequence[str] = ..., paths: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names", "files", "file-text", "file-path", "file-kind", "symbols", "commits", "activity", "together", "tests", "imports"]] = ...) -> replies.Recalled:
-        """Get the rules that bind a piece of work, the files that it will touch, and what is known.
+    async def recall(self, query: str, *, limit: int | None = ..., budget: int | None = ..., about: Sequence[str] = ..., paths: Sequence[str] = ..., as_of: datetime | str | None = ..., known_at: datetime | str | None = ..., deep: bool = ..., strict: bool = ..., prompt: bool = ..., explain: bool = ..., without: Sequence[Literal["keywords", "literal", "embeddings", "words", "graph", "context", "reply", "source", "speaker", "date", "time", "substance", "recency", "names", "files", "file-text", "file-path", "file-kind", "symbols", "commits", "activity", "together", "tests", "imports", "calls"]] = ...) -> replies.Recalled:
+        """Get the rules that bind a piece of work, the code that it will touch, and what is known.
 
         The query is plain text: a question, a task, an error message or an identifier.
 
         Args:
             query: What you want to know or do; - reads standard input.
-            limit: The most results, and the most files. [default: the best, up to 10]
+            limit: The most results, files and symbols. [default: the best, up to 10]
             budget: The most tokens of text to return.
             about: An entity to focus on, beside those named.
             paths: A file or folder of the work, whose rules then come too.
-            as_of: Show what held at this time.
+            as_of: Show what held at this time, or at the end of this day.
             known_at: Use only what had been recorded by this time.
             deep: Have a cross-encoder read the best thirty: slower.
             strict: Return close matches only, as a hook does.
@@ -3783,3 +3793,11 @@ class AsyncMethods:
     task: AsyncTaskMethods
     token: AsyncTokenMethods
     vm: AsyncVmMethods
+    async def why(self, target: str) -> replies.RecallCodeWhyProvenance:
+        """Say why a line or a symbol is as it is: its commits, its memories and its owners.
+
+        Commits that only reformatted or moved it are passed over.
+
+        Args:
+            target: PATH:LINE, PATH:FIRST-LAST, PATH:SYMBOL or PATH.
+        """

@@ -1,4 +1,4 @@
-"""The operator's token, which proves that a person stands behind a request."""
+"""The operator's token, which proves that a person stands behind a request, and the user's key."""
 
 import hmac
 import os
@@ -15,11 +15,19 @@ def token_path() -> Path:
 
 def operator_token() -> str:
     """The token, created on first use. It lives outside every project."""
-    path = token_path()
+    return _random_text(token_path(), "kko_")
+
+
+def fingerprint_key() -> bytes:
+    """The key under which secrets are hashed. A copy of a store does not include it."""
+    return _random_text(config_folder() / "fingerprint.key", "kkf_").encode()[:64]
+
+
+def _random_text(path: Path, prefix: str) -> str:
     if not path.exists():
-        candidate = path.with_name(f"operator.token.{os.urandom(4).hex()}")
-        write_atomically(candidate, f"kko_{os.urandom(24).hex()}\n", mode=0o600)
-        # A link fails where a rename would overwrite the token that a racing process just made.
+        candidate = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
+        write_atomically(candidate, f"{prefix}{os.urandom(24).hex()}\n", mode=0o600)
+        # A link fails where a rename would overwrite the file that a racing process just made.
         with suppress(FileExistsError):
             path.hardlink_to(candidate)
         candidate.unlink()

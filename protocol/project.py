@@ -9,10 +9,54 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from .clones import Clone
 from .errors import KernelError
-from .files import sync_folder
+from .files import sync_folder, write_atomically
 from .places import runtime_folder
+
+
+class Clone:
+    """A clone, as one of its worktrees sees it."""
+
+    def __init__(self, top: Path, private: Path) -> None:
+        #: The worktree's top folder, and git's folder for this worktree alone.
+        self.top, self.private = top, private
+        #: Git's folder for all the worktrees.
+        self.common = _linked(private / "commondir") or private
+        #: Git's name for the worktree, which outlasts a move. The main one has none.
+        self.name = "" if self.common == private else private.name
+
+    @classmethod
+    def around(cls, folder: Path) -> "Clone | None":
+        for top in (folder, *folder.parents):
+            if os.path.lexists(git := top / ".git"):
+                private = _linked(git) or git.resolve()
+                works = os.path.lexists(private / "HEAD") and not folder.is_relative_to(private)
+                return cls(top, private) if works else None
+        return None
+
+    def worktree(self, name: str) -> Path | None:
+        """The top folder of the worktree of that name, if there is one."""
+        if name == self.name:
+            top = self.top
+        elif name:
+            top = (link := _linked(self.common / "worktrees" / name / "gitdir")) and link.parent
+        else:
+            top = self.common.parent if self.common.name == ".git" else None
+        return top if top and os.path.lexists(top / ".git") else None
+
+    def worktrees(self) -> list[Path]:
+        """The top folder of each, the main one first."""
+        linked = sorted(folder.name for folder in self.common.glob("worktrees/*"))
+        return [top for name in ("", *linked) if (top := self.worktree(name))]
+
+
+def _linked(file: Path) -> Path | None:
+    """The path that one of git's link files holds."""
+    try:
+        line = os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()
+    except OSError:
+        return None
+    return (file.parent / line).resolve()
 
 
 class Project:
@@ -67,7 +111,7 @@ class Project:
         return Project(top / self.subfolder) if top else None
 
     def seen_from(self, folder: Path) -> "Project":
-        """Who names the main checkout from within a worktree of it means that worktree."""
+        """A caller that names the main checkout from inside a worktree gets that worktree."""
         if self.clone is None or self.clone.name:
             return self
         there = Clone.around(folder.resolve())
@@ -77,7 +121,7 @@ class Project:
 
     @property
     def store(self) -> Path:
-        """In git's folder, from when a daemon has put it there. Until then it is in ``.kk/``."""
+        """The store's folder. It is in ``.kk/`` until a daemon has moved it to git's folder."""
         if self.home and (settled := self.home / "store").is_dir():
             return settled
         return self._own_or_main("store/journal.jsonl").parent
@@ -85,6 +129,15 @@ class Project:
     @property
     def log_file(self) -> Path:
         return self.store / "daemon.log"
+
+    @property
+    def policy_copy(self) -> Path:
+        """The text of the policy in force, for ``kk check``, which opens no store."""
+        return self.store / "policy-in-force.yaml"
+
+    def keep_policy(self, text: str) -> None:
+        if not self.policy_copy.exists() or self.policy_copy.read_bytes() != text.encode():
+            write_atomically(self.policy_copy, text)
 
     @property
     def settings_file(self) -> Path:
@@ -104,7 +157,7 @@ class Project:
         """Create the store's folder, private and ignored by git, if there is none yet."""
         self.store.mkdir(mode=0o700, exist_ok=True)
         if not (ignore := self.store / ".gitignore").exists():
-            # Or a power cut could take the folder, with all that was flushed into it.
+            # Without this, a power cut could lose the folder and all that was flushed into it.
             for folder in self.store.parents[:2]:
                 sync_folder(folder)
             ignore.write_text("*\n")

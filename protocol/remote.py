@@ -1,4 +1,4 @@
-"""The way to a team's server (``kk serve``), in place of a project on this machine."""
+"""The transport to a team's server (``kk serve``), in place of a project on this machine."""
 
 import http.client
 import json

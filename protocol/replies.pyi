@@ -15,10 +15,19 @@ class Allowed(dict[str, Any]):
     allowed: list[str]
     all: bool
 
+class AnchoredHit(dict[str, Any]):
+    id: str
+    kind: str
+    text: str
+    path: str
+    symbol: str | None
+    stale: Stale | None
+
 class Answered(dict[str, Any]):
     id: str
     status: str
-    layer: str
+    layer: str | None
+    gate: str | None
     subject: str | None
     run_id: str | None
     grants: str
@@ -26,8 +35,13 @@ class Answered(dict[str, Any]):
 class Approval(dict[str, Any]):
     id: str
     status: Literal["pending", "approved", "denied", "withdrawn"]
-    layer: Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"]
+    layer: Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"] | None
     subject: str | None
+    kind: Literal["approval", "override"] | None
+    gate: str | None
+    basis: str | None
+    hashes: list[str]
+    diff: str | None
     action: str
     why: str
     task_id: str | None
@@ -147,6 +161,14 @@ class Build(dict[str, Any]):
     build: Literal["UNKNOWN", "PASSING", "FAILING"]
     slices: list[SliceShown]
 
+class Caller(dict[str, Any]):
+    path: str
+    name: str
+    line: int
+    certain: bool
+    kind: str
+    symbol: str
+
 class Calls(dict[str, Any]):
     calls: list[ModelCall]
 
@@ -166,14 +188,6 @@ class Capabilities(dict[str, Any]):
     blocked_hosts: list[str]
     declared_checks_only: bool
 
-class Change(dict[str, Any]):
-    action: Literal["create", "update", "remove"]
-    table: str
-    id: str
-    label: str
-    before: dict[str, Any]
-    after: dict[str, Any]
-
 class Charter(dict[str, Any]):
     goal: str
     decisions: list[str]
@@ -181,6 +195,10 @@ class Charter(dict[str, Any]):
 class Checked(dict[str, Any]):
     id: str
     checks: list[Execution]
+    verification: str
+    reason: str | None
+    tests: dict[str, Any]
+    findings: list[str]
 
 class CheckpointShown(dict[str, Any]):
     id: str
@@ -233,6 +251,9 @@ class Completion(dict[str, Any]):
     title: str
     verified: bool
     verification: str
+    reason: str | None
+    tests: dict[str, Any]
+    findings: list[str]
     receipt: Receipt
     gates: list[Gate]
     waivers: list[Waiver]
@@ -273,6 +294,14 @@ class Contracts(dict[str, Any]):
 
 class Decided(dict[str, Any]):
     proposals: list[Proposal]
+
+class Definition(dict[str, Any]):
+    path: str
+    name: str
+    kind: str
+    line: int
+    end_line: int
+    signature: str
 
 class Difference(dict[str, Any]):
     kind: Literal["superseded", "withdrawn", "stale", "new_constraint", "more_rules", "input_changed"]
@@ -317,7 +346,7 @@ class Edited(dict[str, Any]):
     id: str
     version: int | None
     status: Literal["applied", "unchanged", "dry_run", "proposed"]
-    changes: list[Change]
+    changes: list[RowChange]
     notices: list[str]
 
 class Entities(dict[str, Any]):
@@ -375,6 +404,14 @@ class Event(dict[str, Any]):
     at: str
     event: str
     reason: str | None
+
+class Evidence(dict[str, Any]):
+    id: str
+    text: str
+    supports: bool
+    strength: float
+    origin: str
+    counted: bool
 
 class EvidenceInfo(dict[str, Any]):
     id: str
@@ -524,6 +561,8 @@ class Gate(dict[str, Any]):
     backend: str | None
     basis: str
     hashes: list[str]
+    tests_ran: int | None
+    findings: list[str]
     at: str
 
 class GoalState(dict[str, Any]):
@@ -641,7 +680,16 @@ class Hypothesis(dict[str, Any]):
     created_at: str
     updated_at: str
 
-class Idling(dict[str, Any]):
+class HypothesisState(dict[str, Any]):
+    id: str
+    status: str
+    belief: float
+    hypothesis: Hypothesis
+    evidence: list[Evidence]
+    rivals: list[Hypothesis]
+    advice: str | None
+
+class IdleStatus(dict[str, Any]):
     enabled: bool
     minutes: float
     mode: str
@@ -660,6 +708,16 @@ class ImageInfo(dict[str, Any]):
 
 class Images(dict[str, Any]):
     images: list[ImageInfo]
+
+class ImpactReply(dict[str, Any]):
+    symbols: list[Definition]
+    callers: list[Caller]
+    tests: list[TestHit]
+    commands: list[str]
+    rules: list[RuleInfo]
+    memories: list[AnchoredHit]
+    notices: list[str]
+    text: str
 
 class Impacted(dict[str, Any]):
     tasks: list[Affected]
@@ -724,6 +782,10 @@ class Ledger(dict[str, Any]):
     north_star: str | None
     decisions: list[str]
     goals: list[GoalState]
+
+class LeftOut(dict[str, Any]):
+    path: str
+    reason: str
 
 class LessonHit(dict[str, Any]):
     id: str
@@ -909,20 +971,18 @@ class Outcome(dict[str, Any]):
     plan: RecoveryPlan
     backup: str | None
 
+class Owner(dict[str, Any]):
+    name: str
+    source: str
+    line: int | None
+    commits: int | None
+
 class Patch(dict[str, Any]):
     id: str
     status: str
     verified: bool
     files: list[str]
     diff: str
-
-class Piece(dict[str, Any]):
-    id: str
-    text: str
-    supports: bool
-    strength: float
-    origin: str
-    counted: bool
 
 class Plan(dict[str, Any]):
     id: str
@@ -946,10 +1006,11 @@ class Planned(dict[str, Any]):
     ignored: list[str]
 
 class Plans(dict[str, Any]):
-    plans: list[KernelServicesRecoveryApplyingListed]
+    plans: list[KernelAdminRecoveryCommandsListed]
 
 class Policy(dict[str, Any]):
     project: Charter
+    tests: list[str]
     routes: dict[str, Route]
     profiles: dict[str, Profile]
     judges: list[str]
@@ -1032,7 +1093,7 @@ class Proposal(dict[str, Any]):
 class ProposalShown(dict[str, Any]):
     proposal: Proposal
     evidence: list[EvidenceInfo]
-    changes: list[Change]
+    changes: list[RowChange]
     conflict: str | None
 
 class Proposals(dict[str, Any]):
@@ -1047,12 +1108,6 @@ class Proposed(dict[str, Any]):
     error_logs: list[ErrorLog]
     actor: str
     at: str
-
-class Provenance(dict[str, Any]):
-    artifact: Artifact
-    condition: Literal["intact", "modified", "missing"]
-    derived_from: list[Artifact]
-    earlier: list[Artifact]
 
 class Question(dict[str, Any]):
     approval: Approval
@@ -1082,6 +1137,8 @@ class Recalled(dict[str, Any]):
     constraints: list[Hit]
     results: list[Hit]
     files: list[FileHit]
+    symbols: list[Definition]
+    answer: list[str]
     nothing_relevant: bool
     constraints_omitted: int
     results_omitted: int
@@ -1111,7 +1168,7 @@ class RecoveryPlan(dict[str, Any]):
     created_at: str
     purge: bool
     moves: list[Move]
-    left: list[KernelServicesRecoveryPlansLeft]
+    left: list[KernelAdminRecoveryPlansLeft]
     effects: dict[str, int]
     basis: str
     notes: list[str]
@@ -1154,6 +1211,14 @@ class Routed(dict[str, Any]):
     thinking_tokens: int
     model: str | None
     candidates: list[Candidate]
+
+class RowChange(dict[str, Any]):
+    action: Literal["create", "update", "remove"]
+    table: str
+    id: str
+    label: str
+    before: dict[str, Any]
+    after: dict[str, Any]
 
 class Rows(dict[str, Any]):
     columns: list[str]
@@ -1301,6 +1366,13 @@ class SetupStep(dict[str, Any]):
     status: Literal["done", "due", "optional"]
     what: str
 
+class ShapingCommit(dict[str, Any]):
+    id: str
+    subject: str
+    body: str
+    author: str
+    at: str
+
 class Shared(dict[str, Any]):
     folder: str
     written: list[str]
@@ -1344,12 +1416,6 @@ class SliceShown(dict[str, Any]):
     verdict: str | None
     error_logs: list[ErrorLog]
     updated_at: str | None
-
-class Soaked(dict[str, Any]):
-    seed: int
-    seconds: float
-    rounds: int
-    faults: dict[str, int]
 
 class Source(dict[str, Any]):
     id: str
@@ -1397,15 +1463,6 @@ class StaleEntry(dict[str, Any]):
 class StaleList(dict[str, Any]):
     stale: list[StaleEntry]
 
-class Standing(dict[str, Any]):
-    id: str
-    status: str
-    belief: float
-    hypothesis: Hypothesis
-    evidence: list[Piece]
-    rivals: list[Hypothesis]
-    advice: str | None
-
 class StatsReply(dict[str, Any]):
     scopes: list[str]
     entities: int
@@ -1435,7 +1492,7 @@ class StatusReply(dict[str, Any]):
     def __getattr__(self, name: str) -> Any: ...
 
 class Statuses(dict[str, Any]):
-    models: list[KernelAutonomyModelsConnectionsReadiness]
+    models: list[KernelAutonomyModelsCommandsReadiness]
 
 class Stepped(dict[str, Any]):
     id: str
@@ -1468,6 +1525,7 @@ class Synced(dict[str, Any]):
     commits: int
     documents: int
     rule_files: list[str]
+    left_out: list[LeftOut]
     problems: list[Problem]
 
 class TableInfo(dict[str, Any]):
@@ -1531,6 +1589,12 @@ class TaskState(dict[str, Any]):
 class Tasks(dict[str, Any]):
     tasks: list[Task]
     total: int
+
+class TestHit(dict[str, Any]):
+    path: str
+    names: list[str]
+    why: list[str]
+    reaches: bool
 
 class Ticked(dict[str, Any]):
     pressures: list[Pressure]
@@ -1653,6 +1717,33 @@ class Written(dict[str, Any]):
     build: Literal["UNKNOWN", "PASSING", "FAILING"]
     notices: list[str]
 
+class KernelAdminDoctorChecksFinding(dict[str, Any]):
+    status: Literal["ok", "warning", "not_set_up", "not_proven", "error"]
+    code: str
+    message: str
+    hint: str | None
+    area: str
+
+class KernelAdminDoctorReportReport(dict[str, Any]):
+    healthy: bool
+    strict: bool
+    findings: list[KernelAdminDoctorChecksFinding]
+
+class KernelAdminRecoveryCommandsListed(dict[str, Any]):
+    id: str
+    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
+    status: str
+    created_at: str
+    summary: str
+
+class KernelAdminRecoveryPlansLeft(dict[str, Any]):
+    path: str
+    why: str
+
+class KernelAdminStoresLeft(dict[str, Any]):
+    name: str
+    commits: int
+
 class KernelAutonomyAgentCommandsListed(dict[str, Any]):
     id: str
     status: str
@@ -1694,19 +1785,11 @@ class KernelAutonomyAgentReportStep(dict[str, Any]):
     code: str | None
     observation: str
 
-class KernelAutonomyModelsConnectionsReadiness(dict[str, Any]):
+class KernelAutonomyModelsCommandsReadiness(dict[str, Any]):
     name: str
     remote: bool
     ready: bool
     detail: str
-
-class KernelExecutionMirrorApplyingApplied(dict[str, Any]):
-    id: str
-    mirror_id: str
-    status: str
-    files: list[str]
-    checked_by: list[str]
-    approved_by: str | None
 
 class KernelExecutionVmCommandsExported(dict[str, Any]):
     image: str
@@ -1722,18 +1805,15 @@ class KernelExecutionVmReadinessReadiness(dict[str, Any]):
     accelerator: str | None
     pid: int | None
 
-class KernelLifecycleMessagesDeliveryMessages(dict[str, Any]):
-    messages: list[MessageShown]
-
-class KernelLifecycleTasksReadingReadiness(dict[str, Any]):
+class KernelMirrorApplyingApplied(dict[str, Any]):
     id: str
+    mirror_id: str
     status: str
-    ready: bool
-    obstacles: list[Obstacle]
-    retry_at: str | None
-
-class KernelLifecycleTasksRunCommandsRuns(dict[str, Any]):
-    runs: list[Run]
+    files: list[str]
+    checked_by: list[str]
+    approved_by: str | None
+    verification: str | None
+    reason: str | None
 
 class KernelModelPolicySchemaMessages(dict[str, Any]):
     strict: bool
@@ -1749,48 +1829,53 @@ class KernelModelTasksStep(dict[str, Any]):
     at: str
     def __getattr__(self, name: str) -> Any: ...
 
-class KernelServicesDoctorChecksFinding(dict[str, Any]):
-    status: Literal["ok", "warning", "not_set_up", "not_proven", "error"]
-    code: str
-    message: str
-    hint: str | None
-    area: str
+class KernelTasksGatesArtifactsProvenance(dict[str, Any]):
+    artifact: Artifact
+    condition: Literal["intact", "modified", "missing"]
+    derived_from: list[Artifact]
+    earlier: list[Artifact]
 
-class KernelServicesDoctorReportReport(dict[str, Any]):
-    healthy: bool
-    strict: bool
-    findings: list[KernelServicesDoctorChecksFinding]
-
-class KernelServicesNodesLeft(dict[str, Any]):
-    name: str
-    commits: int
-
-class KernelServicesRecoveryApplyingListed(dict[str, Any]):
+class KernelTasksLifecycleReadingReadiness(dict[str, Any]):
     id: str
-    kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
     status: str
-    created_at: str
-    summary: str
+    ready: bool
+    obstacles: list[Obstacle]
+    retry_at: str | None
 
-class KernelServicesRecoveryPlansLeft(dict[str, Any]):
-    path: str
-    why: str
+class KernelTasksLifecycleRunCommandsRuns(dict[str, Any]):
+    runs: list[Run]
+
+class KernelTasksMessagesDeliveryMessages(dict[str, Any]):
+    messages: list[MessageShown]
 
 class OntologyEditsStreamApplied(dict[str, Any]):
     status: Literal["applied", "unchanged", "dry_run", "proposed"]
     ids: list[str]
     counts: dict[str, int]
-    changes: list[Change]
+    changes: list[RowChange]
     notices: list[str]
-
-class OntologyExportingExportExported(dict[str, Any]):
-    path: str
-    format: Literal["jsonl", "markdown", "graphml", "neo4j"]
-    nodes: int
-    edges: int
-    files: int
 
 class OntologyHygieneFinding(dict[str, Any]):
     kind: Literal["duplicate", "orphan", "no_evidence", "source_gone", "hub"]
     ids: list[str]
     text: str
+
+class RecallCodeWhyProvenance(dict[str, Any]):
+    path: str
+    symbol: str | None
+    line: int
+    end_line: int
+    commits: list[ShapingCommit]
+    turns: list[dict[str, Any]]
+    memories: list[AnchoredHit]
+    owners: list[Owner]
+    notices: list[str]
+    text: str
+
+class SourcesExportExportExported(dict[str, Any]):
+    path: str
+    format: Literal["jsonl", "markdown", "graphml", "neo4j"]
+    nodes: int
+    edges: int
+    files: int
+    notices: list[str]

@@ -1,4 +1,4 @@
-"""Bytes as text, however they were saved."""
+"""Decoding text however it was saved, and fitting numbers and long texts into sentences."""
 
 import codecs
 import re
@@ -61,3 +61,16 @@ def _western(text: str, name: str) -> str:
             hint="Save it as UTF-8, for example with: iconv -f ENCODING -t UTF-8",
         )
     return text.translate(_WESTERN)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clipped(text: str, most: int) -> str:
+    """At most so many of its characters, and an ellipsis if there were more."""
+    return text[:most] + "…" * (len(text) > most)

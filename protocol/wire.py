@@ -15,7 +15,7 @@ MAX_REQUEST_BYTES = 256 << 20
 #: The daemon is on its way out and did not run the request: start another and ask again.
 RESTARTING = "daemon_restarting"
 
-#: Told a label, the units done, and their total where it is known.
+#: It is called with a label, the units done, and their total where it is known.
 Progress = Callable[[str, int, int | None], None]
 
 

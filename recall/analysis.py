@@ -1,68 +1,9 @@
-"""Turns text into index terms. Documents and queries go through the same steps.
+"""The terms of a text that carry meaning, which are all but its stop words."""
 
-No query syntax exists: quotes, colons and ``OR`` are text like any other.
-"""
-
-import re
-import unicodedata
-from dataclasses import dataclass
 from functools import cache, lru_cache
 
-import tantivy
-
-from .english import BASE_FORMS, STOP_WORDS
-
-_LONGEST_TERM = 128
-
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces, or particles joined to the word.
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\U00020000-\U0002ffff"
-)
-# Python's \w leaves out the vowel signs of the Indic scripts.
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-_SYMBOLS = "\u2190-\u2bff\U0001f300-\U0001faff"
-_CAMEL_CASE = re.compile(r"\b[A-Za-z][A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*")
-HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufe0f]")
-_CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b", re.IGNORECASE)
-_PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "Ø": "O", "Ł": "L", "Đ": "D"}
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Terms:
-    """A text's terms: ``running`` in reading order, and the other spellings that it matches."""
-
-    running: list[str]
-    identifiers: list[str]
-    fragments: list[str]
-
-    @property
-    def all(self) -> list[str]:
-        return self.running + self.identifiers + self.fragments
-
-
-def analyse(text: str) -> Terms:
-    """Stemmed words, whole identifiers (``foo::bar``, ``C++``) and their camel-case parts.
-
-    Scripts without spaces give overlapping pairs of characters, and single ones as fragments.
-    """
-    text = _CLITIC.sub("", _unaccented(text))
-    words, identifier = _patterns(is_ascii=text.isascii())
-    running: list[str] = []
-    fragments = [stem(hump) for word in _CAMEL_CASE.findall(text) for hump in HUMP.findall(word)]
-    for unspaced, word in words.findall(text):
-        if word:
-            running.append(stem(word))
-        elif len(unspaced) == 1:
-            running.append(unspaced)
-        else:
-            running.extend(unspaced[i : i + 2] for i in range(len(unspaced) - 1))
-            fragments.extend(unspaced)
-    identifiers = [found.casefold()[:_LONGEST_TERM] for found in identifier.findall(text)]
-    return Terms(running, identifiers, fragments)
+from ..codegraph.analysis import analyse, stem, unaccented
+from .english import STOP_WORDS
 
 
 def keywords(text: str) -> list[str]:
@@ -76,40 +17,8 @@ def meaningful_term(word: str) -> str | None:
     """The term for a single word, or None for punctuation and stop words."""
     if not word.isalnum():
         return None
-    term = stem(_unaccented(word) or word)
+    term = stem(unaccented(word) or word)
     return None if term in _stop_terms() else term
-
-
-@cache
-def _patterns(*, is_ascii: bool) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """Those of a word and of an identifier. Those for ASCII alone are the quicker."""
-    letter = "[A-Za-z0-9]" if is_ascii else _LETTER
-    word = rf"()({letter}+)" if is_ascii else rf"([{_UNSPACED}]+)|({letter}+|[{_SYMBOLS}])"
-    identifier = (
-        rf"(?<!{letter})(?:{letter}++(?:[-_.:/\\@]{{1,2}}{letter}++)+|{letter}++(?:\+\+|#))"
-        rf"|(?<![^\s`'\"(])(?:(?:--?|[.$@]|__?){letter}++(?![-_.]{letter})"
-        r"|[-+*/%&|^<>=!?:~.]{2,3}(?!\S))"
-    )
-    return re.compile(word), re.compile(identifier)
-
-
-def _unaccented(text: str) -> str:
-    if text.isascii():
-        return text
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
-
-
-@lru_cache(maxsize=50_000)
-def stem(word: str) -> str:
-    word = word.casefold()[:_LONGEST_TERM]
-    return _stemmer().analyze(BASE_FORMS.get(word, word))[0]
-
-
-@cache
-def _stemmer() -> tantivy.TextAnalyzer:
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
-    return builder.filter(tantivy.Filter.stemmer("english")).build()
 
 
 @cache

@@ -8,14 +8,13 @@ import numpy as np
 import orjson
 
 from .analysis import analyse, keywords
-from .columns import Mask, Rows, Scores, places_of
-from .embedders import Embedding
-from .entries import Cue, Kind, names_in
-from .indexes import Snapshot
-from .periods import Period
-from .question import Question
+from .index.columns import Mask, Rows, Scores, places_of
+from .index.entries import Cue, Kind, names_in
+from .index.service import Snapshot
+from .index.text import Among
+from .models.embedders import Embedding
+from .question import Period, Question
 from .ranking import Pool, scaled
-from .text_index import Among
 from .walk import Walk, hub_dampening
 
 _CHANNEL_DEPTH = 100

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..ontology.documents.following import Followed, followed_documents
-from ..ontology.documents.passages import Place, source_id
 from ..operations import SHARED, Context, Host, Service
+from ..sources.documents.passages import Place, source_id
+from ..sources.documents.service import Followed, followed_documents
 from ..store.records import derive_id
 from .answers import Hit
-from .catalog import Catalog
-from .columns import Rows
-from .following import thread_of
+from .index.catalog import Catalog
+from .index.columns import Rows
+from .index.entries import thread_of
 
 
 @dataclass(frozen=True)

@@ -22,27 +22,6 @@ nice now ok okay perfect proceed right sounds sure thank thanks try well works y
 """
 SMALL_TALK = " ".join(_SMALL_TALK.split())
 
-# A question asks "did we buy" and the answer says "bought"; no stemmer joins the two. Forms that
-# are also common words of their own (left, saw, bit, rose) are not listed.
-_IRREGULAR = """
-become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought
-catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank,drunk
-drive:drove,driven eat:ate,eaten fall:fell,fallen feed:fed feel:felt fight:fought find:found
-fly:flew,flown foot:feet forget:forgot,forgotten freeze:froze,frozen get:got,gotten
-give:gave,given go:went,gone,goes grow:grew,grown hang:hung hear:heard hide:hid,hidden hold:held
-index:indices keep:kept know:knew,known lead:led learn:learnt lend:lent lose:lost make:made
-man:men mean:meant meet:met mouse:mice pay:paid rebuild:rebuilt rewrite:rewrote,rewritten
-ride:rode,ridden run:ran say:said see:seen sell:sold send:sent shoot:shot show:shown sing:sang,sung
-sit:sat sleep:slept speak:spoke,spoken spend:spent stand:stood steal:stole,stolen stick:stuck
-swim:swam take:took,taken teach:taught tell:told think:thought throw:threw,thrown tooth:teeth
-understand:understood wake:woke,woken wear:wore,worn win:won woman:women write:wrote,written
-"""
-BASE_FORMS = {
-    form: base
-    for base, forms in (entry.split(":") for entry in _IRREGULAR.split())
-    for form in forms.split(",")
-}
-
 _MONTHS = "january february march april may june july august september october november december"
 MONTHS = tuple(_MONTHS.split())
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"

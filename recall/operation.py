@@ -3,15 +3,11 @@
 from typing import Annotated, Literal
 
 from ..ontology.entities import resolve_all
-from ..ontology.extraction.withdrawal import keep_up_with_documents
 from ..ontology.fields import AsOf, KnownAt, Label
-from ..ontology.user_store import user_knowledge
 from ..operations import Arg, Context, Operation, Opt, Text
 from ..operations.paths import project_path
-from .answers import Recalled
-from .code.files import find_files
-from .prompt import as_prompt
-from .search import RESULTS, recall
+from .answers import Recalled, as_prompt
+from .search import Request, recall
 
 Signal = Literal[
     "keywords",
@@ -38,21 +34,23 @@ Signal = Literal[
     "together",
     "tests",
     "imports",
+    "calls",
 ]
 
 
 class Recall(Operation[Recalled]):
-    """Get the rules that bind a piece of work, the files that it will touch, and what is known.
+    """Get the rules that bind a piece of work, the code that it will touch, and what is known.
 
     The query is plain text: a question, a task, an error message or an identifier.
     """
 
     op = "recall"
+    reads_documents = True
 
     query: Annotated[Text, Arg("What you want to know or do; - reads standard input.", stdin=True)]
     limit: Annotated[
         int | None,
-        Opt("The most results, and the most files. [default: the best, up to 10]", ge=1, le=1000),
+        Opt("The most results, files and symbols. [default: the best, up to 10]", ge=1, le=1000),
     ] = None
     budget: Annotated[int | None, Opt("The most tokens of text to return.", ge=0)] = None
     about: Annotated[list[Label], Opt("An entity to focus on, beside those named.")] = []
@@ -68,30 +66,14 @@ class Recall(Operation[Recalled]):
     without: Annotated[list[Signal], Opt("Leave a signal out, to see what it adds.")] = []
 
     def perform(self, ctx: Context) -> Recalled:
-        keep_up_with_documents(ctx)
         entity_ids: list[str] = []
         if self.about:
             with ctx.read() as graph:
                 entity_ids = [e.id for name in self.about for e in resolve_all(ctx, graph, name)]
-        # Scores rank one store's candidates, so the other store must offer close matches only.
-        besides = user_knowledge(
-            ctx,
-            self.query,
-            as_of=self.as_of,
-            known_at=self.known_at,
-            limit=self.limit or RESULTS,
-            strict=True,
-        )
-        paths, found = [project_path(ctx, path) for path in self.paths], None
-        # Only today's files are known, so a question about the past gets none.
-        if not (self.as_of or self.known_at):
-            limit, strict, without = self.limit or RESULTS, self.strict, self.without
-            found = find_files(ctx, self.query, paths, limit=limit, strict=strict, without=without)
-        recalled = recall(
-            ctx,
+        request = Request(
             self.query,
             entity_ids=entity_ids,
-            paths=paths,
+            paths=[project_path(ctx, path) for path in self.paths],
             limit=self.limit,
             budget=self.budget,
             as_of=self.as_of,
@@ -100,9 +82,8 @@ class Recall(Operation[Recalled]):
             strict=self.strict,
             explain=self.explain,
             without=self.without,
-            besides=besides,
-            found=found,
         )
+        recalled = recall(ctx, request)
         return (
             recalled.model_copy(update={"text": as_prompt(recalled)}) if self.prompt else recalled
         )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import Mask, Rows, Scores
-from .entries import Cue
+from .index.columns import Mask, Rows, Scores
+from .index.entries import Cue
 
 WEIGHTS = {
     "keywords": 1.0,
@@ -69,7 +69,14 @@ def scaled(values: Scores, floor: float) -> Scores:
     return (values - floor).clip(0) / max(float(values.max(initial=0)) - floor, 1e-6)
 
 
-def signals(pool: Pool) -> dict[str, Scores]:
+def fuse(pool: Pool, without: Collection[str]) -> dict[str, Scores]:
+    """What each signal adds to each candidate's score."""
+    signals = _signals(pool).items()
+    parts = {name: WEIGHTS[name] * values for name, values in signals if name not in without}
+    return _behind_successors(parts, pool)
+
+
+def _signals(pool: Pool) -> dict[str, Scores]:
     match = (pool.keywords + pool.meaning) / 2
     # Where no text has a word of the query, the nearest word that any has stands in for it.
     best_match = pool.matches.max(axis=1, keepdims=True, initial=_LEAST_STAND_IN)
@@ -99,11 +106,7 @@ def signals(pool: Pool) -> dict[str, Scores]:
     }
 
 
-def contributions(found: dict[str, Scores], without: Collection[str]) -> dict[str, Scores]:
-    return {name: WEIGHTS[name] * values for name, values in found.items() if name not in without}
-
-
-def behind_successors(parts: dict[str, Scores], pool: Pool) -> dict[str, Scores]:
+def _behind_successors(parts: dict[str, Scores], pool: Pool) -> dict[str, Scores]:
     """A superseded record leads only where nothing current comes near it."""
     replaced, scores = _has(pool.cues, Cue.REPLACED) > 0, np.sum(list(parts.values()), axis=0)
     lead = scores[replaced].max(initial=0) - scores[~replaced].max(initial=0)

@@ -13,7 +13,7 @@ from ..operations import Context
 from .analysis import keywords
 from .answers import Hit, Why
 from .budget import estimate_tokens
-from .entries import claim_entry
+from .index.entries import claim_entry
 
 #: What the rules of instruction files may take of a reply that has no budget, and of one that has.
 _FILE_RULE_TOKENS, _FILE_RULE_SHARE = 800, 1 / 3

@@ -1,256 +1,265 @@
-"""One recall, from the query to the reply."""
+"""One recall, from the request to the reply, in five stages. It only reads.
 
-import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+1. Find the code that the query is about (``code/``).
+2. Settle what the caller may see, and which entities are in focus (``walk``, ``question``).
+3. Look up the rules that bind those entities and files (``rules``).
+4. Gather claims and evidence, score them and list the best (``candidates``, ``ranking``,
+   ``results``).
+5. Fit all of it to the budget (``budget``).
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
-
-import numpy as np
-import orjson
 
 from ..ontology.feedback import Feedback
-from ..ontology.names import Names
+from ..ontology.names import known_names
 from ..ontology.project_name import project_name
+from ..ontology.records import Claim
 from ..ontology.rules.binding import binding_rules
-from ..ontology.user_store import ORIGIN, UserKnowledge
+from ..ontology.rules.rule import Rule
+from ..ontology.user_store import ORIGIN, UserKnowledge, user_knowledge
 from ..operations import Context
 from ..protocol.errors import KernelError
+from ..store.changes import ChangeSet
 from ..store.records import now
 from . import ranking
-from .answers import Explanation, FocalEntity, Hit, Recalled, Why
-from .budget import fit
-from .candidates import Candidates, Gatherer
+from .answers import Explanation, FocalEntity, Hit, Recalled
+from .budget import excerpt, fit
+from .candidates import Gatherer
 from .code.answers import FoundFiles, best_of
-from .columns import Mask, Rows, Scores
-from .documents import DocumentViews
-from .entries import Kind, claim_entry
-from .excerpts import excerpt
-from .indexes import Indexes, Snapshot
-from .question import focal_entities, read_question
-from .relevance import close_matches, near_the_best, worth_listing
-from .rerankers import load_reranker
+from .code.files import find_files
+from .documents import DocumentView, DocumentViews
+from .index.catalog import Catalog
+from .index.entries import Kind, claim_entry, overlaid
+from .index.service import Indexes, Snapshot
+from .index.text import Among
+from .models.embedders import Embedding
+from .question import Question, focal_entities, read_question
+from .results import (
+    Ranked,
+    close_matches,
+    fresh_first,
+    near_the_best,
+    with_staleness,
+    worth_listing,
+)
 from .rules import as_hit, more_rules, paths_named, shown_rules
-from .settings import RecallSettings
-from .stale import fresh_first, marked, penalties
-from .visibility import Viewpoint, visible_rows
-from .walk import Reach, walk
+from .walk import Focus, Viewpoint, visible_rows, walk
 
-RESULTS = 10
-_RERANKED = 30
-_RERANKER_WEIGHT = 0.4
-# The rank score that is reported as 0.63.
-_SCORE_SCALE = 10.0
+_RESULTS = 10
 
 
-def recall(
-    ctx: Context,
-    query: str,
-    *,
-    entity_ids: Sequence[str] = (),
-    paths: Sequence[str] = (),
-    limit: int | None = None,
-    budget: int | None = None,
-    as_of: datetime | None = None,
-    known_at: datetime | None = None,
-    deep: bool = False,
-    strict: bool = False,
-    explain: bool = False,
-    without: Collection[str] = (),
-    besides: UserKnowledge | None = None,
-    found: FoundFiles | None = None,
-) -> Recalled:
-    """The rules that bind ``query``, and the claims and evidence that bear on it.
+@dataclass(frozen=True)
+class Request:
+    """What to recall. The fields with no comment are the options of ``kk recall``."""
 
-    ``entity_ids`` are in focus beside those that the query names; the query may then be empty.
-    ``paths``, from the checkout's root, are those of the work, beside those that the query names.
-    Without a ``limit`` there are up to ten results, and none that is far worse than the best.
-    ``besides`` is what the user's own store says, to be merged in.
-    ``found`` is from ``find_files``. Without ``paths``, its best files stand for those of the work.
-    It opens no view and takes no writer's lock, so a rule may call it while it holds a draft.
+    query: str
+    #: Entities in focus beside those that the query names. The query may then be empty.
+    entity_ids: Sequence[str] = ()
+    #: The paths of the work, from the checkout's root. Without them, the best files stand in.
+    paths: Sequence[str] = ()
+    #: Without it there are up to ten results, and none that is far worse than the best.
+    limit: int | None = None
+    budget: int | None = None
+    as_of: datetime | None = None
+    known_at: datetime | None = None
+    deep: bool = False
+    strict: bool = False
+    explain: bool = False
+    without: Collection[str] = ()
+    #: Whether the user's own store (``--global``) is asked too.
+    user_store: bool = True
+
+    @property
+    def most(self) -> int:
+        return self.limit or _RESULTS
+
+    @property
+    def is_past(self) -> bool:
+        return bool(self.as_of or self.known_at)
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """What one request may see, and what it is about."""
+
+    snapshot: Snapshot
+    #: The rows in which the caller's checkout differs from the snapshot, and its catalog with them.
+    overlay: ChangeSet
+    catalog: Catalog
+    viewpoint: Viewpoint
+    among: Among
+    documents: DocumentView
+    focal: list[Focus]
+    question: Question
+    embedding: Embedding | None
+
+
+@dataclass(frozen=True)
+class _Results:
+    hits: list[Hit]
+    notices: list[str]
+    explanation: Explanation
+
+
+def recall(ctx: Context, request: Request) -> Recalled:
+    """The rules that bind the query, and the code, claims and evidence that bear on it.
+
+    Call it with no view or draft open: it may load a model, or ask another daemon.
     """
-    query = query.encode(errors="replace").decode()
-    fills_limit, limit = limit is not None, limit or RESULTS
-    indexes = ctx.service(Indexes)
-    loaded = None if "embeddings" in without else indexes.embedder()
-    snapshot, viewpoint = indexes.snapshot(), Viewpoint(ctx.scopes, now(), as_of, known_at)
-    catalog = snapshot.catalog
-    among = visible_rows(catalog, snapshot.count, viewpoint)
-    documents = ctx.service(DocumentViews).of(ctx, catalog, snapshot.count)
-    among.visible[documents.hidden] = False
-    names, project = ctx.service(Names).matcher, project_name(ctx)
-    focal = focal_entities(query, entity_ids, project, names, catalog, viewpoint)
-    walked = walk(catalog, among.visible, [] if "graph" in without else focal, viewpoint)
-    question = read_question(query, catalog, among.visible, viewpoint)
-    embedding = loaded.embedder.embed_query(question.text) if loaded and question.terms else None
-
-    found = found or FoundFiles()
-    paths = list(dict.fromkeys([*(paths or best_of(found.files)), *paths_named(ctx, query)]))
-    rules = binding_rules(ctx, focal, paths, as_of=as_of, known_at=known_at)
-    rules = [] if "graph" in without else rules
-    rows = (catalog.ids.find(rule.id) for rule in rules if rule.claim)
-    walked.constraints += [row for row in rows if row is not None and row < snapshot.count]
-    among.visible[walked.constraints] = False
-    # As late as can be, so that the last write is embedded in the background meanwhile.
-    snapshot = indexes.caught_up(snapshot) if loaded else snapshot
-    gatherer = Gatherer(snapshot, ctx.scopes, among, question, embedding, walked, limit, without)
-    candidates = gatherer.gather()
-    parts = ranking.contributions(ranking.signals(candidates.pool), without)
-    parts = ranking.behind_successors(parts, candidates.pool)
-    ranked = _Ranked(snapshot, candidates, parts, walked.reached)
-    keep = (close_matches if strict else worth_listing)(candidates, ranked.scores)
-    order = ranked.order(keep & (not (strict and question.is_small_talk)))
-    notices = documents.notices + indexes.notices() + found.notices
-    if deep:
-        try:
-            order = ranked.reranked(ctx, query, order)
-        except KernelError as error:
-            notices.append(f"The results were not reranked. {error.message} {error.hint}")
-    if not fills_limit:
-        order = order[near_the_best(candidates, ranked.scores, keep)[order]]
-    if not viewpoint.is_past:
-        order = ranked.with_stale_lower(ctx, order, limit)
-    results = [documents.placed(hit) for hit in ranked.hits(order, limit, explain)]
-    shown = shown_rules(rules, query, budget, strict=strict)
-    constraints = [as_hit(rule, explain=explain) for rule in shown]
-    if besides:
-        own = [claim_entry(claim).fields for claim in besides.rules]
-        by_hand = sum(rule.claim is not None for rule in shown)
-        constraints[by_hand:by_hand] = [
-            Hit(**fields, score=1.0, origin=ORIGIN, enforced=False) for fields in own
-        ]
-        results = _merged(results, besides)[:limit]
-        notices += besides.notices
-    if not viewpoint.is_past:
-        constraints, results = marked(ctx, constraints), fresh_first(marked(ctx, results))
+    request = replace(request, query=request.query.encode(errors="replace").decode())
+    code = _find_code(ctx, request)
+    scope = _settle_scope(ctx, request)
+    paths = [*(request.paths or best_of(code.files)), *paths_named(ctx, request.query)]
+    paths = list(dict.fromkeys(paths))
+    rules = _binding_rules(ctx, request, scope, paths)
+    found = _search(ctx, request, scope, rules)
+    shown = shown_rules(rules, request.query, request.budget, strict=request.strict)
+    user = _ask_user_store(ctx, request)
+    constraints, results = _merge(request, shown, found.hits, user)
+    if not request.is_past:
+        constraints = with_staleness(ctx, constraints)
+        results = fresh_first(with_staleness(ctx, results))
     fitted = fit(
         constraints,
         results,
-        budget,
-        lambda text, room: excerpt(text, question.terms, room),
-        found.files,
+        request.budget,
+        lambda text, room: excerpt(text, scope.question.terms, room),
+        code.files,
+        code.symbols,
+        code.answer,
     )
-    if left := len(constraints) - len(fitted.constraints):
-        notices.append(
-            f"{left} more binding constraint{'s' * (left > 1)} did not fit the budget of {budget} "
-            "tokens. Recall again with a larger --budget, or with none, before you act."
-        )
-    if (unshown := len(rules) - len(shown)) and not strict:
+    notices = [*scope.documents.notices, *code.notices, *found.notices, *user.notices]
+    if over_budget := len(constraints) - len(fitted.constraints):
+        notices.append(_over_budget(over_budget, request.budget))
+    if (unshown := len(rules) - len(shown)) and not request.strict:
         notices.append(more_rules(unshown, paths))
-    if not (viewpoint.is_past or explain):  # To look at a ranking must not change it.
-        _note_use(ctx, snapshot, fitted.results)
-    period = question.period
+    if not (request.is_past or request.explain):  # Looking at a ranking must not change it.
+        _note_use(ctx, scope.snapshot, fitted.results)
     return Recalled(
         constraints=fitted.constraints,
         results=fitted.results,
         files=fitted.files,
+        symbols=fitted.symbols,
+        answer=fitted.answer,
         nothing_relevant=not results,
-        constraints_omitted=left + unshown,
+        constraints_omitted=over_budget + unshown,
         results_omitted=len(results) - len(fitted.results),
         tokens=fitted.tokens,
-        entities=[FocalEntity(id=each.id, name=each.name, reason=each.reason) for each in focal],
+        entities=[FocalEntity(id=f.id, name=f.name, reason=f.reason) for f in scope.focal],
         notices=notices,
-        explanation=Explanation(
-            terms=question.terms,
-            period=period and (period.start, period.end),
-            candidates={name: len(rows) for name, rows in candidates.channels.items()},
-            bounds_hit=walked.bounds_hit + [f"{limit} results"] * (len(order) > limit),
-        )
-        if explain
-        else None,
+        explanation=found.explanation if request.explain else None,
     )
 
 
-@dataclass(frozen=True)
-class _Ranked:
-    """Candidates with their scores. An order is an array of places among the candidates."""
-
-    snapshot: Snapshot
-    candidates: Candidates
-    parts: dict[str, Scores]
-    reached: Mapping[int, Reach]
-
-    @property
-    def scores(self) -> Scores:
-        return np.sum(list(self.parts.values()), axis=0)
-
-    def order(self, keep: Mask) -> Rows:
-        """Those to keep, best first; of two that score the same, the newer."""
-        scores, rows = self.scores, self.candidates.rows
-        catalog = self.snapshot.catalog
-        order = np.lexsort((catalog.key[rows], -catalog.start[rows], -scores.round(4)))
-        return order[keep[order]]
-
-    def reranked(self, ctx: Context, query: str, order: Rows) -> Rows:
-        """Adds the cross-encoder's opinion of the best, which never sinks one below the rest."""
-        settings = RecallSettings.of(ctx.project)
-        model = ctx.service(Indexes).models.located(settings.reranker)
-        reranker = load_reranker(settings.embedder, model, settings.device)
-        rows = self.candidates.rows[order[:_RERANKED]].tolist()
-        fields = _fields(self.snapshot, rows)
-        if not (best := [p for p, row in zip(order, rows, strict=False) if row in fields]):
-            return order
-        texts = [_as_read(fields[row]) for row in rows if row in fields]
-        opinions = reranker.score(query, texts)
-        self.parts["reranker"] = np.zeros(len(self.candidates.rows), np.float32)
-        self.parts["reranker"][best] = _RERANKER_WEIGHT * (opinions - opinions.min())
-        return order[np.argsort(-self.scores[order], kind="stable")]
-
-    def with_stale_lower(self, ctx: Context, order: Rows, limit: int) -> Rows:
-        lost = penalties(ctx, self.snapshot.catalog, self.candidates.rows, order[: 3 * limit])
-        if not lost.any():
-            return order
-        self.parts["stale"] = lost
-        return order[np.argsort(-self.scores[order], kind="stable")]
-
-    def hits(self, order: Rows, limit: int, explain: bool) -> list[Hit]:
-        catalog, rows, scores = self.snapshot.catalog, self.candidates.rows, self.scores
-        alike: dict[int, list[int]] = {}
-        for place, gist in zip(order.tolist(), catalog.gist[rows[order]].tolist(), strict=True):
-            alike.setdefault(gist or -place, []).append(place)
-        groups = list(alike.values())[:limit]
-        fields = _fields(self.snapshot, [int(rows[group[0]]) for group in groups])
-        return [
-            Hit(
-                **fields[rows[first]],
-                score=round(1 - math.exp(-max(scores[first], 0) / _SCORE_SCALE), 4),
-                outdated=bool(self.candidates.pool.outdated[first]) or None,
-                duplicates=[catalog.ids.strings[rows[place]] for place in others] or None,
-                why=self._why(first) if explain else None,
-            )
-            for first, *others in groups
-            if rows[first] in fields
-        ]
-
-    def _why(self, place: int) -> Why:
-        row = int(self.candidates.rows[place])
-        channels = [name for name, rows in self.candidates.channels.items() if row in rows]
-        reach, name = self.reached.get(row), self.candidates.joined_by.get(row)
-        neighbour = None if channels else "a better match -NEXT-"
-        added = {signal: round(float(values[place]), 2) for signal, values in self.parts.items()}
-        return Why(
-            channels=channels or ["context"],
-            path=reach.path if reach else f"shares the name {name}" if name else neighbour,
-            signals={signal: value for signal, value in added.items() if value},
-        )
+def _find_code(ctx: Context, request: Request) -> FoundFiles:
+    """Only today's files are known, so a question about the past gets none."""
+    if request.is_past:
+        return FoundFiles()
+    limit, strict, without = request.most, request.strict, request.without
+    return find_files(
+        ctx, request.query, request.paths, limit=limit, strict=strict, without=without
+    )
 
 
-def _merged(results: list[Hit], besides: UserKnowledge) -> list[Hit]:
-    rules = {claim.id for claim in besides.rules}
-    theirs = [Hit(**hit, origin=ORIGIN) for hit in besides.results if hit["id"] not in rules]
-    return sorted([*results, *theirs], key=lambda hit: -hit.score)
+def _settle_scope(ctx: Context, request: Request) -> _Scope:
+    indexes = ctx.service(Indexes)
+    loaded = None if "embeddings" in request.without else indexes.embedder()
+    viewpoint = Viewpoint(ctx.scopes, now(), request.as_of, request.known_at)
+    snapshot = indexes.snapshot()
+    overlay = ctx.overlay() or ChangeSet()
+    catalog = overlaid(snapshot.catalog, overlay)
+    among = visible_rows(catalog, snapshot.count, viewpoint)
+    documents = ctx.service(DocumentViews).of(ctx, snapshot.catalog, snapshot.count)
+    among.visible[documents.hidden] = False
+    names, project = known_names(ctx), project_name(ctx)
+    focal = focal_entities(request.query, request.entity_ids, project, names, catalog, viewpoint)
+    question = read_question(request.query, catalog, among.visible, viewpoint)
+    embedding = loaded.embedder.embed_query(question.text) if loaded and question.terms else None
+    return _Scope(
+        snapshot, overlay, catalog, viewpoint, among, documents, focal, question, embedding
+    )
 
 
-def _fields(snapshot: Snapshot, rows: list[int]) -> dict[int, dict[str, Any]]:
-    found = {row: orjson.loads(payload) for row, payload in snapshot.text.payloads(rows).items()}
-    for fields in found.values():
-        fields["source"] = snapshot.catalog.sources.get(fields.get("source_id"))
-    return found
+def _binding_rules(
+    ctx: Context, request: Request, scope: _Scope, paths: Sequence[str]
+) -> list[Rule]:
+    if "graph" in request.without:
+        return []
+    return binding_rules(ctx, scope.focal, paths, as_of=request.as_of, known_at=request.known_at)
 
 
-def _as_read(fields: Mapping[str, Any]) -> str:
-    text = fields.get("searched") or fields["text"]
-    return f"{fields['speaker']}: {text}" if "speaker" in fields else text
+def _search(ctx: Context, request: Request, scope: _Scope, rules: Sequence[Rule]) -> _Results:
+    """The claims and evidence, best first, without the rules that are listed apart."""
+    snapshot, among, question = scope.snapshot, scope.among, scope.question
+    limit, without, indexes = request.most, request.without, ctx.service(Indexes)
+    focal = [] if "graph" in without else scope.focal
+    walked = walk(scope.catalog, among.visible, focal, scope.viewpoint)
+    rows = (snapshot.catalog.ids.find(rule.id) for rule in rules if rule.claim)
+    walked.constraints += [row for row in rows if row is not None and row < snapshot.count]
+    among.visible[walked.constraints] = False
+    if scope.embedding:
+        # This comes late, so that the last write is embedded in the background meanwhile.
+        snapshot = indexes.caught_up(snapshot)
+    candidates = Gatherer(
+        snapshot, ctx.scopes, among, question, scope.embedding, walked, limit, without
+    ).gather()
+    ranked = Ranked(snapshot, candidates, ranking.fuse(candidates.pool, without), walked.reached)
+    keep = (close_matches if request.strict else worth_listing)(candidates, ranked.scores)
+    order = ranked.order(keep & (not (request.strict and question.is_small_talk)))
+    notices = indexes.notices()
+    if request.deep:
+        try:
+            order = ranked.reranked(ctx, request.query, order)
+        except KernelError as error:
+            notices.append(f"The results were not reranked. {error.message} {error.hint}")
+    if request.limit is None:
+        order = order[near_the_best(candidates, ranked.scores, keep)[order]]
+    if not request.is_past:
+        order = ranked.with_stale_lower(ctx, order, limit)
+    explanation = Explanation(
+        terms=question.terms,
+        period=question.period and (question.period.start, question.period.end),
+        candidates={name: len(rows) for name, rows in candidates.channels.items()},
+        bounds_hit=walked.bounds_hit + [f"{limit} results"] * (len(order) > limit),
+    )
+    hits = [scope.documents.placed(hit) for hit in ranked.hits(order, limit, request.explain)]
+    laid = {claim.id: claim_entry(claim).fields for claim in scope.overlay.put(Claim)}
+    hits = [hit.model_copy(update=laid[hit.id]) if hit.id in laid else hit for hit in hits]
+    return _Results(hits, notices, explanation)
+
+
+def _ask_user_store(ctx: Context, request: Request) -> UserKnowledge:
+    """Scores compare the candidates of one store, so the other offers close matches only."""
+    if not request.user_store:
+        return UserKnowledge()
+    as_of, known_at = request.as_of, request.known_at
+    return user_knowledge(
+        ctx, request.query, as_of=as_of, known_at=known_at, limit=request.most, strict=True
+    )
+
+
+def _merge(
+    request: Request, rules: Sequence[Rule], results: list[Hit], user: UserKnowledge
+) -> tuple[list[Hit], list[Hit]]:
+    """The constraints and the results of both stores. The user's rules follow those set by hand."""
+    constraints = [as_hit(rule, explain=request.explain) for rule in rules]
+    by_hand = sum(rule.claim is not None for rule in rules)
+    constraints[by_hand:by_hand] = [
+        Hit(**claim_entry(claim).fields, score=1.0, origin=ORIGIN, enforced=False)
+        for claim in user.rules
+    ]
+    listed = {claim.id for claim in user.rules}
+    theirs = [Hit(**hit, origin=ORIGIN) for hit in user.results if hit["id"] not in listed]
+    return constraints, sorted([*results, *theirs], key=lambda hit: -hit.score)[: request.most]
+
+
+def _over_budget(count: int, budget: int | None) -> str:
+    return (
+        f"{count} more binding constraint{'s' * (count > 1)} did not fit the budget of {budget} "
+        "tokens. Recall again with a larger --budget, or with none, before you act."
+    )
 
 
 def _note_use(ctx: Context, snapshot: Snapshot, results: list[Hit]) -> None:

@@ -1,1 +1,1 @@
-"""The process that owns a project's store, and its doors."""
+"""The daemon that owns a project's store, and the servers for MCP, HTTP and the workbench."""

@@ -14,18 +14,68 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from ..operations import Host
+from pydantic import BaseModel, Field, ValidationError
+
+from ..operations import Caller, Host
 from ..protocol import wire
-from ..protocol.clones import Clone
-from ..protocol.errors import KernelError
-from ..protocol.project import Project
+from ..protocol.errors import USAGE_CODE, KernelError
+from ..protocol.operator import is_operator, token_path
+from ..protocol.project import Clone, Project
+from ..protocol.user import register, user_name
 from ..protocol.version import VERSION, is_newer
-from ..store import heap
-from .hosting import open_host
-from .requests import Request
+from ..store import resources
 from .settings import DaemonSettings
+
+_Label = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=200)]
+
+
+class Request(BaseModel):
+    op: str
+    args: Any
+    id: str
+    version: str
+    agent: _Label | None = None
+    actor: _Label | None = None
+    #: Left out by a door that speaks for a caller on another machine.
+    cwd: Path | None = None
+    checkout: Path | None = None
+    operator_token: str | None = None
+    retry: bool = False
+    progress: bool = False
+
+    @classmethod
+    def parse(cls, line: bytes) -> "Request":
+        try:
+            return cls.model_validate_json(line)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise KernelError(
+                USAGE_CODE,
+                f"{'.'.join(map(str, first['loc'])) or 'The request'}: {first['msg']}.",
+                hint="An agent or actor is one short line of text; JSON nests at most 200 deep.",
+            ) from None
+
+    @property
+    def caller(self) -> Caller:
+        operator = is_operator(self.operator_token)
+        if self.operator_token and not operator:
+            raise KernelError(
+                "invalid_operator_token",
+                "The operator's token is wrong.",
+                hint=f"Unset KK_OPERATOR_TOKEN, or set it to the token in {token_path()}.",
+            )
+        return Caller(
+            agent=self.agent or "default",
+            actor=self.actor or user_name(),
+            operator=operator,
+            cwd=self.cwd,
+            checkout=self.checkout,
+            request_id=self.id,
+            retry=self.retry,
+        )
+
 
 _log = logging.getLogger("knowledge_kernel.daemon")
 
@@ -74,10 +124,9 @@ class Daemon:
     def _warm_up(self) -> None:
         """Start the services that watch over work, which no recall should wait for."""
         with suppress(KernelError):
-            self._host.load_everything()
             if self._host.is_open and not self._stopping.is_set():
                 self._host.start_services()
-        heap.trim()
+        resources.trim_heap()
 
     def _is_done(self) -> bool:
         if not self._owns_store() or _identity(self._path) != self._socket_identity:
@@ -177,7 +226,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 def main() -> None:
     project = Project(Path(sys.argv[1]))
     faulthandler.enable()
-    # A recall gives up the interpreter at each native call; by default a busy writer would then
+    # A recall releases the GIL at each native call; by default a busy writer would then
     # keep it waiting for 5 ms every time.
     sys.setswitchinterval(0.0005)
     # At the default of 700, bulk work spends a fifth of its time searching live rows for cycles.
@@ -188,7 +237,7 @@ def main() -> None:
     with os.fdopen(os.dup(1), "wb", buffering=0) as greeting:
         os.dup2(2, 1)
         try:
-            daemon = Daemon(open_host(project), stay="--stay" in sys.argv[2:])
+            daemon = Daemon(Host(project), stay="--stay" in sys.argv[2:])
         except KernelError as error:
             greeting.write(wire.encode({"error": error.to_json()}))
             sys.exit(1)
@@ -198,6 +247,8 @@ def main() -> None:
         if os.fstat(2).st_size > _MAX_LOG_BYTES:
             os.ftruncate(2, 0)
     _log.info("Daemon %s started as process %d.", VERSION, os.getpid())
+    with suppress(OSError):
+        register(project.checkout("") or project)
     daemon.serve()
     # Threads that still serve idle connections must not run into a half-finalised interpreter.
     os._exit(0)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 import tarfile
 import zlib
 from collections.abc import Callable
@@ -15,7 +16,6 @@ from ..protocol.files import make_folder, replacing, sync_folder, write_atomical
 from . import journal, manifest
 from .blobs import Blobs
 from .changes import ChangeSet
-from .faults import fault_point
 from .journal import JOURNAL
 from .node import LocalNode
 
@@ -62,7 +62,7 @@ def restore_backup(source: Path, folder: Path) -> journal.Position:
             blob.replace(folder / "blobs" / blob.name)
         sync_folder(folder / "blobs")
         drop_graph(folder)
-        fault_point("restore.staged")
+        sys.audit("kk.fault", "restore.staged")
         (staging / JOURNAL).replace(folder / JOURNAL)
         sync_folder(folder)
         return position
@@ -71,7 +71,7 @@ def restore_backup(source: Path, folder: Path) -> journal.Position:
 
 
 def drop_graph(folder: Path) -> None:
-    """Before its journal is replaced: left beside another, it would look like a loss."""
+    """Call it before replacing the journal, which would else seem to have lost commits."""
     shutil.rmtree(folder / "graph", ignore_errors=True)
     sync_folder(folder)
 
@@ -82,7 +82,7 @@ def rewrite_backup(
     record: ChangeSet,
     unwanted: Callable[[bytes], bool],
 ) -> bool:
-    """Do to a backup in the store's folder what an erasure does. False if it is not a sound one."""
+    """Carry out an erasure in a backup in the store's folder. False if the backup is damaged."""
     staging = file.parents[1] / STAGING
     shutil.rmtree(staging, ignore_errors=True)
     try:

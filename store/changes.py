@@ -45,6 +45,13 @@ class ChangeSet:
         """Edges removed by name; those that went with a removed node are not listed."""
         return [key for key in self.removed_edges if key.table == kind.table]
 
+    def changes_node(self, node: Handle) -> bool:
+        return node in self.nodes or node in self.removed_nodes
+
+    def removes_edge(self, key: EdgeKey) -> bool:
+        ends = (key.source, key.target)
+        return key in self.removed_edges or not self.removed_nodes.isdisjoint(ends)
+
     def to_json(self) -> dict[str, Any]:
         parts = {
             "remove_edges": [_flat(key) for key in sorted(self.removed_edges)],

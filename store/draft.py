@@ -24,8 +24,10 @@ class Draft(View):
     the next checkpoint. Every read but ``query`` and ``select`` sees the draft's own changes.
     """
 
-    def __init__(self, connection: Connection, time: datetime) -> None:
-        super().__init__(connection)
+    def __init__(
+        self, connection: Connection, time: datetime, overlay: ChangeSet | None = None
+    ) -> None:
+        super().__init__(connection, overlay)
         #: The one time that everything in this commit carries.
         self.now = time
         self.changes = ChangeSet()
@@ -37,16 +39,17 @@ class Draft(View):
         self.screen: Screen | None = None
         #: By table, what rules have worked out from its rows. It goes when one of them changes.
         self.derived: dict[str, dict[Any, Any]] = {}
-        self._committed = View(connection)
+        self._committed = View(connection, overlay)
         self._old_rows: dict[Handle, Row | None] = {}
         self._old_edges: dict[tuple[str, Handle], dict[EdgeKey, Row]] = {}
         self._edges_at = defaultdict[Handle, dict[EdgeKey, None]](dict)
         self._finishers: dict[Callable[[Draft], None], None] = {}
 
     @classmethod
-    def on(cls, graph: View) -> "Draft":
+    def on(cls, graph: View, time: datetime | None = None) -> "Draft":
         """A draft that is never committed, to see what a rule would do to what is committed."""
-        draft = cls(graph._connection, graph.now if isinstance(graph, Draft) else now())
+        time = time or (graph.now if isinstance(graph, Draft) else now())
+        draft = cls(graph._connection, time, graph.overlay)
         draft.tables = draft._committed.tables = graph.tables
         draft.screen = graph.screen if isinstance(graph, Draft) else None
         return draft
@@ -122,6 +125,19 @@ class Draft(View):
         trial = Draft.on(self)
         trial._old_rows, trial._old_edges = self._old_rows, self._old_edges
         return trial
+
+    def rests_on_overlay(self) -> bool:
+        """Whether its changes are right only in a graph that holds the overlay's rows too."""
+        overlay, changes = self.overlay, self.changes
+        if not overlay:
+            return False
+        keys, stored = (*changes.edges, *changes.removed_edges), self.under(None)
+        ends = {end for key in keys for end in (key.source, key.target) if end in overlay.nodes}
+        return (
+            any(map(overlay.changes_node, (*changes.nodes, *changes.removed_nodes)))
+            or any(key in overlay.edges or overlay.removes_edge(key) for key in keys)
+            or any(stored.row(end) is None for end in ends)
+        )
 
     def discard(self) -> None:
         """Forget every change so far."""

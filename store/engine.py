@@ -1,10 +1,10 @@
-"""Kuzu or Ladybug behind one small interface, with their traps kept in here."""
+"""Kuzu or Ladybug behind one small interface, which works around their faults."""
 
 import re
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Container, Generator, Mapping
+from collections.abc import Container, Generator, Iterable, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -13,6 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from ..migrations import schema
+from ..migrations.steps import Table
 from ..protocol.errors import KernelError, missing_extra
 from .records import Handle
 
@@ -34,16 +36,21 @@ class EngineError(Exception):
     """The engine refused a statement or could not open its file."""
 
 
+def engine_for(setting: EngineName) -> EngineName:
+    """Where Kuzu has no wheel, Ladybug is installed in its place and serves the same projects."""
+    return "ladybug" if setting == "kuzu" and find_spec("kuzu") is None else setting
+
+
 def require_installed(name: EngineName) -> None:
     # Kuzu's Arrow scan also counts on importlib.util having been imported.
-    if find_spec(name) is None:
+    if find_spec(engine_for(name)) is None:
         raise missing_extra("The Ladybug engine", "ladybug")
 
 
 def load(name: EngineName) -> Any:
     """The engine's module. A process can hold only one: their bindings clash, and crash it."""
     require_installed(name)
-    if any(other in sys.modules for other in get_args(EngineName) if other != name):
+    if any(sys.modules.get(other) for other in get_args(EngineName) if other != name):
         raise KernelError(
             "daemon_restarting",
             f"This process has loaded another graph engine than {name}.",
@@ -66,9 +73,9 @@ class Connection:
     def ask(
         self, text: str, parameters: Mapping[str, Any], node: Handle | None = None
     ) -> list[list[Any]]:
-        """Run a query, unless its answer is known. Change no row of the answer.
+        """Run a query, unless its answer is cached. The caller must not change the rows.
 
-        The look-up of one ``node`` stays known until that node changes, others until any commit.
+        The look-up of one ``node`` is cached until that node changes, others until any commit.
         """
         answers = self.database.answers if self.answers is None else self.answers
         if answers is None:
@@ -96,7 +103,7 @@ class Connection:
         return self._execute(statement, {name: _bound(v) for name, v in parameters.items()})
 
     def run_once(self, text: str, parameters: dict[str, Any]) -> None:
-        """Run a statement and let it go. Given a text, Ladybug keeps its plan, and its buffers."""
+        """Prepare a statement, run it and drop it. Given a text, Ladybug would keep its buffers."""
         with self.database.changing():
             self._execute(self._module.PreparedStatement(self.raw, text, parameters), parameters)
 
@@ -150,7 +157,7 @@ class Database:
         self._idle_lock = threading.Lock()
         #: Held for a write transaction. The engines refuse a second one, and then crash.
         self.writing = threading.RLock()
-        #: Those of the present state, and None while it changes.
+        #: The cached answers for the graph's present state, or None while it changes.
         self.answers: Answers | None = {}
         with self.connection() as connection:
             # Closing must not write, since the disk may be full.
@@ -172,7 +179,7 @@ class Database:
 
     @contextmanager
     def changing(self, only: Container[Handle] | None = None) -> Generator[None]:
-        """If ``only`` these nodes change, what is known of the others is kept."""
+        """Empty the cache for a write. With ``only``, look-ups of other nodes stay cached."""
         with self.writing:
             # A copy, because readers of the old state may still add to it.
             known, self.answers = list((self.answers or {}).copy().items()), None
@@ -200,7 +207,7 @@ def transaction(
         answers = database.answers
         connection.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN TRANSACTION")
         if read_only:
-            # If a write came between, nothing tells which of the two states this one sees.
+            # If a write came between, this transaction may see either state, so it gets no cache.
             known = answers is not None and answers is database.answers
             connection.answers = answers if known else {}
         try:
@@ -213,3 +220,34 @@ def transaction(
         finally:
             connection.answers = None
         connection.run("COMMIT")
+
+
+#: The name of a table, where a query gives one.
+LABEL = re.compile(r"[:|]\s*`?(\w+)")
+
+
+def create_missing(connection: Connection, names: Iterable[str]) -> None:
+    """Create these tables, and those at the ends of their edges. Call it outside a transaction."""
+    database, wanted = connection.database, set(names)
+    if wanted <= database.tables:
+        return
+    wanted |= {end for name in wanted for ends in schema()[name].ends for end in ends}
+    with database.writing:
+        with transaction(connection):
+            for name, table in schema().items():
+                if name in wanted and name not in database.tables:
+                    connection.run(definition(table))
+        database.tables |= wanted
+
+
+@lru_cache(maxsize=2048)
+def named_in(query: str) -> frozenset[str]:
+    return frozenset(LABEL.findall(query)).intersection(schema())
+
+
+def definition(table: Table) -> str:
+    columns = [f"`{name}` {type}" for name, type in table.columns.items()]
+    if not table.ends:
+        return f"CREATE NODE TABLE {table.name}({', '.join(columns)}, PRIMARY KEY (id))"
+    ends = [f"FROM {start} TO {end}" for start, end in table.ends]
+    return f"CREATE REL TABLE {table.name}({', '.join(ends + columns)})"

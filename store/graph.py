@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,13 +11,12 @@ import psutil
 
 from ..migrations import schema
 from ..protocol.files import sync_file, sync_folder, write_atomically
-from . import applying, room
-from .applying import BULK_ROWS, POSITION, Plan
+from . import resources
 from .changes import ChangeSet
 from .engine import BUFFER_POOL_BYTES, Database, EngineError, EngineName
-from .faults import fault_point
 from .journal import Position
 from .view import View
+from .writer import BULK_ROWS, POSITION, Plan, fill
 
 _log = logging.getLogger(__name__)
 
@@ -78,28 +78,35 @@ class Graph:
                 _log.warning("The graph will be rebuilt: %s", error)
             self.close()
             return None
-        self._reseal()
+        # On a full disk the graph still answers, and the next start rebuilds it.
+        with suppress(OSError):
+            self._reseal()
         return position
 
     def build(self, rows: ChangeSet, position: Position) -> None:
         """Load a new file beside the old one, then swap them."""
+        if not rows and not self.folder.exists():
+            self._create(position)
+            return
         fresh = self.folder.with_name("graph.new")
         shutil.rmtree(fresh, ignore_errors=True)
-        room.require(fresh.parent, size := room.for_rows(rows))
-        roomy = room.has(fresh.parent, size + room.for_checkpoint(rows.tables))
+        resources.require_space(fresh.parent, size := resources.bytes_for_rows(rows))
+        roomy = resources.has_space(
+            fresh.parent, size + resources.bytes_for_checkpoint(rows.tables)
+        )
         bulk = roomy and len(rows) >= BULK_ROWS
         fresh.mkdir()
         try:
             pool = max(BUFFER_POOL_BYTES, 4096 * len(rows))
             database = Database(self.engine, fresh / self.file.name, pool_bytes=pool)
             try:
-                with room.ending_if_stuck(fresh), database.connection() as connection:
-                    applying.fill(connection, rows, position, bulk=bulk)
+                with resources.exit_if_stuck(fresh), database.connection() as connection:
+                    fill(connection, rows, position, bulk=bulk)
                     if roomy:
                         connection.run("CHECKPOINT")
             finally:
                 database.close()
-            fault_point("graph.built")
+            sys.audit("kk.fault", "graph.built")
             self.discard()
             fresh.rename(self.folder)
             sync_folder(self.folder.parent)
@@ -116,7 +123,7 @@ class Graph:
                 plan.apply(connection)
             return
         self._unseal()
-        with room.ending_if_stuck(self.folder), self.database.connection() as connection:
+        with resources.exit_if_stuck(self.folder), self.database.connection() as connection:
             plan.apply(connection)
         self.checkpoint()
 
@@ -126,10 +133,10 @@ class Graph:
 
     def checkpoint(self) -> None:
         self._unseal()
-        fault_point("checkpoint.running", within=0.02)
-        with room.ending_if_stuck(self.folder), self.database.connection() as connection:
+        sys.audit("kk.fault", "checkpoint.running")
+        with resources.exit_if_stuck(self.folder), self.database.connection() as connection:
             connection.run("CHECKPOINT")
-        fault_point("checkpoint.finished")
+        sys.audit("kk.fault", "checkpoint.finished")
         if self.file.stat().st_size > self.database.mapping_bytes // 2:
             self.database.close()
             self._database = Database(self.engine, self.file)
@@ -137,7 +144,7 @@ class Graph:
 
     def copy_to(self, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        room.require(self.folder, self.file.stat().st_size + self._log_bytes)
+        resources.require_space(self.folder, self.file.stat().st_size + self._log_bytes)
         with self.database.writing:
             shutil.copytree(self.folder, folder)
 
@@ -162,10 +169,22 @@ class Graph:
     def _log_bytes(self) -> int:
         return self._log_file.stat().st_size if self._log_file.exists() else 0
 
+    def _create(self, position: Position) -> None:
+        """A new store has no old file to keep, and nothing that is worth a checkpoint."""
+        resources.require_space(self.folder.parent, 0)
+        self.folder.mkdir()
+        sync_folder(self.folder.parent)
+        self._database = Database(self.engine, self.file)
+        with self.database.connection() as connection:
+            fill(connection, ChangeSet(), position, bulk=False)
+        self._reseal()
+
     def _can_checkpoint(self, coming: ChangeSet) -> bool:
-        tables = room.for_checkpoint(self.database.tables | coming.tables)
+        tables = resources.bytes_for_checkpoint(self.database.tables | coming.tables)
         rewritten = 2 * self._log_bytes + self.file.stat().st_size // 4
-        return room.has(self.folder, tables + rewritten + room.for_rows(coming))
+        return resources.has_space(
+            self.folder, tables + rewritten + resources.bytes_for_rows(coming)
+        )
 
     def _unseal(self) -> None:
         with suppress(FileNotFoundError):

@@ -13,6 +13,7 @@ import logging
 import mmap
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,14 +25,14 @@ import orjson
 from ..protocol.errors import KernelError
 from ..protocol.files import flush, replacing, sync_folder, write_atomically
 from .changes import ChangeSet
-from .faults import fault_point
+from .records import EdgeKey, Handle
 
 _log = logging.getLogger(__name__)
 
 JOURNAL = "journal.jsonl"
 
 _HEAD = re.compile(rb'\{"seq":(\d+),"hash":"([0-9a-f]{64})","digest":"([0-9a-f]{64})","payload":')
-# So much of the file's end is compared at each commit. It takes in ids and times of the last one.
+# This many bytes at the file's end are compared at each commit, enough for the last ids and times.
 _END_BYTES = 4096
 
 
@@ -172,7 +173,7 @@ class Journal:
             data = memoryview(b"".join(entry.encode() for entry in entries))
             while data:
                 data = data[os.write(self._descriptor, data) :]
-            fault_point("journal.written")
+            sys.audit("kk.fault", "journal.written")
             flush(self._descriptor)
             self.position = entries[-1].position
             self._note_end()
@@ -217,7 +218,7 @@ class Journal:
                 file.write(line.encode())
             last = Entry.after(self.position, {"rewrites": rewrites, **changes.to_json()})
             file.write(last.encode())
-            fault_point("erase.written")
+            sys.audit("kk.fault", "erase.written")
         self._reopen(last.position)
         return last
 
@@ -263,7 +264,7 @@ class Journal:
                 os.write(self._descriptor, b"\n")
                 return line.position
             else:
-                # A write that was cut short, so never acknowledged. Kept in case it was not one.
+                # This write was cut short, so it was never acknowledged. A copy is kept anyway.
                 write_atomically(self.path.with_name(f"journal.torn-{offset}"), text, 0o600)
                 os.ftruncate(self._descriptor, offset)
                 _log.warning("Set aside a torn journal tail of %d bytes.", len(text))
@@ -346,3 +347,27 @@ def _damaged(where: str, line: int) -> KernelError:
         "On a node, `kk store rebuild` fetches the journal from its database again.",
         line=line,
     )
+
+
+def fold(commits: Iterable[Commit]) -> ChangeSet:
+    """One change set, of puts alone, with the effect of all the commits."""
+    rows = ChangeSet()
+    put_at: dict[EdgeKey, int] = {}
+    removed_at: dict[Handle, int] = {}
+    for commit in commits:
+        changes, seq = commit.changes, commit.position.seq
+        for key in changes.removed_edges:
+            rows.edges.pop(key, None)
+        for node in changes.removed_nodes:
+            rows.nodes.pop(node, None)
+            removed_at[node] = seq
+        rows.nodes.update(changes.nodes)
+        rows.edges.update(changes.edges)
+        put_at.update(dict.fromkeys(changes.edges, seq))
+
+    def stands(key: EdgeKey) -> bool:
+        ends = (key.source, key.target)
+        return all(end in rows.nodes and removed_at.get(end, 0) <= put_at[key] for end in ends)
+
+    rows.edges = {key: row for key, row in rows.edges.items() if stands(key)}
+    return rows

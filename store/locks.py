@@ -25,8 +25,8 @@ def lock_store(folder: Path, timeout: float) -> FileLock:
     return lock
 
 
-class Gate:
-    """A readers-writer lock. A waiting writer holds back new readers, but not nested ones."""
+class ReadWriteLock:
+    """A waiting writer holds back new readers, but not nested ones."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()

@@ -1,5 +1,6 @@
-"""What a store's folder says of this node: its name, the journal that it has joined, and which
-commands it runs. None of it is in the journal, so no other node can change it.
+"""This node's name, the journal that it has joined, and the commands that it may run.
+
+They are files in the store's folder and not in the journal, so no other node can change them.
 """
 
 import hashlib
@@ -96,7 +97,7 @@ class LocalNode:
         if membership := self.membership:
             raise KernelError(
                 "store_shared",
-                f"{act} would part this store from {membership.name}, the journal that it shares.",
+                f"{act} would split this store from {membership.name}, the journal that it shares.",
                 hint="Run `kk store leave` first. The other nodes go on as they are.",
             )
 
@@ -105,14 +106,14 @@ class LocalNode:
         return _EVERY_COMMAND in self._read(_ALLOWED).split()
 
     def refused_commands(self, commands: Iterable[str]) -> list[str]:
-        """Those that were neither given on this node nor allowed by its operator."""
+        """The commands that were neither given on this node nor allowed by its operator."""
         if not self.membership or self.allows_every_command:
             return []
         allowed = set(self._read(_ALLOWED).split())
         return [command for command in commands if _digest(command) not in allowed]
 
     def note_given(self, commands: Iterable[str]) -> None:
-        """Commands that a caller of this node gave run here, as they do on an embedded store."""
+        """Allow commands that a caller of this node gave, as an embedded store would."""
         if self.membership:
             self.allow(commands)
 
@@ -140,7 +141,7 @@ class LocalNode:
 
 @contextmanager
 def unless_cut_off() -> Generator[None]:
-    """For upkeep on the way to a read, which must go on while the database is away."""
+    """Skip the block's upkeep if the database is unreachable, so that a read can go on."""
     try:
         yield
     except KernelError as error:

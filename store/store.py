@@ -3,35 +3,41 @@
 import logging
 import os
 import shutil
+import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
+from ..migrations import schema
 from ..protocol.errors import KernelError
 from ..protocol.files import sync_folder
 from ..protocol.wire import Progress
-from . import heap, manifest, room
-from .applying import Plan
+from . import manifest, resources
 from .backup import BACKUPS, STAGING, write_backup
 from .blobs import Blobs
 from .changes import ChangeSet
 from .draft import Draft, Screen
-from .engine import EngineError, EngineName, load, transaction
-from .faults import fault_point
-from .fold import fold
+from .engine import EngineError, EngineName, engine_for, load, transaction
 from .followers import Follower
 from .graph import Graph
-from .journal import JOURNAL, Commit, Journal, Position, verify
-from .locks import Gate
-from .records import Audit, now
+from .journal import JOURNAL, Commit, Journal, Position, fold, verify
+from .locks import ReadWriteLock
+from .records import Audit, Row, new_id, now
 from .view import View
+from .writer import POSITION, Plan, position_row
 
 _log = logging.getLogger(__name__)
 
 # Past this many commits, a rebuild is quicker than applying them one by one.
 _MAX_CATCH_UP = 2000
+
+#: Given the record of another node's erasure, it removes the text from this node's own files.
+Erasing = Callable[["Store", ChangeSet], None]
 
 
 class Store:
@@ -41,7 +47,7 @@ class Store:
     """
 
     def __init__(self, folder: Path, engine: EngineName = "kuzu") -> None:
-        load(engine)
+        load(engine := engine_for(engine))
         manifest.claim_format(folder)
         self.folder = folder
         self.blobs = Blobs(folder / "blobs")
@@ -52,7 +58,7 @@ class Store:
         self.followers: list[Follower] = []
         self._writer = threading.RLock()
         self._drafting = False
-        self._gate = Gate()
+        self._access = ReadWriteLock()
         self._last_time = datetime.fromtimestamp(0, UTC)
         try:
             for scratch in (self.snapshots, folder / STAGING, folder / "graph.new"):
@@ -75,7 +81,7 @@ class Store:
         return max(now(), self._last_time + timedelta(microseconds=1))
 
     def refresh(self) -> str | None:
-        """Take in what other nodes have committed. If that cannot be done, say why in words."""
+        """Apply what other nodes have committed. If that cannot be done, return the reason."""
         return None
 
     @contextmanager
@@ -99,11 +105,11 @@ class Store:
     @contextmanager
     def read(self) -> Generator[View]:
         """A consistent view. Leave it before writing: a checkpoint waits for every reader."""
-        with self._gate.shared(), self.graph.database.connection() as connection:
+        with self._access.shared(), self.graph.database.connection() as connection:
             while True:
                 view = View(connection)
                 with transaction(connection, read_only=True):
-                    # Else a table was created meanwhile, which the view would take for empty.
+                    # If a table was created meanwhile, the view would take it for empty.
                     if view.tables is connection.database.tables:
                         yield view
                         return
@@ -111,36 +117,36 @@ class Store:
     @contextmanager
     def still(self) -> Generator[None]:
         """Hold back writers, so that journal, graph and followers stay at one position."""
-        assert not self._gate.held_shared, "leave the read before you write"
+        assert not self._access.held_shared, "leave the read before you write"
         with self._writer:
             yield
 
     @contextmanager
     def write(
-        self, audit: Callable[[Draft], Audit], screen: Screen | None = None
+        self,
+        audit: Callable[[Draft], Audit],
+        screen: Screen | None = None,
+        overlay: Callable[[View], ChangeSet | None] | None = None,
     ) -> Generator[Draft]:
-        """Yield a draft, and commit it if the block ends without error and changed something."""
+        """Yield a draft, and commit it if the block ends without error and changed something.
+
+        The draft sees the graph through the ``overlay``, which is committed first if it must be.
+        """
         with self.still():
-            with self._draft() as draft:
+            with self._draft(overlay) as draft:
                 draft.screen = screen
                 yield draft
                 draft.finish()
-                # Even with nothing to add: the caller is told that what it gave is stored.
+                # Check even an empty draft, since the caller is told that its data is stored.
                 self.require_journal()
                 if not draft.changes:
                     return
-                self._add_audit(draft, audit(draft))
-                room.require(self.folder, room.for_rows(draft.changes))
-                fault_point("commit.drafted")
-                commit = self.journal.append(draft.changes)
-                self._last_time = draft.now
-                fault_point("commit.journalled")
-                plan = Plan(commit, draft)
-            self._apply(plan)
-            fault_point("commit.applied")
-            for follower in self.followers:
-                self._advance(follower, [commit])
-            fault_point("commit.indexed")
+                record = audit(draft)
+                journalled = None if draft.rests_on_overlay() else self._journal(draft, record)
+            if journalled:
+                self._take_commit(*journalled)
+            else:
+                self._commit_with_overlay(draft, record)
 
     def erase(
         self,
@@ -161,7 +167,7 @@ class Store:
             edit(draft.changes)
             self.journal.rewrite(edit, draft.changes)
             self._last_time = draft.now
-            fault_point("erase.journalled")
+            sys.audit("kk.fault", "erase.journalled")
             self._rebuild_after_erasure()
 
     def follow(self, follower: Follower) -> None:
@@ -178,18 +184,18 @@ class Store:
         """Return once every commit so far is fully indexed."""
         for follower in self.followers:
             follower.settle(progress)
-        heap.trim()
+        resources.trim_heap()
 
     def rebuild_graph(self) -> None:
         """Make the graph anew from the journal. Readers go on until it is ready to load."""
         with self.still():
             self.require_journal()
             rows = fold(self.journal.commits())
-            with self._gate.exclusive():
+            with self._access.exclusive():
                 shutil.rmtree(self.snapshots, ignore_errors=True)
                 self.graph.build(rows, self.position)
             del rows
-            heap.trim()
+            resources.trim_heap()
 
     def rebuild_followers(self) -> None:
         with self.still():
@@ -197,7 +203,7 @@ class Store:
                 self._rebuild_follower(follower)
 
     def close(self) -> None:
-        with self.still(), self._gate.exclusive():
+        with self.still(), self._access.exclusive():
             shutil.rmtree(self.snapshots, ignore_errors=True)
             try:
                 with suppress(KernelError):
@@ -220,7 +226,7 @@ class Store:
             self.rebuild_followers()
         except BaseException:
             # Nothing may be built on the old graph. The next opening finishes the erasure.
-            with self._gate.exclusive():
+            with self._access.exclusive():
                 self.graph.discard()
             raise
         for folder, _, _ in os.walk(self.folder):
@@ -228,14 +234,44 @@ class Store:
                 sync_folder(Path(folder))
 
     @contextmanager
-    def _draft(self) -> Generator[Draft]:
+    def _draft(self, overlay: Callable[[View], ChangeSet | None] | None = None) -> Generator[Draft]:
         assert not self._drafting, "one draft at a time: pass the open one down"
         self._drafting = True
         try:
             with self.graph.database.connection() as connection:
-                yield Draft(connection, self.now())
+                laid = overlay(View(connection)) if overlay else None
+                yield Draft(connection, self.now(), laid)
         finally:
             self._drafting = False
+
+    def _commit_with_overlay(self, drafted: Draft, audit: Audit) -> None:
+        """As two commits, so that the audit does not count the overlay's rows to the caller."""
+        assert drafted.overlay
+        first = Audit(
+            id=new_id("op"), name="share", actor="kernel", scope="default", at=drafted.now
+        )
+        laid = replace(drafted.overlay, nodes=dict(drafted.overlay.nodes))
+        for changes, record in ((laid, first), (drafted.changes, audit)):
+            with self._draft() as draft:
+                draft.changes, draft.now = changes, drafted.now
+                journalled = self._journal(draft, record)
+            self._take_commit(*journalled)
+
+    def _journal(self, draft: Draft, audit: Audit) -> tuple[Commit, Plan]:
+        self._add_audit(draft, audit)
+        resources.require_space(self.folder, resources.bytes_for_rows(draft.changes))
+        sys.audit("kk.fault", "commit.drafted")
+        commit = self.journal.append(draft.changes)
+        self._last_time = draft.now
+        sys.audit("kk.fault", "commit.journalled")
+        return commit, Plan(commit, draft)
+
+    def _take_commit(self, commit: Commit, plan: Plan) -> None:
+        self._apply(plan)
+        sys.audit("kk.fault", "commit.applied")
+        for follower in self.followers:
+            self._advance(follower, [commit])
+        sys.audit("kk.fault", "commit.indexed")
 
     def _add_audit(self, draft: Draft, audit: Audit) -> None:
         changes = draft.changes
@@ -246,10 +282,10 @@ class Store:
     def _apply(self, plan: Plan) -> None:
         """The commit is in the journal. Bring the graph there, or take the commit back."""
         try:
-            with self._gate.exclusive() if plan.is_bulk else nullcontext():
+            with self._access.exclusive() if plan.is_bulk else nullcontext():
                 self.graph.apply(plan)
             if self.graph.wants_checkpoint:
-                with self._gate.exclusive():
+                with self._access.exclusive():
                     self.graph.checkpoint()
         except (EngineError, OSError):
             _log.exception("The graph failed to take a commit, and will be rebuilt.")
@@ -257,7 +293,7 @@ class Store:
                 self.rebuild_graph()
             except BaseException:
                 self.journal.retract()
-                with self._gate.exclusive():
+                with self._access.exclusive():
                     self.graph.close()
                 raise
 
@@ -285,15 +321,15 @@ class Store:
                 if commit.erases:
                     return False
                 self.graph.apply(self._plan(commit))
-                fault_point("graph.catching_up")
+                sys.audit("kk.fault", "graph.catching_up")
         except EngineError:
             _log.exception("The graph failed to catch up, and will be rebuilt.")
             return False
         return True
 
     def _plan(self, commit: Commit) -> Plan:
-        """For a commit that was drafted earlier or elsewhere."""
-        room.require(self.folder, room.for_rows(commit.changes))
+        """Plan the graph's changes for a commit that was drafted earlier or on another node."""
+        resources.require_space(self.folder, resources.bytes_for_rows(commit.changes))
         with self._draft() as before:
             before.changes = commit.changes
             return Plan(commit, before)
@@ -313,4 +349,33 @@ class Store:
     def _rebuild_follower(self, follower: Follower) -> None:
         with self.read() as graph:
             follower.rebuild(graph, self.position)
-        heap.trim()
+        resources.trim_heap()
+
+
+def disagreements(store: Store) -> list[str]:
+    """What disagrees with the journal, in words. Raises if the journal's own chain is broken."""
+    with store.still():
+        store.require_journal()
+        rows = fold(store.journal.commits())
+        rows.nodes[POSITION] = position_row(store.position)
+        expected = defaultdict[str, dict[Any, Row]](dict)
+        for key, row in [*rows.nodes.items(), *rows.edges.items()]:
+            expected[key.table][key.id if key in rows.nodes else key] = row
+        found: list[str] = []
+        with store.read() as graph:
+            for name, table in schema().items():
+                held: Mapping[Any, Row] = (
+                    graph.edge_rows(name) if table.ends else {r["id"]: r for r in graph.rows(name)}
+                )
+                wanted = expected[name]
+                if wrong := [
+                    k for k in wanted.keys() | held.keys() if wanted.get(k) != held.get(k)
+                ]:
+                    found.append(f"{len(wrong)} rows of {name} differ, such as {min(wrong)}")
+                if doubles := graph.count(name) - len(held):
+                    found.append(f"{doubles} rows of {name} are there twice")
+            for follower in store.followers:
+                found += follower.verify(graph)
+        return found + [
+            f"the blob {hash} does not match its hash" for hash in store.blobs.damaged()
+        ]

@@ -1,6 +1,7 @@
 """Reading the graph as records."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from datetime import UTC, datetime
@@ -9,12 +10,11 @@ from typing import Any
 
 from ..migrations import schema
 from ..protocol.errors import KernelError
-from .changes import E, N
-from .engine import Connection
+from .changes import ChangeSet, E, N
+from .engine import Connection, create_missing, named_in
 from .records import Edge, EdgeKey, Handle, Node, Row, handle
-from .tables import create_missing, named_in
 
-# Without any of these, a query that names an empty table has no answer.
+# A query on an empty table can return rows only if it has one of these.
 _ANSWERS_WITHOUT_ROWS = re.compile(
     r"\||\*\s*0|\b(?:OPTIONAL|UNION|EXISTS|NOT|OR|CASE|COUNT|SUM|MIN|MAX|AVG|COLLECT)\b", re.I
 )
@@ -25,12 +25,22 @@ class View:
 
     ``get`` goes by key and is cheap. ``targets``, ``sources`` and ``edges`` cost a hop. ``find``
     scans its table. Only table and column names are ever put into a query's text.
+
+    An ``overlay`` holds the rows in which one checkout differs from the graph. Every read sees
+    them, except that ``query``, ``count`` and the pattern of ``select`` go by the graph alone.
     """
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, overlay: ChangeSet | None = None) -> None:
         self._connection = connection
+        self.overlay = overlay or None
         #: A table that does not exist yet reads as an empty one.
         self.tables = connection.database.tables
+
+    def under(self, overlay: ChangeSet | None) -> "View":
+        """The same state of the graph, seen through this overlay."""
+        view = View(self._connection, overlay)
+        view.tables = self.tables
+        return view
 
     def get(self, kind: type[N], id: str) -> N | None:
         row = self.row(Handle(kind.table, id))
@@ -76,7 +86,28 @@ class View:
         pattern = f"()-[n:{table}]->()" if schema()[table].ends else f"(n:{table})"
         return self.query(f"MATCH {pattern} RETURN count(*)")[0][0] if table in self.tables else 0
 
+    def tally(self, kind: type[Node], /, *columns: str, **equal: Any) -> Counter[tuple[Any, ...]]:
+        """How many committed nodes with the ``equal`` values there are for each set of values."""
+        tests = " AND ".join(f"n.`{column}` = ${column}_" for column in equal) or "true"
+        listed = "".join(f"n.`{column}`, " for column in columns)
+        text = f"MATCH (n:{kind.table}) WHERE {tests} RETURN {listed}count(*)"
+        found = self.query(text, **{f"{column}_": value for column, value in equal.items()})
+        counts = Counter({tuple(values): count for *values, count in found})
+        stored, overlay = self.under(None), self.overlay or ChangeSet()
+        for node in (n for n in (*overlay.nodes, *overlay.removed_nodes) if n.table == kind.table):
+            for row, step in ((stored.row(node), -1), (overlay.nodes.get(node), 1)):
+                if row and all(row.get(column) == value for column, value in equal.items()):
+                    counts[tuple(map(row.get, columns))] += step
+        return +counts
+
+    def with_overlaid(self, kind: type[N], selected: list[N]) -> list[N]:
+        """These nodes, and those that ``select`` may have passed over by what the graph holds."""
+        laid = self.overlay.put(kind) if self.overlay else []
+        return list({node.id: node for node in (*selected, *laid)}.values())
+
     def row(self, node: Handle) -> Row | None:
+        if self.overlay and self.overlay.changes_node(node):
+            return self.overlay.nodes.get(node)
         if node.table not in self.tables:
             return None
         found = self._connection.ask(_look_up(node.table), {"id": node.id}, node)
@@ -86,7 +117,12 @@ class View:
         tests = [f"n.`{c}` IS NULL" if v is None else f"n.`{c}` = ${c}_" for c, v in equal.items()]
         where = f" WHERE {' AND '.join(tests)}" if tests else ""
         values = {f"{column}_": value for column, value in equal.items() if value is not None}
-        return self._select(table, f"MATCH (n:{table}){where}", "", values)
+        rows = self._select(table, f"MATCH (n:{table}){where}", "", values)
+        if not self.overlay:
+            return rows
+        laid = [row for node, row in self.overlay.nodes.items() if node.table == table]
+        by_id = {row["id"]: row for row in (*rows, *laid)}
+        return [row for row in by_id.values() if all(row.get(c) == v for c, v in equal.items())]
 
     def edge_rows(
         self, table: str, source: Handle | None = None, target: Handle | None = None
@@ -103,28 +139,42 @@ class View:
                 row = _row(table, values)
                 ends = Handle(start, values[-2]), Handle(end, values[-1])
                 found[EdgeKey(table, *ends, row.get("id", ""))] = row
+        if overlay := self.overlay:
+            found = {key: row for key, row in found.items() if not overlay.removes_edge(key)}
+            for key, row in overlay.edges.items():
+                if key.table == table and source in (None, key.source):
+                    found |= {key: row} if target in (None, key.target) else {}
         return found
 
     def _hop(self, node: Handle, edge: str, table: str, forward: bool) -> list[Row]:
-        if edge not in self.tables:
-            return []
         arrow = f"-[:{edge}]->" if forward else f"<-[:{edge}]-"
         match = f"MATCH (a:{node.table} {{id: $id}}){arrow}(n:{table})"
-        rows = self._select(table, match, "", {"id": node.id})
+        rows = self._select(table, match, "", {"id": node.id}) if edge in self.tables else []
+        if self.overlay and edge in self.overlay.tables:
+            known = {row["id"]: row for row in rows}
+            keys = self.edge_rows(edge, *((node, None) if forward else (None, node)))
+            ends = (key.target if forward else key.source for key in keys)
+            found = (known.get(end.id) or self.row(end) for end in ends if end.table == table)
+            rows = list(filter(None, found))
         return list({row["id"]: row for row in rows}.values())
 
     def _select(self, table: str, match: str, then: str, parameters: dict[str, Any]) -> list[Row]:
         if table not in self.tables:
             return []
         text = f"{match} RETURN {', '.join(_columns(table))} {then}"
-        return [_row(table, values) for values in self._run(text, parameters)]
+        rows = [_row(table, values) for values in self._run(text, parameters)]
+        if not (overlay := self.overlay):
+            return rows
+        found = ((Handle(table, row["id"]), row) for row in rows)
+        laid = (overlay.nodes.get(n) if overlay.changes_node(n) else row for n, row in found)
+        return list(filter(None, laid))
 
     def _run(self, text: str, parameters: dict[str, Any]) -> list[list[Any]]:
         if named_in(text) <= self.tables:
             return self._connection.ask(text, parameters)
         if not _ANSWERS_WITHOUT_ROWS.search(text):
             return []
-        # A transaction cannot see a table that is younger, so this one query sees the present.
+        # A transaction cannot see a table created after it began, so this query runs outside it.
         with self._connection.database.connection() as connection:
             create_missing(connection, named_in(text))
             return connection.run(text, parameters)

@@ -1,14 +1,18 @@
 """Every test runs on the real engine, in a project and a home of its own."""
 
+import compileall
+import ctypes
+import gc
 import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from knowledge_kernel.operations import Caller
+from knowledge_kernel.operations import Caller, Host
 from knowledge_kernel.protocol import wire
 from knowledge_kernel.protocol.client import Client
 from knowledge_kernel.protocol.control import stop_daemon
@@ -16,7 +20,45 @@ from knowledge_kernel.protocol.errors import KernelError
 from knowledge_kernel.protocol.operator import operator_token
 from knowledge_kernel.protocol.project import Project
 from knowledge_kernel.protocol.user import user_store
-from knowledge_kernel.server.hosting import open_host
+from knowledge_kernel.store import resources
+from knowledge_kernel.store.graph import Graph
+
+ROOT = Path(__file__).parents[1]
+
+
+def pytest_configure(config):
+    """Spare the suite work that no test is about."""
+    # Under PYTHONDONTWRITEBYTECODE, every command and daemon would compile its source anew.
+    sys.dont_write_bytecode = False
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    for folder in project["tool"]["pyright"]["include"]:
+        compileall.compile_dir(ROOT / folder, quiet=2)
+    gc.set_threshold(50_000)  # The daemon does the same.
+    # Each store would fault in the memory that the last one gave back to the system.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 32 << 20)
+        resources.trim_heap = lambda: None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
+
+
+def _fail_if_skipped_in_ci(report):
+    """CI has every tool. It may skip only a test whose reason begins with "not applicable"."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not reason.startswith("not applicable"):
+            report.outcome, report.longrepr = "failed", f"CI must not skip this test: {reason}"
+    return report
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -91,13 +133,16 @@ def without_embeddings(engine):
 def host(root, engine, database):
     """An initialised project, with the local back end, owned by this process."""
     (root / ".kk").mkdir(exist_ok=True)
-    host = open_host(Project(root))
+    host = Host(Project(root))
     InProcess(host).call("init", {"backend": "local", "engine": engine})
     if database:
         host.node.take_name()  # As on any node but the first, its records then carry a name.
         joining = {"url": database, "name": os.urandom(8).hex()}
         InProcess(host, operator=True).call("store join", joining)
     yield host
+    if host.is_open:  # Nothing opens this graph again, so it needs no checkpoint.
+        graph = host.store.graph
+        graph.close = lambda **_: Graph.close(graph)
     host.close()
 
 
@@ -145,6 +190,8 @@ class CommandLine:
 
     def run(self, *args, code=0, input="", env=None, operator=False):
         env = {**os.environ, **(env or {})}
+        if "KK_FAULT" in env:
+            env["PYTHONPATH"] = str(ROOT / "tests/support/faults")
         if operator:
             env["KK_OPERATOR_TOKEN"] = operator_token()
         command = [Path(sys.executable).with_name("kk"), *map(str, args)]

@@ -12,8 +12,8 @@ from knowledge_kernel.cli import topics
 from knowledge_kernel.cli.app import root_command
 from knowledge_kernel.migrations import schema
 from knowledge_kernel.migrations.cached import CACHED
+from knowledge_kernel.operations.extensions import SETTINGS
 from knowledge_kernel.protocol import errors, wire
-from knowledge_kernel.server.hosting import whole_wiring
 
 ROOT = Path(__file__).parents[1]
 SOURCE = [
@@ -21,7 +21,9 @@ SOURCE = [
     "server",
     "kernel",
     "recall",
+    "sources",
     "ontology",
+    "codegraph",
     "operations",
     "store",
     "workspace",
@@ -133,7 +135,7 @@ def _errors() -> Iterator[str]:
 
 
 def _settings() -> Iterator[str]:
-    for kind in sorted(whole_wiring().settings, key=lambda kind: kind.section):
+    for kind in sorted(SETTINGS.load(), key=lambda kind: kind.section):
         yield f"\n### `[{kind.section}]`" if kind.section else "\n### Top level"
         defaults = kind().model_dump(mode="json")
         rows = [

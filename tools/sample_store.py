@@ -18,7 +18,6 @@ from knowledge_kernel.migrations import current_format, schema
 from knowledge_kernel.operations import Caller, Host
 from knowledge_kernel.protocol import wire
 from knowledge_kernel.protocol.project import Project
-from knowledge_kernel.server.hosting import open_host
 from knowledge_kernel.store.backup import write_backup
 from knowledge_kernel.store.records import EdgeKey, Handle
 
@@ -120,7 +119,7 @@ def main() -> None:
             os.environ[f"KK_{kind}_HOME"] = f"{folder}/{kind.lower()}"
         project = Project(Path(shutil.copytree(ROOT / "datasets" / "demo", f"{folder}/bookshop")))
         project.folder.mkdir()
-        host = open_host(project)
+        host = Host(project)
         use(host)
         add_specimens(host)
         with host.offline():

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from catalog_files import describe
 from pydantic.json_schema import models_json_schema
 
-from knowledge_kernel.operations.describing import describe
+from knowledge_kernel.operations import registry
 from knowledge_kernel.protocol.client import method_name
-from knowledge_kernel.server.hosting import whole_wiring
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,7 +29,7 @@ Schema = dict[str, Any]
 def stub_files() -> dict[Path, str]:
     """The text of each stub, by its path."""
     kinds = {
-        name: kind for name, kind in sorted(whole_wiring().by_name.items()) if not kind.internal
+        name: kind for name, kind in sorted(registry.operations().items()) if not kind.internal
     }
     replies = {name: (kind.reply_model(), "serialization") for name, kind in kinds.items()}
     refs, top = models_json_schema(list(replies.values()))
@@ -123,8 +123,8 @@ def group_classes(prefix: str, returns: dict[str, str], mode: str) -> list[str]:
 
 def method(name: str, op: str, returns: dict[str, str], mode: str) -> list[str]:
     command, model = (
-        describe(whole_wiring().by_name[op]),
-        whole_wiring().by_name[op].model_json_schema(),
+        describe(registry.operations()[op]),
+        registry.operations()[op].model_json_schema(),
     )
     declared, notes = ["self"], []
     for parameter in command["parameters"]:

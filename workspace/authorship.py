@@ -1,11 +1,13 @@
-"""Telling the commits that were made in a worktree from those that were brought into it.
+"""Telling the commits of some work from those that were brought into its worktree.
 
-Git's reflog of HEAD says how each one arrived.
+A commit is the work's if git's reflog shows that it was made in that worktree. So is one that was
+made anywhere else in the clone since the work began, unless a remote's branch has it.
 """
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from .checkout import Checkout
 from .git import Git
@@ -31,23 +33,37 @@ class OwnCommits:
     rewritten: bool
 
 
-def reflog_mark(git: Git) -> str:
-    """The newest entry, from which ``own_commits`` will later count."""
-    return git.line(*_REFLOG, "-1", "HEAD", "--")
+class Marks(NamedTuple):
+    """How git stood when the work began."""
+
+    #: The newest entry of the reflog.
+    reflog: str
+    #: The last commit of each branch, if that is known.
+    tips: tuple[str, ...] | None
+
+
+def marks(git: Git) -> Marks:
+    tips = tuple(sorted({*git.line("rev-parse", "--branches").split()}))
+    return Marks(git.line(*_REFLOG, "-1", "HEAD", "--"), tips)
 
 
 def own_commits(
-    checkout: Checkout, git: Git, old: str | None, new: str, mark: str, since: float
+    checkout: Checkout, git: Git, old: str | None, new: str, began: Marks, since: float
 ) -> OwnCommits:
-    """What was committed here on the way from the head ``old`` to ``new``."""
-    entries = [line.split(" ", 2) for line in _entries_after(git, mark)]
+    """What the work committed on the way from the head ``old`` to ``new``."""
+    entries = [line.split(" ", 2) for line in _entries_after(git, began.reflog)]
     logged = bool(entries) and entries[0][0] == new
     made = {commit for commit, _, action in entries if not _ARRIVAL.match(action)}
+    if began.tips is not None:
+        older = ("--not", "--remotes", *began.tips, *filter(None, [old]))
+        made |= {
+            *git.line("rev-list", "--ignore-missing", "--no-merges", new, *older, "--").split()
+        }
     before: dict[str, File | None] = {}
     gained = git.line("rev-list", "--topo-order", "--timestamp", "--parents", new, *_not(old), "--")
     for time, commit, *parents in map(str.split, gained.splitlines()):
         # Where git keeps no reflog, any commit that is new enough may have been made here.
-        if commit in made if logged else int(time) >= int(since):
+        if commit in made or (not logged and int(time) >= int(since)):
             before |= _replaced_by(checkout, commit, tuple(parents))
     shared = git.line("merge-base", old, new) if old else ""
     rewritten = not logged or any(action.startswith(_REWRITE) for *_, action in entries)

@@ -1,4 +1,4 @@
-"""A checkout as it stood when some work began, in a form that can be stored."""
+"""A checkout as it stood when some work began, and what the work has changed since."""
 
 import io
 import json
@@ -6,18 +6,25 @@ import os
 import time
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from .authorship import reflog_mark
+from .authorship import Marks, OwnCommits, marks, own_commits
+from .change import Change, content_of
 from .checkout import Checkout
 from .folders import files_below
-from .ignoring import content_of, is_debris
+from .ignoring import IgnoreRules, is_debris
+from .ignoring import content_of as ignore_file
 from .patterns import matches, reaches
+from .secret_files import holds_secrets
 from .tree import Edits, File, Files, Tree, printable
 
 _MOST_KEPT_BYTES = 32 * 2**20
 _RECORD = "baseline.json"
+# The file system's clock may lag behind the system's by a tick.
+_TICK_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,18 +41,21 @@ class Baseline:
     excludes: str = ""
     #: The content of some of the edits, by id.
     kept: Mapping[str, bytes] = field(default_factory=dict[str, bytes])
+    #: The last commit of each branch. None in a baseline that release 0.2.0 took.
+    tips: tuple[str, ...] | None = None
 
     @classmethod
     def take(
         cls, checkout: Checkout, watched: tuple[str, ...], keep: Callable[[str], bool]
     ) -> "Baseline":
         """``keep`` picks the files whose content will be asked for later."""
-        since, mark = time.time(), reflog_mark(checkout.git) if checkout.git else ""
+        since, (mark, tips) = time.time(), marks(checkout.git) if checkout.git else Marks("", ())
         tree = watched_tree(checkout, checkout.tree(), watched)
         wanted = [p for p, file in tree.edits.items() if file and (keep(p) or is_ignore_file(p))]
-        contents = checkout.read(tree, _within_budget(checkout.root, wanted))
+        wanted = _within_budget(checkout.root, [path for path in wanted if not holds_secrets(path)])
+        contents = content_of(checkout, tree, {})({path: tree.files[path] for path in wanted})
         kept = {tree.files[path].id: content for path, content in contents.items()}
-        return cls(tree.head, tree.edits, tree.ignored, since, mark, excludes(checkout), kept)
+        return cls(tree.head, tree.edits, tree.ignored, since, mark, excludes(checkout), kept, tips)
 
     def tree(self, checkout: Checkout) -> Tree:
         return Tree(self.head, checkout.committed(self.head), self.edits, self.ignored)
@@ -73,7 +83,94 @@ class Baseline:
             kept = {name: archive.read(name) for name in archive.namelist()}
         record = json.loads(kept.pop(_RECORD))
         edits = {path: file and File(*file) for path, file in record.pop("edits").items()}
-        return cls(edits=edits, ignored=tuple(record.pop("ignored")), kept=kept, **record)
+        lists = {n: tuple(record[n]) for n in ("ignored", "tips") if record.get(n) is not None}
+        return cls(edits=edits, kept=kept, **record | lists)
+
+
+class Work(NamedTuple):
+    #: What was made in this checkout, committed or not, with the ignored files that count.
+    change: Change
+    #: The files that a pull, a merge, a rebase or a checkout brought in, as they were at the start.
+    arrived: Edits
+    #: The paths of the change that were committed.
+    committed: frozenset[str]
+
+
+def work_since(
+    baseline: Baseline, checkout: Checkout, tree: Tree, watched: tuple[str, ...]
+) -> Work:
+    """Ignored files count if ``watched`` names them, or if they were not ignored at the start."""
+    start, now = baseline.tree(checkout), watched_tree(checkout, tree, watched)
+    commits = OwnCommits({}, start.committed, rewritten=False)
+    if checkout.git and now.head and now.head != start.head:
+        began = Marks(baseline.reflog, baseline.tips)
+        commits = own_commits(checkout, checkout.git, start.head, now.head, began, baseline.since)
+    # A file that has left the tree may merely be ignored now.
+    left = {p: checkout.file(p) for p, file in start.edits.items() if file and not now.get(p)}
+    now = now.edited(left)
+    undone, arrived = dict[str, File | None](), dict[str, File | None]()
+    for path, after in now.changes_since(start).items():
+        if not start.get(path) and _was_ignored_and_untouched(checkout, baseline, path):
+            continue
+        if (before := _without_the_work(path, start, now, commits)) == after:
+            arrived[path] = start.get(path)
+        else:
+            undone[path] = before
+    hidden = _newly_ignored(checkout, baseline, now, undone)
+    now = now.edited(hidden)
+    content = content_of(checkout, now, baseline.kept)
+    change = Change.undone_by(undone | dict.fromkeys(hidden), now, content)
+    return Work(change, arrived, frozenset(commits.before))
+
+
+def _without_the_work(path: str, start: Tree, now: Tree, commits: OwnCommits) -> File | None:
+    """The newest version that came in from elsewhere, and else the one at the start."""
+    theirs = commits.before[path] if path in commits.before else now.committed.get(path)
+    if theirs == start.committed.get(path):
+        return start.get(path)
+    # An older version is nothing new that came in, unless a checkout alone put it there.
+    if theirs == commits.shared.get(path) and (commits.rewritten or theirs != now.get(path)):
+        return start.get(path)
+    return theirs
+
+
+def _was_ignored_and_untouched(checkout: Checkout, baseline: Baseline, path: str) -> bool:
+    folders = tuple(entry for entry in baseline.ignored if entry.endswith("/"))
+    if path not in baseline.edits and (path in baseline.ignored or path.startswith(folders)):
+        with suppress(OSError):
+            return os.lstat(checkout.root / path).st_ctime < baseline.since - _TICK_SECONDS
+    return False
+
+
+def _newly_ignored(
+    checkout: Checkout, baseline: Baseline, now: Tree, undone: Edits
+) -> dict[str, File]:
+    """New files that only an ignore rule which was written meanwhile keeps out of the tree."""
+    if not (entries := set(now.ignored) - set(baseline.ignored)):
+        return {}
+    earlier = {path: file for path, file in undone.items() if file and is_ignore_file(path)}
+    old_text = baseline.read(checkout, earlier)
+    outside = excludes(checkout)
+
+    def rules_now(folder: str) -> bytes:
+        text = ignore_file(checkout.root / folder / ".gitignore")
+        return text if folder else outside.encode() + b"\n" + text
+
+    def rules_before(folder: str) -> bytes:
+        path = f"{folder}.gitignore"
+        stood = path not in undone and (now.get(path) or path in baseline.ignored)
+        text = ignore_file(checkout.root / path) if stood else old_text.get(path, b"")
+        return text if folder else baseline.excludes.encode() + b"\n" + text
+
+    before, after = IgnoreRules(rules_before), IgnoreRules(rules_now)
+    found = ignored_files(checkout, entries, before.ignores)
+    # Asking both sets of rules keeps out what git ignores for a reason that neither shows.
+    return {
+        path: file
+        for path, file in found.items()
+        if not now.get(path) and after.ignores(path)
+        if not _was_ignored_and_untouched(checkout, baseline, path)
+    }
 
 
 def watched_tree(checkout: Checkout, tree: Tree, watched: tuple[str, ...]) -> Tree:
@@ -83,7 +180,7 @@ def watched_tree(checkout: Checkout, tree: Tree, watched: tuple[str, ...]) -> Tr
         return not (reaches if path.endswith("/") else matches)(watched, path)
 
     found = ignored_files(checkout, tree.ignored, unwatched)
-    return replace(tree, edits={**tree.edits, **found}) if found else tree
+    return tree.edited(found)
 
 
 def ignored_files(
@@ -112,7 +209,7 @@ def excludes(checkout: Checkout) -> str:
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
     users = checkout.worktree.git.line("config", "--path", "core.excludesFile") or usual
     files = checkout.root / users, checkout.worktree.clone.common / "info" / "exclude"
-    return b"\n".join(map(content_of, files)).decode(errors="replace")
+    return b"\n".join(map(ignore_file, files)).decode(errors="replace")
 
 
 def _within_budget(root: Path, paths: list[str]) -> list[str]:

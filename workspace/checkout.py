@@ -4,22 +4,25 @@ import os
 import shutil
 import stat
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from ..protocol.clones import Clone
 from ..protocol.errors import KernelError
+from ..protocol.project import Clone
+from .conversions import Conversions, Pointer
 from .folders import files_below, inside
 from .git import Git
 from .hashes import Hashes
-from .ignoring import IgnoreRules, debris_around, is_debris, is_reserved
-from .status import Listing, Worktree
+from .ignoring import IgnoreRules, content_of, debris_around, is_debris, is_reserved
+from .status import Listing, Status, Worktree
 from .tree import EXECUTABLE, LINK, PLAIN, File, Files, Tree, printable
 
 #: Larger files are told apart by size and time, or a data set would be read at every change.
 LARGEST_HASHED = 32 * 2**20
+_TICK_NS = 50_000_000
 _STORE = ".kk/store/"
 
 
@@ -38,15 +41,22 @@ class Checkout:
         self._listing = lru_cache(maxsize=3)(self._list)
         self._joined = lru_cache(maxsize=3)(self._join)
         self._last = Tree(None, {}, {})
+        #: When git was last asked, by the file system's clock, which may lag by a tick.
+        self._asked_ns = 0
+        #: What was on disk and in the index when the edits were last converted, and the result.
+        self._converted: tuple[object, dict[str, File]] = (None, {})
+        self._index = ""
         self._lock = threading.Lock()
 
     def tree(self) -> Tree:
         """The files now. It is the same object for as long as nothing changes."""
         with self._lock:
+            asked_ns = time.time_ns() - _TICK_NS
             new, old = self._ask_git(self.worktree) if self.worktree else self._walk(), self._last
             same = new.committed is old.committed or new.committed == old.committed
             if not (same and (new.head, new.edits, new.ignored) == _state(old)):
                 self._last = new
+            self._asked_ns = asked_ns
             return self._last
 
     def committed(self, commit: str | None) -> Files:
@@ -54,9 +64,24 @@ class Checkout:
         present = tuple(path for path in self._listing(commit).submodules if self._submodule(path))
         return self._joined(commit, present)
 
-    def file(self, path: str, status: os.stat_result | None = None) -> File | None:
-        """What is at the path now, ignored or not; None for a folder and for nothing."""
-        return self._identify(self.hashes, path, status)
+    def file(self, path: str) -> File | None:
+        """What git would store of the path now, ignored or not. A folder gives None."""
+        asked_ns, tree = self._asked_ns, self._last
+        on_disk, known = self._identify(self.hashes, path, None), tree.get(path)
+        if on_disk is None or on_disk == known or self.worktree is None:
+            return on_disk
+        for folder, submodule in list(self._submodules.items()):
+            if path.startswith(f"{folder}/"):
+                return submodule.file(path.removeprefix(f"{folder}/"))
+        if known:
+            with suppress(OSError):
+                if os.lstat(self.root / path).st_ctime_ns < asked_ns:
+                    return known
+        elif tree.ignores(path):
+            # Git stores nothing of an ignored file, and there may be very many.
+            return on_disk
+        tracked = {path: committed} if (committed := tree.committed.get(path)) else {}
+        return self._conversions(self.worktree).stored({path: on_disk}, tracked)[path]
 
     def sha256(self, path: str) -> str | None:
         """The hash that people can check with their own tools."""
@@ -66,7 +91,8 @@ class Checkout:
         """The content of these files of the tree. Links and what cannot be read are left out."""
         files = {p: file for p in paths if (file := tree.get(p)) and file.mode != LINK}
         stored = self.blobs({p: file for p, file in files.items() if p not in tree.edits})
-        return stored | self.read_now(files.keys() - stored.keys())
+        in_lfs = {path for path, blob in stored.items() if Pointer.read(blob)}
+        return stored | self.read_now((files.keys() - stored.keys()) | in_lfs)
 
     def read_now(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content on disk of those of the paths that are regular files of ordinary size."""
@@ -80,22 +106,32 @@ class Checkout:
         return found
 
     def read_links(self, files: Files) -> dict[str, bytes]:
-        """The target on disk of each of the files that is a link."""
+        """The target on disk of each link among the files. Git may have written it as text."""
         found: dict[str, bytes] = {}
         for path in (path for path, file in files.items() if file.mode == LINK):
             with suppress(OSError):
-                found[path] = bytes((self.root / path).readlink())
+                link = self.root / path
+                found[path] = bytes(link.readlink()) if link.is_symlink() else link.read_bytes()
         return found
 
     def blobs(self, files: Files) -> dict[str, bytes]:
         """The content of those of the files that git has, by path."""
         content = self.git.blobs(file.id for file in files.values()) if self.git else {}
         found = {path: content[file.id] for path, file in files.items() if file.id in content}
-        for folder, submodule in list(self._submodules.items()):
-            cut = len(folder) + 1
-            within = {p[cut:]: file for p, file in files.items() if p.startswith(f"{folder}/")}
-            found |= {f"{folder}/{path}": data for path, data in submodule.blobs(within).items()}
-        return found
+        return found | self._of_submodules(Checkout.blobs, files)
+
+    def checked_out(self, files: Files) -> dict[str, bytes]:
+        """As ``blobs``, but as a checkout would hold them: with its line endings, and from LFS.
+
+        A file is left out if its LFS object was never fetched, or if only a filter could make it.
+        """
+        own = {p: f for p, f in files.items() if not p.startswith(self._submodule_folders)}
+        found = (
+            self._conversions(self.worktree).checked_out(own, self.blobs(own))
+            if self.worktree
+            else {}
+        )
+        return found | self._of_submodules(Checkout.checked_out, files)
 
     def is_foreign(self, path: str) -> bool:
         """Whether the path is git's own, the store or another checkout. Folders end in a slash."""
@@ -103,6 +139,40 @@ class Checkout:
             return True
         nested = path.endswith("/") and path[:-1] not in self._submodules
         return bool(self.git) and nested and os.path.lexists(self.root / path / ".git")
+
+    @property
+    def _submodule_folders(self) -> tuple[str, ...]:
+        return tuple(f"{folder}/" for folder in list(self._submodules))
+
+    def _of_submodules(
+        self, read: Callable[["Checkout", Files], dict[str, bytes]], files: Files
+    ) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        for folder, submodule in list(self._submodules.items()):
+            cut = len(folder) + 1
+            within = {p[cut:]: file for p, file in files.items() if p.startswith(f"{folder}/")}
+            found |= {f"{folder}/{path}": data for path, data in read(submodule, within).items()}
+        return found
+
+    def _conversions(self, worktree: Worktree) -> Conversions:
+        return Conversions(worktree.git, worktree.clone, self.hashes, self._sha256)
+
+    def _as_stored(
+        self, worktree: Worktree, status: Status, paths: Iterable[str]
+    ) -> dict[str, File | None]:
+        """What git would store of each path. It is worked out again only after a change."""
+        conversions, index = self._conversions(worktree), worktree.index_signature()
+        if index != self._index:
+            conversions.remember_filtered()
+            self._index = index
+        now = {p: self._identify(self.hashes, p, None) for p in paths if p not in status.staged}
+        if (state := (index, status.head, now)) != self._converted[0]:
+            on_disk = {path: file for path, file in now.items() if file}
+            committed = self.committed(status.head)
+            tracked = {p: f for p in on_disk if (f := status.indexed.get(p) or committed.get(p))}
+            self._converted = state, conversions.stored(on_disk, tracked)
+        staged = {path: status.indexed[path] for path in status.staged}
+        return {printable(p): file for p, file in {**now, **self._converted[1], **staged}.items()}
 
     def _identify(self, hashes: Hashes, path: str, status: os.stat_result | None) -> File | None:
         try:
@@ -123,7 +193,7 @@ class Checkout:
         ignored = [debris_around(path) or path for path in status.ignored]
         ignored += filter(None, map(debris_around, status.untracked))
         wanted = [p for p in status.untracked if not is_debris(p) and not p.startswith(_STORE)]
-        now = {printable(path): self.file(path) for path in (*status.doubtful, *wanted)}
+        now = self._as_stored(worktree, status, [*status.doubtful, *wanted])
         for folder, commit in self._listing(status.head).submodules.items():
             if submodule := self._submodule(folder):
                 inner, pinned = submodule.tree(), submodule._pinned(commit)
@@ -142,7 +212,9 @@ class Checkout:
             return left_out or self.is_foreign(path)
 
         found = files_below(self.root, skip)
-        edits = {printable(path): self.file(path, status) for path, status in found}
+        edits = {
+            printable(path): self._identify(self.hashes, path, status) for path, status in found
+        }
         return Tree(None, self.committed(None), edits, tuple(ignored))
 
     def _list(self, commit: str | None) -> Listing:
@@ -200,6 +272,21 @@ def project_files(root: Path) -> list[str]:
     """The files and links on disk that make up a project, less git's and the kernel's own."""
     files = Checkout(root).tree().files
     return sorted(p for p in files if not is_reserved(p) and os.path.lexists(root / p))
+
+
+def link_target(root: Path, path: str) -> Path:
+    """Where a write to the path belongs, also if git has checked a link out as a file of text."""
+    full = root / path
+    could_be_text = any(p.is_file() and b"\n" not in content_of(p) for p in (full, *full.parents))
+    if could_be_text and Clone.around(root) and shutil.which("git"):
+        entries = Git(root).fields("ls-files", "--stage", "-z")
+        links = {root / entry.partition("\t")[2] for entry in entries if entry.startswith(LINK)}
+        while link := next((p for p in (full, *full.parents) if p in links), None):
+            links.remove(link)
+            if not link.is_symlink() and (text := content_of(link)) and b"\n" not in text:
+                target = link.parent / os.fsdecode(text) / full.relative_to(link)
+                full = Path(os.path.normpath(target))
+    return full.resolve()
 
 
 def _state(tree: Tree) -> tuple[object, ...]:

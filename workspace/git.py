@@ -3,14 +3,14 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..protocol.errors import KernelError
 
 _FORCED = {
     # Each of these would start a program.
-    "core.fsmonitor": "false",
+    "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "log.showSignature": "false",
     # Each of these would let a changed file pass for unchanged.
@@ -18,7 +18,18 @@ _FORCED = {
     "core.checkStat": "default",
     "core.untrackedCache": "false",
     # And these would change the form of an answer.
-    "color.ui": "false",
+    **dict.fromkeys(("color.ui", "color.branch", "color.diff", "color.grep"), "false"),
+    **dict.fromkeys(("diff.mnemonicPrefix", "diff.noprefix", "diff.relative"), "false"),
+    **dict.fromkeys(("diff.suppressBlankEmpty", "log.decorate", "log.follow"), "false"),
+    "blame.showRoot": "false",
+    "core.safecrlf": "false",
+    "diff.algorithm": "default",
+    "diff.context": "3",
+    "diff.interHunkContext": "0",
+    "diff.orderFile": os.devnull,
+    "diff.renames": "true",
+    "diff.submodule": "short",
+    "log.showRoot": "true",
     "core.quotePath": "false",
     "i18n.logOutputEncoding": "UTF-8",
 }
@@ -30,9 +41,12 @@ _ENVIRONMENT = {
     # Refreshing the index would take its lock from under the user's own commands.
     "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",
+    # The values for --config-env.
+    "KK_GIT_": "",
+    "KK_GIT_false": "false",
 }
 # The other variables of git point at one repository, as when a commit hook started the daemon.
-_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+_INHERITED = ("GIT_CONFIG_", "GIT_ATTR_NOSYSTEM", "GIT_EXEC_PATH")
 #: These may pass files through the filters that the repository names.
 _READ_FILES = frozenset({"status", "diff", "diff-files", "diff-index", "blame", "hash-object"})
 
@@ -50,11 +64,13 @@ class Git:
 
         ``index`` names another index file, as git does to the hook of ``git commit --all``.
         """
-        settings = _FORCED | (self._without_filters() if args[0] in _READ_FILES else {})
+        reads_files = args[0] in _READ_FILES or "--filters" in args
+        settings = _FORCED | (self._without_filters() if reads_files else {})
+        env = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k.startswith(_INHERITED)}
         done = subprocess.run(
-            ["git", *args],
+            ["git", *_options(settings), *args],
             cwd=self.root,
-            env=_environment(settings) | ({"GIT_INDEX_FILE": index} if index else {}),
+            env=env | _ENVIRONMENT | ({"GIT_INDEX_FILE": index} if index else {}),
             input=input or b"",
             capture_output=True,
             check=False,
@@ -64,7 +80,8 @@ class Git:
             raise KernelError(
                 "git_failed",
                 f"`git {args[0]}` failed in {self.root}: {said[:600]}",
-                hint="Make `git status` work there. A moved worktree needs `git worktree repair`.",
+                hint="Make `git status` work there, with git 2.25 or newer. A moved worktree needs "
+                "`git worktree repair`.",
             )
         return done.stdout
 
@@ -95,9 +112,14 @@ class Git:
                 found[id], at = answer[at : at + size], at + size + 1
         return found
 
+    def settings(self, names: str) -> dict[str, str]:
+        """The settings whose names match the regular expression, each with its last value."""
+        listed = os.fsdecode(self.run("config", "-z", "--get-regexp", names, check=False))
+        entries = (entry.partition("\n") for entry in listed.split("\0")[:-1])
+        return {name: value if has_value else "true" for name, has_value, value in entries}
+
     def _without_filters(self) -> dict[str, str]:
-        listed = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", check=False)
-        names = filter(None, os.fsdecode(listed).split("\0"))
+        names = self.settings(r"^filter\.")
         return {name: "false" if name.endswith(".required") else "" for name in names}
 
 
@@ -118,9 +140,10 @@ def clone_command(
     )
 
 
-def _environment(settings: dict[str, str]) -> dict[str, str]:
-    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
-    # Unlike -c, these variables can carry any name that a filter may have.
-    for number, (name, value) in enumerate(settings.items()):
-        env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-    return env | _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(settings))}
+def _options(settings: dict[str, str]) -> Iterator[str]:
+    """These outrank the user's own settings, and old versions of git obey ``-c`` too."""
+    for name, value in settings.items():
+        # A filter's name may hold a `=`, at which -c would cut it.
+        yield from (
+            [f"--config-env={name}=KK_GIT_{value}"] if "=" in name else ["-c", f"{name}={value}"]
+        )

@@ -3,14 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 
 from .checkout import Checkout
 from .folders import files_below
 from .ignoring import is_debris, is_reserved
 
-_ENVIRONMENTS = (".env", ".env.*", ".envrc")
 _SECRET = re.compile(
     r"(?:^|/)(?:\.env(?!\.(?:example|sample|template|dist)$)(?:[.-][^/]*|rc)?|[^/]+\.env"
     r"|\.(?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*"
@@ -21,7 +19,10 @@ _SECRET = re.compile(
 )
 _FOLDERS = ("secrets", ".secrets")
 _TEMPLATES = (".example", ".sample", ".template")
-_MARKS_OF_A_TOOLS_FOLDER = ("pyvenv.cfg", "CACHEDIR.TAG")
+_MARKS_OF_A_TOOLS_FOLDER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+_CODE_OR_TEST_DATA = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|specs?|fixtures|testdata)/|\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb)$"
+)
 
 
 def is_named_as_secret(path: str) -> bool:
@@ -30,14 +31,15 @@ def is_named_as_secret(path: str) -> bool:
 
 def holds_secrets(path: str) -> bool:
     *folders, name = path.casefold().split("/")
-    by_name = is_named_as_secret(path) or _is_named(name, _ENVIRONMENTS)
+    by_name = is_named_as_secret(path) or name.startswith(".env.")
     return not name.endswith(_TEMPLATES) and (by_name or any(f in _FOLDERS for f in folders))
 
 
 def secret_files(root: Path) -> Iterator[Path]:
     """Those below ``root``, with links followed.
 
-    A key that git tracks is left out, since a project's tests may need it. A ``.env`` never is.
+    Left out are those that the project's tests may need: the ones that git tracks, which it would
+    show anyway, and new code and test data that it does not ignore.
     """
 
     def skip(path: str) -> bool:
@@ -47,13 +49,12 @@ def secret_files(root: Path) -> Iterator[Path]:
 
     found = [path for path, _ in files_below(root, skip) if holds_secrets(path)]
     git = Checkout(root).git if found else None
-    tracked = set(git.fields("ls-files", "-z")) if git else set[str]()
+    needed: set[str] = set()
+    if git:
+        new = git.fields("ls-files", "-z", "--others", "--exclude-standard")
+        needed.update(git.fields("ls-files", "-z", "--recurse-submodules"))
+        needed.update(filter(_CODE_OR_TEST_DATA.search, new))
     for path in found:
         file = Path(os.path.realpath(root / path))
-        wanted = path not in tracked or _is_named(Path(path).name, _ENVIRONMENTS)
-        if wanted and file.is_relative_to(root) and file.is_file():
+        if path not in needed and file.is_relative_to(root) and file.is_file():
             yield file
-
-
-def _is_named(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatch(name.casefold(), pattern) for pattern in patterns)

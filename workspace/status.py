@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..protocol.clones import Clone
+from ..protocol.project import Clone
 from .git import Git
 from .hashes import signature_of
-from .tree import SUBMODULE, File, printable
+from .tree import EXECUTABLE, LINK, PLAIN, SUBMODULE, File, printable
 
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -23,6 +23,10 @@ class Status:
     head: str | None = None
     #: Tracked files that may differ from the head's.
     doubtful: list[str] = field(default_factory=list[str])
+    #: What the index has of those that `git status` lists.
+    indexed: dict[str, File] = field(default_factory=dict[str, File])
+    #: Those of them that are on disk as the index has them.
+    staged: set[str] = field(default_factory=set[str])
     untracked: list[str] = field(default_factory=list[str])
     ignored: list[str] = field(default_factory=list[str])
 
@@ -41,7 +45,8 @@ class Worktree:
         self._unwatched: tuple[str, list[str]] = ("", [])
 
     def status(self) -> Status:
-        found = Status(doubtful=list(self._files_that_git_skips()))
+        skipped = self._files_that_git_skips()
+        found = Status(doubtful=list(skipped))
         for line in self.git.fields(*_STATUS):
             if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
                 found.head = line.rpartition(" ")[2]
@@ -49,12 +54,23 @@ class Worktree:
                 path = line.split(" ", _FIELDS[kind])[-1].removeprefix(self._prefix)
                 if kind in "1u":
                     found.doubtful.append(path)
+                    _, states, _, _, mode, _, _, id, _ = line.split(" ", 8)
+                    if kind == "1" and mode in (PLAIN, EXECUTABLE, LINK):
+                        found.indexed[path] = File(id, mode)
+                        found.staged |= {path} if states[1] == "." else set()
                 elif kind == "!" or path.endswith("/"):
                     # An untracked folder is listed whole only if it is another checkout.
                     found.ignored.append(path)
                 else:
                     found.untracked.append(path)
+        found.staged.difference_update(skipped)
         return found
+
+    def index_signature(self) -> str:
+        """It differs once git has written its index."""
+        with suppress(OSError):
+            return signature_of(os.lstat(self.clone.private / "index"))
+        return ""
 
     def listing(self, commit: str) -> Listing:
         found = Listing({}, {})
@@ -68,10 +84,7 @@ class Worktree:
 
     def _files_that_git_skips(self) -> list[str]:
         """Those marked assume-unchanged or skip-worktree, whose edits `git status` hides."""
-        signature = ""
-        with suppress(OSError):
-            signature = signature_of(os.lstat(self.clone.private / "index"))
-        if signature != self._unwatched[0]:
+        if (signature := self.index_signature()) != self._unwatched[0]:
             marked = [line for line in self.git.fields("ls-files", "-v", "-z") if line[0] != "H"]
             # In a sparse checkout git itself looks at those of them that are on disk.
             if marked and self.git.line("config", "--bool", "core.sparseCheckout") == "true":

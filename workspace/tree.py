@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -46,6 +46,23 @@ class Tree:
 
     def get(self, path: str) -> File | None:
         return self.edits[path] if path in self.edits else self.committed.get(path)
+
+    def ignores(self, path: str) -> bool:
+        """Whether the path, or a folder above it, was left out."""
+        folders = (path[: end + 1] for end, character in enumerate(path) if character == "/")
+        return path in self._ignored or not self._ignored.isdisjoint(folders)
+
+    @cached_property
+    def _ignored(self) -> frozenset[str]:
+        return frozenset(self.ignored)
+
+    def edited(self, edits: Edits) -> "Tree":
+        """The tree with these edits on top of its own."""
+        return replace(self, edits={**self.edits, **edits}) if edits else self
+
+    def only_adds_to(self, older: "Tree") -> bool:
+        """Whether every file of the older tree is still as it was."""
+        return not any(map(older.get, self.changes_since(older)))
 
     def changes_since(self, older: "Tree") -> dict[str, File | None]:
         if self.committed is older.committed:

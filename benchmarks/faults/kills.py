@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import random
 import re
+import runpy
 import sys
 from collections import Counter
 from contextlib import closing
@@ -12,7 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from ledger import Ledger, write_one
+from ledger import KILLER, Ledger, write_one
 
 from knowledge_kernel import Client, KernelError
 from knowledge_kernel.protocol.channel import Channel
@@ -101,6 +102,7 @@ def _run_until_killed(ledger: Ledger, point: str) -> None:
 
 def _serve(project: Project, environment: dict[str, str]) -> None:
     os.environ.update(environment)
+    runpy.run_path(str(KILLER / "sitecustomize.py"))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(os.open(project.log_file, os.O_WRONLY | os.O_APPEND), 2)
     sys.argv = [_DAEMON, str(project.root)]

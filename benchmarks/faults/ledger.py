@@ -15,6 +15,9 @@ from knowledge_kernel.protocol.control import stop_daemon
 from knowledge_kernel.protocol.operator import operator_token
 from knowledge_kernel.protocol.project import Project
 
+#: On `PYTHONPATH`, it lets `KK_FAULT` kill a daemon.
+KILLER = Path(__file__).parents[2] / "tests/support/faults"
+
 
 class Unavailable(Exception):
     """This machine cannot stage the scenario."""

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-from ledger import Ledger, Unavailable, expect, write_one
+from ledger import KILLER, Ledger, Unavailable, expect, write_one
 
 from knowledge_kernel import KernelError
 from knowledge_kernel.protocol.control import stop_daemon
@@ -40,11 +41,8 @@ def _dying_at(ledger: Ledger, point: str) -> Generator[Any]:
     """A client whose first daemon dies at the point. The next one that it starts is sound."""
     ledger.stop()
     kk = ledger.connect()
-    os.environ["KK_FAULT"] = point
-    try:
+    with patch.dict(os.environ, KK_FAULT=point, PYTHONPATH=str(KILLER)):
         doomed = kk.call("daemon status").pid
-    finally:
-        del os.environ["KK_FAULT"]
     yield kk
     assert kk.call("daemon status").pid != doomed, f"the daemon never came to {point}"
 
@@ -65,6 +63,7 @@ def full_disk(ledger: Ledger) -> dict[str, int]:
                 assert error.code == "disk_full", error
                 refusals += 1
         ledger.stop()
+        assert kk.recall(ledger.acknowledged[0]).results, "a new daemon recalls on a full disk"
         expect("disk_full", lambda: ledger.write(kk, 10_000))
         (disk / "filler").unlink()
         ledger.write(kk, 2)

@@ -17,9 +17,8 @@ from unittest import mock
 from disk import Disk, Image, write_image
 
 from knowledge_kernel.ontology.records import Memory
-from knowledge_kernel.operations import Caller
+from knowledge_kernel.operations import Caller, Host
 from knowledge_kernel.protocol.project import Project
-from knowledge_kernel.server.hosting import open_host
 
 _BACKUP = "backup.tar.gz"
 
@@ -38,7 +37,7 @@ class Owner:
     """A project's store, open in this process."""
 
     def __init__(self, root: Path) -> None:
-        self.root, self.host = root, open_host(Project(root))
+        self.root, self.host = root, Host(Project(root))
 
     def __call__(self, op: str, /, **args: Any) -> Any:
         return self.host.perform(op, args, Caller(cwd=self.root, operator=True))
@@ -50,7 +49,7 @@ class Owner:
     def reopen(self, meanwhile: Callable[[], object] = lambda: None) -> None:
         self.host.close()
         meanwhile()
-        self.host = open_host(Project(self.root))
+        self.host = Host(Project(self.root))
         self.host.start_services()
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from packages import Unfit, git, is_judge, overlay, passes
 from reports import read_report
 
-from knowledge_kernel.kernel.model.judges import is_test_file
+from knowledge_kernel.kernel.verify.suite import is_test_file
 from knowledge_kernel.protocol.operator import operator_token
 from knowledge_kernel.workspace.folders import remove
 from knowledge_kernel.workspace.ignoring import is_debris

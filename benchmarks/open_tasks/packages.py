@@ -9,7 +9,7 @@ from pathlib import Path
 
 from knowledge_kernel.kernel.execution.backends.interface import Command, Workspace
 from knowledge_kernel.kernel.execution.backends.local import LocalBackend
-from knowledge_kernel.kernel.model.judges import Judges
+from knowledge_kernel.kernel.verify.suite import SuiteFiles
 
 # A shorter line of the fix, such as `return None`, gives nothing away.
 TELLING_CHARACTERS = 16
@@ -32,7 +32,7 @@ def git(folder, *arguments, **environment):
 
 
 def is_judge(path):
-    return path in Judges((), ())
+    return path in SuiteFiles()
 
 
 def passes(folder, check):

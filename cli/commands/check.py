@@ -8,13 +8,16 @@ from typing import Annotated, Literal
 import typer
 
 from ...protocol.backends import BackendName
-from ...protocol.errors import USAGE_CODE, KernelError
+from ...protocol.errors import KernelError
+from ..options import JsonFlag, ProjectOption
 from ..progress import shown_progress
-from ..session import JsonFlag, ProjectOption
 
 
 class _Remark(StrEnum):
     HUMAN_GATE = "human-gate"
+    SILENCED = "silenced"
+    CHANGED = "changed"
+    INCONCLUSIVE = "inconclusive"
     JUDGE = "judge"
     RULE = "rule"
     STALE = "stale"
@@ -23,10 +26,10 @@ class _Remark(StrEnum):
 
 def check(
     base: Annotated[
-        str | None, typer.Option(metavar="REF", help="The branch that the change is for.")
-    ] = None,
+        str, typer.Option(metavar="REF", help="The branch or commit that the change is for.")
+    ] = "HEAD",
     staged: Annotated[
-        bool, typer.Option("--staged", help="Judge what is staged; without --base, against HEAD.")
+        bool, typer.Option("--staged", help="Judge what is staged, and not the working tree.")
     ] = False,
     backend: Annotated[
         BackendName | None, typer.Option(help="Where checks run. [default: the base's setting]")
@@ -44,24 +47,18 @@ def check(
     json: JsonFlag = False,
     project: ProjectOption = None,
 ) -> None:
-    """Hold a change to the policy and the enforced rules of its base. It needs git alone.
+    """Judge a change by the project's tests and rules. It needs no task, store or daemon.
 
-    It fails if the change touches a protected path or a rule's check fails, and it lists what a
-    reviewer should look at.
+    It fails if a test broke, a check failed or a protected path was changed. It also names the
+    tests that were silenced or changed, and what else a reviewer should look at.
     """
     # The process is short, and searching it for cycles would take a tenth of its time.
     gc.disable()
-    from ...kernel.services.check.judging import Request, judge
+    from ...kernel.verify.check import command
 
-    if not (base or staged):
-        raise KernelError(
-            USAGE_CODE,
-            "There is nothing to compare with.",
-            hint="Give `--base origin/main` for a branch, or `--staged` for the next commit.",
-        )
-    request = Request(project, base or "HEAD", staged, backend, frozenset(fail_on or ()), timeout)
+    request = command.Request(project, base, staged, backend, frozenset(fail_on or ()), timeout)
     with shown_progress() as progress:
-        report = judge(request, progress or (lambda label, done, total: None))
+        report = command.check(request, progress or (lambda label, done, total: None))
     gc.freeze()
     if not (json and report.failures):
         import_module(f"..reports.{'json' if json else format}", __package__).write(report)

@@ -3,14 +3,15 @@
 import os
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ...protocol.errors import USAGE_CODE, KernelError
 from ...protocol.harnesses import HARNESSES, Harness
 from ...protocol.project import Project
-from ..session import AgentOption, JsonFlag, ProjectOption, emit
+from ..options import AgentOption, JsonFlag, ProjectOption, call, emit
+from .init import initialise, named_project
 
 
 def connect(
@@ -38,6 +39,7 @@ def connect(
 ) -> None:
     """Give a coding agent this project's memory: MCP tools, hooks and a part of AGENTS.md.
 
+    It first does `kk init` and `kk sync` if they are missing, so it is all the set-up there is.
     What the files hold already is kept. Running it again is harmless.
     """
     from ...server.connect.changes import own_command, planned_changes
@@ -47,12 +49,24 @@ def connect(
         words = shlex.split(command or "") or own_command()
     except ValueError as error:
         raise KernelError(USAGE_CODE, f"--command: {error}.", hint="Check its quotes.") from None
-    root = _root(project)
+    try:
+        here = Project.find(project)
+    except KernelError:
+        here = named_project(project)
+        if not here.root.is_dir():
+            raise
+    root = here.root
     chosen = [HARNESSES[harness]] if harness else _in_use(root)
     changes = planned_changes(root, *(Connection(one, words, agent, undo, user) for one in chosen))
+    # With a team's server, a checkout needs no store of its own.
+    sets_up = not (dry_run or undo or os.environ.get("KK_URL"))
+    started = initialise(here, {}) if sets_up else None
     for change in () if dry_run else changes:
         change.apply()
+    synced = _sync_if_missing(root) if sets_up else None
     reply = {
+        **(started or {}),
+        "sync": synced,
         "harness": harness,
         "harnesses": [one.name for one in chosen],
         "dry_run": dry_run,
@@ -72,14 +86,9 @@ def _in_use(root: Path) -> list[Harness]:
     )
 
 
-def _root(project: str | None) -> Path:
-    try:
-        return Project.find(project).root
-    except KernelError:
-        if project or not os.environ.get("KK_URL"):
-            raise
-        # With a team's server, a checkout needs no store of its own.
-        return Path.cwd()
+def _sync_if_missing(root: Path) -> dict[str, Any] | None:
+    is_following = call("status", {}, str(root))["work"]["following"]
+    return None if is_following else call("sync", {}, str(root))
 
 
 COMMANDS = {"connect": connect}

@@ -9,7 +9,7 @@ import typer
 
 from ...protocol.errors import USAGE_CODE, KernelError
 from ..generated import standard_input
-from ..session import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption, call, emit
+from ..options import ActorOption, AgentOption, GlobalFlag, JsonFlag, ProjectOption, call, emit
 
 
 def cypher(
@@ -66,7 +66,7 @@ def _parameter(given: str) -> tuple[str, Any]:
 
 
 def _cell(value: Any) -> str:
-    from ...ontology.readers.tables import inert_cell
+    from ...sources.formats.tables import inert_cell
 
     if isinstance(value, str):
         return inert_cell(value)

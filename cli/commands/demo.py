@@ -13,8 +13,8 @@ from typing import Any
 from ...protocol.control import stop_daemon
 from ...protocol.errors import KernelError
 from ...protocol.project import Project
+from ..options import JsonFlag, ProjectOption, emit
 from ..output import say, style
-from ..session import JsonFlag, ProjectOption, emit
 
 _SAMPLE = Path(__file__).parents[2] / "datasets" / "demo"
 _INSTRUCTIONS = """\

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..session import ActorOption, JsonFlag, ProjectOption, call, emit
+from ..options import ActorOption, JsonFlag, ProjectOption, call, emit
 
 
 def lease(

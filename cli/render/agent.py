@@ -1,3 +1,5 @@
+"""The built-in agent, its idle work and its models."""
+
 from ...protocol.client import Record
 from ..output import records, say, style
 
@@ -92,12 +94,50 @@ def _pressures(pressures: list[Record]) -> None:
         say(pressure.text.partition("\n")[0], pressure.response, indent=2)
 
 
-def soak(reply: Record) -> None:
-    faults = ", ".join(f"{name} {count}" for name, count in sorted(reply.faults.items()))
-    say(
-        f"{reply.rounds} runs in {reply.seconds:g} s lost and repeated nothing (seed {reply.seed})."
-    )
-    say("Faults injected:", faults or "none")
+_NONE = "No model is connected. `kk llm add --help` shows how."
+
+
+def model_added(reply: Record) -> None:
+    model = reply.model
+    where = "remote: what it is asked leaves this machine" if model.remote else "on this machine"
+    say(f"Connected {model.name} ({where}). `kk llm status` tests whether it answers.")
+
+
+def models(reply: Record) -> None:
+    columns = ("name", "provider", "url", "remote", "context_tokens", "capabilities", "lacks")
+    records(reply.models, *columns, empty=_NONE)
+
+
+def offered(reply: Record) -> None:
+    say("\n".join(reply.models) or style("It has no models.", "dim"))
+
+
+def model_status(reply: Record) -> None:
+    records(reply.models, empty=_NONE)
+
+
+def profile(reply: Record) -> None:
+    model = reply.model
+    records(reply.probes)
+    say()
+    say("Has:", model.capabilities or "none")
+    say("Lacks:", model.lacks or "none")
+    say(f"About {model.tokens_per_second:g} tokens a second.")
+
+
+def route(reply: Record) -> None:
+    say(f"{reply.route} needs {reply.needs}, and goes to", style(reply.model or "no model", "bold"))
+    for candidate in reply.candidates:
+        score = "ruled out" if candidate.score is None else f"{candidate.score:.2f}"
+        say(f"{candidate.model}: {score}", indent=2)
+        say("\n".join(candidate.reasons), indent=4)
+    if not reply.candidates:
+        say(_NONE)
+
+
+def calls(reply: Record) -> None:
+    columns = ("at", "model", "route", "status", "input_tokens", "output_tokens", "seconds", "cost")
+    records(reply.calls, *columns, "detail", "excerpt", empty="No model has been called.")
 
 
 RENDERERS = {
@@ -109,5 +149,11 @@ RENDERERS = {
     "agent idle on": idling,
     "agent idle off": idling,
     "agent idle tick": tick,
-    "agent soak": soak,
+    "llm add": model_added,
+    "llm list": models,
+    "llm models": offered,
+    "llm status": model_status,
+    "llm profile": profile,
+    "llm route": route,
+    "llm calls": calls,
 }

@@ -1,5 +1,7 @@
+"""Goals and hypotheses."""
+
 from ...protocol.client import Record
-from ..output import say, style
+from ..output import records, say, style
 
 
 def goal(reply: Record) -> None:
@@ -39,9 +41,27 @@ def _found(task_id: str | None, found: Record) -> None:
     say("evidence:", found.evidence[:10], indent=2)
 
 
+def hypothesis(reply: Record) -> None:
+    say(style(reply.id, "bold"), reply.hypothesis.statement)
+    say(f"{reply.status}, belief {reply.belief:.2f}")
+    for piece in reply.evidence:
+        repeat = None if piece.counted else style("(adds nothing new)", "dim")
+        say("+" if piece.supports else "-", piece.id, piece.text[:200], repeat, indent=2)
+    for rival in reply.rivals:
+        say(f"rival {rival.id} ({rival.status}):", rival.statement, indent=2)
+    if reply.advice:
+        say(reply.advice)
+
+
+def hypotheses(reply: Record) -> None:
+    records(reply.hypotheses, "id", "status", "belief", "statement", empty="No hypotheses.")
+
+
 RENDERERS = {
     **{f"goal {verb}": goal for verb in ("create", "gap", "achieve", "drop", "reopen")},
     "goal list": ledger,
     "goal discover": discover,
     "goal discoveries": discoveries,
+    **{f"hypothesis {verb}": hypothesis for verb in ("create", "support", "contradict", "show")},
+    "hypothesis list": hypotheses,
 }

@@ -1,3 +1,5 @@
+"""Mirrors, and the virtual machine that they run in."""
+
 import sys
 
 from ...protocol.client import Record
@@ -23,7 +25,7 @@ def fetch(reply: Record) -> None:
 
 
 def execute(reply: Record) -> None:
-    """As the command itself would, but exiting with 1 for any failure: 2 means wrong usage."""
+    """Print the command's output. Any failure exits with 1, since 2 means wrong usage."""
     print(text(reply.stdout), end="", flush=True)
     print(text(reply.stderr), end="", file=sys.stderr)
     if reply.exit_code:
@@ -82,6 +84,38 @@ def show(reply: Record) -> None:
             records(reply[name], *columns)
 
 
+def stages(reply: Record) -> None:
+    for stage in reply.stages:
+        mark = style("ok", "green") if stage.ready else style("--", "yellow")
+        say(mark, stage.name.ljust(9), stage.detail)
+    say("The VM is ready." if reply.ready else f"Next: {reply.next}")
+
+
+def vm_report(reply: Record) -> None:
+    stages(reply)
+    if reply.resident_megabytes:
+        say(f"It holds {reply.resident_megabytes} MB of the host's memory.")
+    say(style("\nHistory", "bold"))
+    records(reply.history)
+    if reply.console:
+        say(style("\nConsole", "bold"))
+        say("\n".join(reply.console))
+
+
+def vm_stopped(reply: Record) -> None:
+    say("Stopped." if reply.stopped else "It was not running.")
+
+
+def drill(reply: Record) -> None:
+    say(f"Recovered and verified in {reply.passed} round(s), on {reply.accelerator}.")
+    records(
+        [
+            {"seconds from the kill until": "restored", **reply.restore_seconds},
+            {"seconds from the kill until": "verified", **reply.seconds},
+        ]
+    )
+
+
 RENDERERS = {
     "mirror init": init,
     "mirror fetch": fetch,
@@ -92,4 +126,8 @@ RENDERERS = {
     "mirror apply": apply,
     "mirror rollback": rollback,
     "mirror show": show,
+    **dict.fromkeys(("vm setup", "vm status", "vm start", "vm recover"), stages),
+    "vm report": vm_report,
+    "vm stop": vm_stopped,
+    "vm drill": drill,
 }

@@ -1,13 +1,34 @@
+"""Edits of knowledge, proposals and extraction."""
+
 from ...protocol import catalog
 from ...protocol.client import Record
 from ..output import notices, records, say, style, text
-from .extraction import extracted
 from .knowledge import evidence
+
+_SHOWN = 60
+
+
+def extracted(reply: Record) -> None:
+    for finding in reply.findings[:_SHOWN]:
+        sign = style("+", "green") if finding.status == "applied" else style("?", "yellow")
+        say(sign, style(finding.kind.ljust(10), "dim"), finding.text)
+    if (more := len(reply.findings) - _SHOWN) > 0:
+        say(style(f"And {more:,} more, which --json lists.", "dim"))
+    counts = {name: reply[name] for name in ("applied", "proposed", "known", "dropped", "unread")}
+    summary = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    if any(finding.status == "dry_run" for finding in reply.findings):
+        say(f"A dry run: {len(reply.findings):,} found, nothing changed.")
+    else:
+        say(f"{summary}." if summary else "The notes hold no lists, tables or rules to extract.")
+    if reply.proposed:
+        say(style("Review them with `kk ontology proposal list`.", "dim"))
+    notices(reply)
+
 
 _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red")}
 _OUTCOMES = {
     "applied": "Applied.",
-    "unchanged": "It was so already; nothing changed.",
+    "unchanged": "Nothing changed, because it was already so.",
     "dry_run": "A dry run; nothing changed.",
     "proposed": "Proposed. Review it with `kk ontology proposal list`.",
 }
@@ -72,6 +93,8 @@ def proposal(reply: Record) -> None:
 
 
 _NOUNS = ("entity", "aspect", "claim", "link", "assertion")
+
+
 RENDERERS = {
     **{name: edited for name in catalog.commands("ontology") if name.split()[1] in _NOUNS},
     **{f"ontology proposal {verb}": proposals for verb in ("list", "apply", "reject")},
@@ -79,4 +102,6 @@ RENDERERS = {
     "ontology consolidate": proposals,
     "ontology extract": extracted,
     "ontology proposal show": proposal,
+    "rule add": edited,
+    "rule remove": edited,
 }

@@ -1,8 +1,11 @@
-"""The policy, for people."""
+"""The policy, and what waits for the operator."""
 
 from typing import Any
 
-from ..output import records, say, style
+from ...protocol.client import Record
+from ..output import records, say, show, style
+from .mirror import show_diff
+from .task import waivers
 
 _COLOURS = {"+": "green", "-": "red"}
 
@@ -25,9 +28,49 @@ def _verdicts(reply: Any) -> None:
     records(reply.verdicts, "path", "verdict", "why")
 
 
+def inbox(reply: Record) -> None:
+    for approval in reply.approvals:
+        say(
+            style(approval.id, "bold"),
+            approval.status,
+            style(approval.layer or approval.task_id, "cyan"),
+        )
+        say(f"{approval.requested_by} wants to {approval.action}", indent=2)
+        say(style(f"Asked because {approval.why}.", "dim"), indent=2)
+    if reply.approvals:
+        say(style("kk approvals show|approve|deny ID", "dim"))
+    for gate in reply.gates:
+        say(style(gate.task_id, "bold"), "waits", style(gate.name, "cyan"))
+        say(gate.detail, indent=2)
+        say(style(gate.remedy, "dim"), indent=2)
+    waivers(reply.waivers)
+    if not (reply.approvals or reply.gates):
+        say("Nothing waits for approval.")
+
+
+def question(reply: Record) -> None:
+    show({name: value for name, value in reply.approval.items() if name != "diff"})
+    say(f"Approving it grants {reply.grants}.")
+    if reply.diff:
+        show_diff(reply.diff)
+
+
+def answered(reply: Record) -> None:
+    say(
+        f"{reply.status.capitalize()}: {reply.layer or reply.gate}",
+        reply.subject and f"for {reply.subject}",
+    )
+    if reply.status == "approved":
+        say(f"That grants {reply.grants}.")
+
+
 RENDERERS = {
     "policy show": _show,
     "policy check": _change,
     "policy apply": _change,
     "policy verdict": _verdicts,
+    "approvals list": inbox,
+    "approvals show": question,
+    "approvals approve": answered,
+    "approvals deny": answered,
 }

@@ -1,5 +1,6 @@
 from ...protocol.client import Record
 from ..output import say, style, text
+from .code import definition
 
 
 def recall(reply: Record) -> None:
@@ -11,14 +12,22 @@ def recall(reply: Record) -> None:
         for rule in reply.constraints:
             _rule(rule)
         say()
-    if reply.files:
+    if reply.answer:
+        say("\n".join(reply.answer))
+    elif reply.files:
         say(style("Files", "bold"))
         for file in reply.files:
             _file(file)
+    if reply.symbols and not reply.answer:
+        say()
+        say(style("Symbols", "bold"))
+        for symbol in reply.symbols:
+            definition(symbol)
+    if reply.files or reply.answer:
         say()
     for rank, hit in enumerate(reply.results, 1):
         _result(rank, hit)
-    if reply.nothing_relevant:
+    if reply.nothing_relevant and not reply.answer:
         say(f"Nothing {'else ' * bool(reply.constraints or reply.files)}relevant is known.")
     if reply.results_omitted:
         say(style(f"Results that did not fit the budget: {reply.results_omitted}.", "dim"))

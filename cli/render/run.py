@@ -1,8 +1,8 @@
-"""Runs, for people."""
+"""Runs and their artifacts."""
 
 from typing import Any
 
-from ..output import records, say, style
+from ..output import records, say, show, style
 from .task import briefing, gates, waivers
 
 
@@ -43,9 +43,28 @@ def _state(reply: Any) -> None:
         say("`next` offers it again from", reply.retry_at, indent=2)
 
 
+def _artifact_table(artifacts: list[Any]) -> None:
+    rows = [artifact | {"hash": artifact.hash[:12]} for artifact in artifacts]
+    records(rows, "path", "hash", "bytes", "task_id", "at", empty="No artifacts.")
+
+
+def _artifacts(reply: Any) -> None:
+    _artifact_table(reply.artifacts)
+
+
+def _artifact(reply: Any) -> None:
+    show(reply.artifact | {"condition": reply.condition})
+    for heading, artifacts in (("Made from:", reply.derived_from), ("Earlier:", reply.earlier)):
+        if artifacts:
+            say(style(heading, "bold"))
+            _artifact_table(artifacts)
+
+
 RENDERERS = {
     **{f"run {name}": _state for name in ("heartbeat", "pause", "resume", "stop", "fail")},
     "run list": _list,
     "run show": _show,
     "run retry": briefing,
+    "artifact list": _artifacts,
+    "artifact show": _artifact,
 }

@@ -2,7 +2,8 @@
 
 from itertools import groupby
 
-from ...kernel.services.check.report import TITLES, Finding, Report
+from ...kernel.verify.check.report import Report
+from ...kernel.verify.findings import TITLES, Finding
 from ..output import text
 
 _IN_A_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -11,10 +12,10 @@ _IN_A_PROPERTY = _IN_A_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 def write(report: Report) -> None:
     for kind, fails, findings in report.sections():
-        level = "error" if fails else "notice" if kind == "advisory" else "warning"
+        level = "error" if fails else "notice" if kind in ("advisory", "proving") else "warning"
         for finding in _one_for_each_file(findings) if kind == "advisory" else findings:
             message = "\n\n".join(filter(None, (finding.message, finding.output)))
-            file = report.folder + finding.path
+            file = finding.path and report.folder + finding.path
             _command(level, message, file=file, line=finding.line, title=TITLES[kind])
     for notice in (*report.notices, report.summary):
         _command("notice", notice, title="kk check")

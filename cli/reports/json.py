@@ -2,7 +2,7 @@
 
 import json
 
-from ...kernel.services.check.report import Report
+from ...kernel.verify.check.report import Report
 
 
 def write(report: Report) -> None:

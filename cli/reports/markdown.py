@@ -6,7 +6,8 @@ Users' text stands in code, the one place where GitHub makes no link, mention or
 import re
 from collections.abc import Iterator
 
-from ...kernel.services.check.report import TITLES, Finding, Report
+from ...kernel.verify.check.report import Report
+from ...kernel.verify.findings import TITLES, Finding
 from ..output import text
 
 #: GitHub refuses a comment of more than 65,536 characters.
@@ -36,7 +37,7 @@ def write(report: Report) -> None:
 
 
 def _item(finding: Finding) -> Iterator[str]:
-    yield f"- {_span(finding.place)}"
+    yield f"- {_span(finding.place or finding.command or '')}"
     words = "\n\n".join(filter(None, (finding.message, finding.output)))
     yield from (f"  {line}" for line in _block(words).split("\n"))
 

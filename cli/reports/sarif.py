@@ -5,7 +5,9 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from ...kernel.services.check.report import TITLES, Finding, Report
+from ...kernel.model.policy.schema import POLICY_FILE
+from ...kernel.verify.check.report import Report
+from ...kernel.verify.findings import TITLES, Finding
 from ...protocol.version import VERSION
 
 _SCHEMA = (
@@ -30,9 +32,12 @@ def write(report: Report) -> None:
 
 def _result(report: Report, finding: Finding, fails: bool) -> dict[str, Any]:
     # An advisory rule is no fault in the code, only something to look at.
-    is_reminder = finding.kind == "advisory" and not fails
+    is_reminder = finding.kind in ("advisory", "proving") and not fails
     place = {
-        "artifactLocation": {"uri": quote(report.folder + finding.path), "uriBaseId": "%SRCROOT%"},
+        "artifactLocation": {
+            "uri": quote(report.folder + (finding.path or POLICY_FILE)),
+            "uriBaseId": "%SRCROOT%",
+        },
         "region": {"startLine": finding.line or 1},
     }
     return {

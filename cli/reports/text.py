@@ -1,38 +1,48 @@
 """For a person at a terminal, or an agent."""
 
-from ...kernel.services.check.report import TITLES, Finding, Report
-from ...ontology.sharing.format import FOLDER
+from ...kernel.verify.check.report import Report
+from ...kernel.verify.findings import TITLES, Finding
+from ...sources.sharing.format import FOLDER
 from ..output import say, style
 
-_MOST_ADVISORY = 15
+_MOST_SHOWN, _OUTPUT_LINES = 15, 20
 
 
 def write(report: Report) -> None:
-    # What fails comes last, where the eye is when the output stops.
-    for kind, fails, findings in reversed(report.sections()):
+    for kind, fails, findings in report.sections():
         say(style(TITLES[kind], "red" if fails else "bold"))
-        shown = _nearest(findings) if kind == "advisory" else findings
+        shown = (_nearest(findings) if kind == "advisory" else findings)[:_MOST_SHOWN]
+        outputs: set[str] = set()
         for finding in shown:
-            _finding(finding)
+            _finding(finding, outputs)
         if more := len(findings) - len(shown):
-            say(style(f"{more} not shown. `--format markdown` lists all.", "dim"), indent=2)
+            say(style(f"{more} not shown. `--json` lists all.", "dim"), indent=2)
         say()
     for notice in report.notices:
         say(style("Note:", "yellow"), notice)
     if not report.failures:
-        say(style(report.summary, "green"))
+        is_verified = report.verdict.verification == "verified"
+        say(style(report.summary, "green" if is_verified else "yellow"))
 
 
 def _nearest(advisory: list[Finding]) -> list[Finding]:
     """Of many, an instruction file's rules for the whole project are left out, as every
     change would repeat them."""
-    if len(advisory) <= _MOST_ADVISORY:
+    if len(advisory) <= _MOST_SHOWN:
         return advisory
     near = (f for f in advisory if f.rule and (f.rule.applies_to or f.path.startswith(FOLDER)))
-    return list(near)[:_MOST_ADVISORY]
+    return list(near)
 
 
-def _finding(finding: Finding) -> None:
-    say(style(f"{finding.place}:", "yellow"), finding.message.replace("\n", "\n  "), indent=2)
-    if finding.output:
-        say("| " + finding.output.replace("\n", "\n| "), indent=4)
+def _finding(finding: Finding, outputs: set[str]) -> None:
+    """``outputs`` holds what was printed already, as many tests may fail in the same words."""
+    is_named = not finding.path or finding.message.startswith(finding.path)
+    place = None if is_named and not finding.line else style(f"{finding.place}:", "yellow")
+    say(place, finding.message.replace("\n", "\n  "), indent=2)
+    if finding.output and finding.output not in outputs:
+        outputs.add(finding.output)
+        lines = finding.output.splitlines()
+        for line in lines[-_OUTPUT_LINES:] if finding.test else lines:
+            say(f"| {line}", indent=4)
+        if finding.kind == "broken":
+            say(style(f"Run it again: {finding.command}", "dim"), indent=4)

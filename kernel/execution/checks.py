@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ...operations import Context
 from ...protocol.errors import KernelError
-from .backend_choice import project_backend
-from .backends.interface import Limits, Workspace
+from .backend_choice import checks_backend, mirror_backend
+from .backends.interface import Command, Limits, Workspace
 from .governance.holders import Holder, extend_lease
 from .governance.rulings import Request, authorize
 from .governance.secrets import recordable
@@ -21,16 +21,21 @@ def run_checks(
     limits: Limits,
     *,
     stdin: str | None = None,
+    prepared: Sequence[Command] = (),
 ) -> list[CheckResult]:
-    """Run them on the project's back end, if governance allows it. No view or draft may be open."""
+    """Run them on the project's back end, if governance allows it. No view or draft may be open.
+
+    ``prepared`` holds the same lines, made ready to report their tests.
+    """
     if not commands:
         return []
     _require_allowed(ctx, commands)
     action = recordable(ctx, f"run the check {' and the check '.join(commands)}")
     authorize(ctx, holder, Request("execute", action), seconds=limits.seconds * len(commands))
-    runner = Runner(project_backend(ctx), lambda text: recordable(ctx, text), ctx.progress)
+    backend = mirror_backend(ctx) if workspace.keep_changes else checks_backend(ctx)
+    runner = Runner(backend, lambda text: recordable(ctx, text), ctx.progress)
     try:
-        return runner.run(commands, workspace, limits, stdin)
+        return runner.run(prepared or commands, workspace, limits, stdin)
     except KernelError:
         # The run's lease was extended for checks that will not run now, so take that time back.
         with ctx.write() as draft:

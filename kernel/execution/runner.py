@@ -1,15 +1,12 @@
 """The one runner of checks. It needs no store, so that ``kk check`` has it too."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...protocol.wire import Progress
 from .backends.interface import Backend, Command, Limits, Outcome, Workspace
 
-# A back end gives a command no input, so the text travels as arguments that a shell pipes in.
-# Systems limit the size of one argument, and of all together.
-_PIPE = 'check=$1; shift; printf %s "$@" | /bin/sh -c "$check"'
-_PIECE_BYTES = 64 << 10
+#: The most that a check may be given on its standard input.
 MAX_INPUT_BYTES = 512 << 10
 #: How much of a check's output a gate or a report keeps.
 KEPT_BYTES = 8192
@@ -43,26 +40,30 @@ class Runner:
 
     def run(
         self,
-        commands: Sequence[str],
+        commands: Sequence[str | Command],
         workspace: Workspace,
-        limits: Limits,
+        limits: Limits | None = None,
         stdin: str | None = None,
     ) -> list[CheckResult]:
-        """Run each command line in the workspace. One that fails does not stop the later ones.
+        """Run the commands in turn in the workspace. One that fails does not stop the later ones.
 
-        ``limits`` and ``stdin``, which is ASCII of at most ``MAX_INPUT_BYTES``, apply to each.
+        ``limits`` and ``stdin`` apply to each that is a line. A ``Command`` is run as it is.
         """
+        if not commands:
+            return []
         results: list[CheckResult] = []
-        for line in commands:
-            self.progress("Running checks", len(results), len(commands))
-            outcome = self.backend.run(_command(line, limits, stdin), workspace)
-            output = "\n".join(filter(None, (outcome.stdout.rstrip(), outcome.stderr.rstrip())))
-            results.append(CheckResult(line, self.backend.name, outcome, self.redact(output)))
+        with self.backend.open(workspace) as run:
+            for given in commands:
+                self.progress("Running checks", len(results), len(commands))
+                outcome = run(_command(given, limits, stdin) if isinstance(given, str) else given)
+                output = "\n".join(filter(None, (outcome.stdout.rstrip(), outcome.stderr.rstrip())))
+                line = given if isinstance(given, str) else given.line
+                results.append(CheckResult(line, self.backend.name, outcome, self.redact(output)))
         return results
 
 
-def _command(line: str, limits: Limits, stdin: str | None) -> Command:
+def _command(line: str, limits: Limits | None, stdin: str | None) -> Command:
     if stdin is None:
         return Command.shell(line, limits)
-    pieces = (stdin[start : start + _PIECE_BYTES] for start in range(0, len(stdin), _PIECE_BYTES))
-    return Command(("/bin/sh", "-c", _PIPE, "sh", line, *pieces), limits)
+    fed = Command.shell(f'exec < "$KK_EXCHANGE/input"; {line}', limits)
+    return replace(fed, exchange={"input": stdin.encode()})

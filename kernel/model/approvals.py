@@ -1,8 +1,7 @@
 """What the operator lets through, and the only code that says what that covers.
 
-The operator approves two things. A side effect is asked about before it happens, so its
-``Approval`` waits in the inbox. A gate is judged afterwards, so its approval is a ``Waiver``,
-which holds for what the operator saw. Each has its own table, since queries name them.
+Every decision is an ``Approval``. A side effect is asked about before it happens. A gate is decided
+afterwards, and that decision holds for what the operator saw.
 """
 
 from collections.abc import Sequence
@@ -16,20 +15,28 @@ from ...store.records import Edge, Node, new_id
 from ...store.view import View
 from ...workspace.patterns import as_patterns, matches
 from .capabilities import Layer
-from .gates import Gate
-from .tasks import Task
+from .gates import Gate, Receipt, RestsOn
 
 #: The gate of the work as a whole, and the start of the name of each path's gate.
 REVIEW, WRITE = "review", "write:"
 
 
 class Approval(Node):
-    """A question for the operator. Approved, it grants one layer to one run or mirror."""
+    """A question for the operator, or a decision. It is about a ``layer`` or about a ``gate``."""
 
     status: Literal["pending", "approved", "denied", "withdrawn"]
-    layer: Layer
+    #: Approved, it grants this to one run or mirror.
+    layer: Layer | None = None
     #: What it is narrowed to: a plan's id, a secret's name, a file or a private host.
     subject: str | None = None
+    #: An ``override`` lets a failed gate through, and an ``approval`` opens a human one.
+    kind: Literal["approval", "override"] | None = None
+    gate: str | None = None
+    #: What the operator saw. None for a path that may be written with any content.
+    basis: str | None = None
+    #: For a review of changed tests: ``HASH PATH`` for each file, and how they differ.
+    hashes: tuple[str, ...] = ()
+    diff: str | None = None
     action: str
     why: str
     task_id: str | None = None
@@ -44,6 +51,8 @@ class Approval(Node):
     @property
     def grants(self) -> str:
         """All that approving it allows, which may be more than the action that was asked about."""
+        if self.gate:
+            return f"the gate {self.gate} of the task {self.task_id}, for the files that it shows"
         holder = f"the run {self.run_id}" if self.run_id else f"the mirror {self.mirror_id}"
         to = holder if self.run_id or self.mirror_id else "any work outside a task or a mirror"
         if self.subject:
@@ -55,6 +64,7 @@ APPROVALS = Lifecycle(
     Approval,
     {
         "approve": (("pending", "denied"), "approved"),
+        "accept": (("pending", "denied", "withdrawn"), "approved"),
         "deny": (("pending", "approved"), "denied"),
         "withdraw": (("pending",), "withdrawn"),
     },
@@ -62,7 +72,7 @@ APPROVALS = Lifecycle(
 
 
 class Waiver(Node):
-    """The operator's ``approval`` of a human gate, or ``override`` of a failed one."""
+    """An approval of a gate, as replies show it. Releases up to 0.2.0 also stored it so."""
 
     task_id: str
     kind: str
@@ -72,6 +82,29 @@ class Waiver(Node):
     reason: str
     actor: str
     at: datetime
+
+    @classmethod
+    def of(cls, approval: Approval) -> "Waiver":
+        return cls(
+            id=approval.id,
+            task_id=approval.task_id or "",
+            kind=approval.kind or "approval",
+            gate=approval.gate or "",
+            basis=approval.basis,
+            reason=approval.reason or "",
+            actor=approval.decided_by or "",
+            at=approval.decided_at or approval.requested_at,
+        )
+
+
+def waivers(graph: View, **where: str) -> list[Waiver]:
+    """The gates that the operator has let through, oldest first."""
+    approved = (a for a in graph.find(Approval, status="approved", **where) if a.gate)
+    return sorted([*graph.find(Waiver, **where), *map(Waiver.of, approved)], key=lambda w: w.at)
+
+
+def record_of(graph: View, waiver: Waiver) -> Node:
+    return graph.get(Approval, waiver.id) or waiver
 
 
 class HasWaiver(Edge, table="HAS_WAIVER"): ...
@@ -86,8 +119,7 @@ class Approved:
 
     @classmethod
     def of(cls, graph: View, task_id: str) -> "Approved":
-        found = graph.targets(Task.handle_of(task_id), HasWaiver, Waiver)
-        return cls(sorted(found, key=lambda waiver: waiver.at))
+        return cls(waivers(graph, task_id=task_id))
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -110,7 +142,7 @@ class Approved:
 
 def is_accepted(graph: View, path: str, hash: str) -> bool:
     """Whether the operator has let this content of the file through, for whichever task."""
-    return bool(graph.find(Waiver, gate=WRITE + path, basis=hash))
+    return bool(waivers(graph, gate=WRITE + path, basis=hash))
 
 
 def waive(
@@ -123,15 +155,24 @@ def waive(
     reason: str,
     actor: str,
 ) -> Waiver:
-    waiver = Waiver(
-        id=new_id("waiver"),
-        task_id=task_id,
+    approval = Approval(
+        id=new_id("approval"),
+        status="approved",
         kind=kind,
         gate=gate,
         basis=basis,
+        action=f"pass the gate {gate}",
+        why="only the operator can open it",
+        task_id=task_id,
+        requested_by=actor,
+        requested_at=draft.now,
+        decided_by=actor,
+        decided_at=draft.now,
         reason=reason,
-        actor=actor,
-        at=draft.now,
     )
-    draft.put(HasWaiver.between(Task.handle_of(task_id), draft.put(waiver)))
-    return waiver
+    return Waiver.of(draft.put(approval))
+
+
+def rested_on(graph: View, receipt: Receipt) -> list[Waiver]:
+    approvals = (a for a in graph.targets(receipt, RestsOn, Approval) if a.status == "approved")
+    return [*graph.targets(receipt, RestsOn, Waiver), *map(Waiver.of, approvals)]

@@ -1,8 +1,7 @@
 """The ``capabilities`` part of the policy: what a project lets its agents do."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
-
-from pydantic import BaseModel, ConfigDict
 
 Layer = Literal["read", "propose_patch", "execute", "network", "credential", "sync_back"]
 Rule = Literal["allow", "ask", "deny"]
@@ -25,9 +24,8 @@ capabilities:
 """
 
 
-class Capabilities(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
+@dataclass(frozen=True)
+class Capabilities:
     read: Rule = "allow"
     propose_patch: Rule = "allow"
     execute: Rule = "allow"

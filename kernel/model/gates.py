@@ -3,11 +3,20 @@
 from datetime import datetime
 
 from ...store.records import Edge, Node
+from ...workspace.tree import File
 
 #: Stands for the hash of a file that is gone.
 DELETED = "deleted"
-#: The gate that says whether the checks pass by the judges that the run began with.
+#: The gate that says whether the work silenced a test or changed what one expects.
 JUDGES = "judges"
+
+
+def version_name(file: File | None) -> str:
+    return f"{file.mode} {file.id}" if file else DELETED
+
+
+def version_named(name: str) -> File | None:
+    return None if name == DELETED else File(*reversed(name.split(" ", 1)))
 
 
 class Gate(Node):
@@ -33,6 +42,10 @@ class Gate(Node):
     basis: str
     #: ``HASH PATH`` for the files among that.
     hashes: tuple[str, ...] = ()
+    #: How many tests a check's runner reported. None if the check counts by its exit status alone.
+    tests_ran: int | None = None
+    #: ``KIND SUBJECT`` for each of the verifier's findings. A subject is a test, path or command.
+    findings: tuple[str, ...] = ()
     at: datetime
 
 
@@ -78,6 +91,26 @@ class ForbiddenChange(Node):
     #: The content is not the one that was committed, so a checkout that has it got it from here.
     novel: bool = False
     why: str
+    at: datetime
+
+
+class UnacceptedChange(Node):
+    """A file that a run changed, without that being verified or accepted. It moves no base."""
+
+    task_id: str
+    #: The review that waits for the operator. None if nothing has judged the change yet.
+    approval_id: str | None = None
+    checkout: str
+    path: str
+    #: ``MODE ID`` or deleted, and the blob of the old content if git does not have it.
+    before: str
+    after: str
+    content: str | None = None
+    #: Digests of lines that came and went. They show the change in a file that was edited again.
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    #: The commands that can show whether the change does the tests any harm.
+    commands: tuple[str, ...] = ()
     at: datetime
 
 

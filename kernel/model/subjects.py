@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import get_args
 
 from ...ontology.entities import find_entity
-from ...ontology.names import Names
+from ...ontology.names import known_names
 from ...ontology.records import Claim, ClaimKind, Entity
 from ...ontology.rules.binding import binding_rules, for_paths
-from ...ontology.rules.book import Rules
+from ...ontology.rules.book import rulebook
 from ...ontology.rules.rule import Rule
+from ...ontology.timeline import holding
 from ...operations import SHARED, Context
 from ...recall.question import named_entities
 from ...store.view import View
@@ -21,8 +21,8 @@ from .tasks import Task
 
 _MOST_CHARACTERS = 1000
 _TOLD = (
-    "MATCH (:Run {id: $id})-[:RELIED_ON]->(n:Claim) WHERE n.status = 'current' "
-    "AND (n.`check` IS NOT NULL OR size(n.paths) > 0)"
+    "MATCH (:Run {id: $id})-[:RELIED_ON]->(n:Claim) "
+    "WHERE n.`check` IS NOT NULL OR size(n.paths) > 0"
 )
 
 
@@ -41,15 +41,11 @@ def entities_of(graph: View, task: Task, scopes: Iterable[str]) -> list[Entity]:
 
 
 def current_claims(graph: View, entities: Iterable[Entity], *kinds: ClaimKind) -> list[Claim]:
-    match = (
-        "MATCH (:Entity {id: $id})-[:HAS_ASPECT]->(:Aspect)-[:HAS_CLAIM]->(n:Claim) "
-        "WHERE n.status = 'current' AND n.kind IN $kinds"
-    )
-    kinds = kinds or get_args(ClaimKind)
+    match = "MATCH (:Entity {id: $id})-[:HAS_ASPECT]->(:Aspect)-[:HAS_CLAIM]->(n:Claim)"
     order = "ORDER BY n.slot, n.version"
-    return [
-        claim for e in entities for claim in graph.select(Claim, match, order, id=e.id, kinds=kinds)
-    ]
+    # The status is not asked in the query, because it may differ in the caller's checkout.
+    held = holding(claim for e in entities for claim in graph.select(Claim, match, order, id=e.id))
+    return [claim for claim in held if not kinds or claim.kind in kinds]
 
 
 def task_rules(
@@ -68,12 +64,14 @@ def task_rules(
     """
     run = graph.get(Run, task.run_id) if task.run_id else None
     scopes = [agent or (run.agent if run else task.about_scope), task.about_scope, SHARED]
-    named = named_entities(task_words(task), ctx.service(Names).matcher, scopes)
+    named = named_entities(task_words(task), known_names(ctx), scopes)
     subjects = [*entities_of(graph, task, scopes), *named]
     rules = binding_rules(ctx, subjects, paths, scopes, enforced_only=enforced_only)
     # A run cannot free itself of a rule by taking away the link or the pin that brought it.
-    told = graph.select(Claim, _TOLD, id=run.id) if run and run.live else []
-    known, book = {rule.id for rule in rules}, ctx.service(Rules).book
+    # Nor can it do so by resetting the branch to a commit that never had the rule.
+    packed = graph.select(Claim, _TOLD, id=run.id) if run and run.live else []
+    told = [claim for claim in packed if claim.status == "current" or claim.is_absent]
+    known, book = {rule.id for rule in rules}, rulebook(ctx)
     return rules + [book.rule(claim) for claim in told if claim.id not in known]
 
 

@@ -29,7 +29,7 @@ class Task(Node):
     #: Files, folders or patterns with ``*``, from the project's root.
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
-    #: Outputs that an agent added once work had begun. They excuse no change to a judge.
+    #: Only release 0.2.0 wrote these. They are the outputs that were added once work had begun.
     late_outputs: tuple[str, ...] = ()
     #: Commands that must pass.
     checks: tuple[str, ...] = ()
@@ -62,10 +62,6 @@ class Task(Node):
     ended_at: datetime | None = None
     #: When finished work leaves recall; cleared once it has.
     fades_at: datetime | None = None
-
-    @property
-    def asked_outputs(self) -> list[str]:
-        return [output for output in self.outputs if output not in self.late_outputs]
 
 
 class Step(Node):

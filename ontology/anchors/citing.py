@@ -3,10 +3,11 @@
 from difflib import get_close_matches
 from typing import Annotated, NamedTuple
 
+from ...codegraph.code import Place
 from ...operations import Context, Opt
-from ...operations.paths import callers_path, spellings
+from ...operations.paths import callers_path
 from ...protocol.errors import KernelError
-from ...workspace.code import Place
+from ...workspace.patterns import spellings
 from ..fields import Label
 from .judging import Judge
 from .naming import ends_in

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
+from ...codegraph.past import Removals
 from ...operations import Arg, Context, Operation, Opt, Reply, Write
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id, now
 from ...store.view import View, not_found
-from ...workspace.past import Removals
-from ..following import file_rules
 from ..records import Claim, Memory
+from ..rules.binding import file_rules
 from ..scopes import require_own, visible
 from .citing import Cites
 from .judging import UNCOMMITTED

@@ -1,19 +1,24 @@
 """Whether an anchor holds in one tree, and if not, which commit or edit is the cause."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from ...workspace import past
-from ...workspace.code import Code, last_part
-from ...workspace.symbols import WHOLE_FILE
+from ...codegraph import past
+from ...codegraph.code import Code, last_part
+from ...codegraph.symbols import WHOLE_FILE
+from ...codegraph.symbols.fingerprints import of_tokens_alone, tokens_of
 from ...workspace.tree import Tree
 from .naming import Paths
 
 # Bounds on the files that are read to follow one anchor.
 _MOST_CANDIDATES, _MOST_RENAMES, _MOST_VERSIONS, _MOST_COMMITS = 40, 8, 25, 2000
+
+_SHARED = ".kk/knowledge"
+_ADDED = re.compile(r"^\+.*\b([0-9a-f]{20})\b", re.MULTILINE)
 
 UNCOMMITTED = "an edit that is not committed"
 
@@ -59,7 +64,7 @@ class Judge:
         self, code: Code, tree: Tree, before: "Judge | None" = None, cause: str | None = None
     ) -> None:
         self._known_cause = cause
-        self.code, self.tree, self.paths = code, tree, Paths(tree)
+        self.code, self.tree, self.paths = code.at(tree), tree, Paths(tree)
         self._git = code.checkout.git if tree.head else None
         self._verdicts: dict[Anchored, Verdict] = {}
         self._reasons: dict[Anchored, Stale] = {}
@@ -69,6 +74,7 @@ class Judge:
         self._steps: dict[tuple[str, str | None], list[past.Step]] = (
             before._steps if before and same_head else {}
         )
+        self._completed: dict[Anchored, str] = before._completed if before and same_head else {}
         self._renames: dict[past.Step, str | None] = before._renames if before else {}
 
     def verdict(self, anchor: Anchored) -> Verdict:
@@ -107,7 +113,44 @@ class Judge:
         if blob is None or blob == anchor.blob or anchor.fingerprint is None:
             return blob is not None
         prints = self.code.fingerprints(path, blob)
-        return prints.get(anchor.symbol or WHOLE_FILE) == anchor.fingerprint
+        return prints.get(anchor.symbol or WHOLE_FILE) == self._fingerprint(
+            anchor, anchor.fingerprint
+        )
+
+    def _fingerprint(self, anchor: Anchored, stored: str) -> str:
+        """The anchor's. One that release 0.2.0 stored is taken anew, from the file as it then was.
+
+        If that is lost, the anchor holds only while nothing but its tokens bears on the meaning.
+        """
+        if stored != tokens_of(stored):
+            return stored
+        if anchor not in self._completed:
+            name = anchor.symbol or WHOLE_FILE
+            then = anchor.blob and self.code.fingerprints(anchor.path, anchor.blob).get(name)
+            near = (
+                self.code.fingerprints(anchor.path, b).get(name, "") for b in self._near(anchor)
+            )
+            same = (each for each in near if tokens_of(each) == stored)
+            self._completed[anchor] = then or next(same, of_tokens_alone(stored))
+        return self._completed[anchor]
+
+    def _near(self, anchor: Anchored) -> Iterator[str]:
+        """The committed versions of its file from just before and just after it was taken."""
+        if not self._git:
+            return
+        # A shared anchor names no commit, but some commit added it to the shared knowledge.
+        commit = anchor.head or self._sharing_commits.get(anchor.fingerprint or "", self.tree.head)
+        yield from filter(None, self._git.objects(f"{commit}:./{anchor.path}"))
+        later = self._history(anchor.path, commit) if self._has(commit) else []
+        yield from (step.after for step in later[-1:] if step.after)
+
+    @cached_property
+    def _sharing_commits(self) -> dict[str, str]:
+        """For each fingerprint of release 0.2.0 in .kk/knowledge/, the first commit that had it."""
+        options = ("-p", "-U0", "--no-ext-diff", "--no-textconv", "--format=%x01%H", "--", _SHARED)
+        log = self._git.run("log", *options, check=False) if self._git else b""
+        commits = (entry.partition("\n") for entry in log.decode(errors="replace").split("\x01"))
+        return {each: commit for commit, _, diff in commits for each in _ADDED.findall(diff)}
 
     def copy_of(self, blob: str | None) -> str | None:
         """The one file that has this content."""
@@ -130,7 +173,7 @@ class Judge:
         )
 
     def _seek_symbol(self, anchor: Anchored, symbol: str) -> Verdict:
-        places = self.code.definitions(self.tree, [last_part(symbol)])[last_part(symbol)]
+        places = self.code.definitions([last_part(symbol)])[last_part(symbol)]
         namesakes = list(dict.fromkeys(p.path for p in places if p.symbol.name == symbol))
         renamed = self._renamed(anchor)[-1:]
         for path in (*namesakes, *renamed, *self._like(anchor.path)):

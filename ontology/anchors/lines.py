@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ...codegraph.code import last_part
+from ...codegraph.file_kinds import is_prose, is_test, own_paths
 from ...protocol.errors import KernelError
 from ...protocol.text import decode
-from ...workspace.code import last_part
-from ...workspace.sources import is_prose, is_test, own_paths
 from ..rules.formats import is_instruction_file
 from .judging import Judge, Stale
 from .naming import Mention, mentions

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...workspace.code import Place, last_part
-from ...workspace.sources import is_test
+from ...codegraph.code import Place, last_part
+from ...codegraph.file_kinds import is_test
 from ...workspace.tree import Tree
 
 _URL = re.compile(r"\b[a-z]+://\S+")

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ...workspace import past
-from ...workspace.code import Place, last_part
-from ...workspace.sources import is_test
-from ...workspace.symbols import language_of
+from ...codegraph import past
+from ...codegraph.code import Place, last_part
+from ...codegraph.file_kinds import is_test
+from ...codegraph.symbols import language_of
 from ...workspace.tree import Edits
 from .judging import Judge, Stale
 from .naming import Mention, ends_in
@@ -51,7 +51,7 @@ class Removed:
         """Those that a file once defined, and whose name no source file has any more."""
         code, history = self._judge.code, self._history
         names = {last_part(mention.symbol or "") for mention in named}
-        absent = code.absent(self._judge.tree, names if history else names & self._dropped.keys())
+        absent = code.absent(names if history else names & self._dropped.keys())
         steps = history.words(absent) if history else {}
         found: dict[Mention, Stale] = {}
         for mention in named:
@@ -77,7 +77,7 @@ class Removed:
         folders = {str(above) for path in self._deleted for above in PurePosixPath(path).parents}
         left = self._judge.tree.files
         emptied = (f for f in folders - {"."} if not any(p.startswith(f"{f}/") for p in left))
-        absent = self._judge.code.absent(self._judge.tree, list(self._dropped))
+        absent = self._judge.code.absent(list(self._dropped))
         return {*absent, *(path.rpartition("/")[2] for path in (*self._deleted, *emptied))}
 
     @cached_property

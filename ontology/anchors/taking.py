@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from ...codegraph.code import last_part
+from ...codegraph.symbols import WHOLE_FILE
 from ...operations import Context
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
-from ...workspace.code import last_part
-from ...workspace.symbols import WHOLE_FILE
 from ..records import Claim, Memory, Supersedes, stated_by
 from .citing import Target, cited
 from .judging import Judge
 from .naming import Mention, mentions, symbol_meant
-from .records import Anchor, AnchoredTo, Holder, anchor_id
+from .records import Anchor, AnchoredTo, Holder, Replaces, anchor_id
 from .staleness import Anchors
 
 #: A text that names more than this is a log or a listing, and not about any one of them.
@@ -66,8 +66,9 @@ class _Anchorer:
 
 
 def _inherited(service: Anchors, draft: Draft, holder: Holder) -> list[Anchor]:
-    """A claim's new version rests on what the version before it cited."""
-    before = draft.edges(Supersedes, holder) if isinstance(holder, Claim) and service.of else []
+    """A claim's new version, or a memory that replaces another, rests on what that one cited."""
+    follows = Supersedes if isinstance(holder, Claim) else Replaces
+    before = draft.edges(follows, holder) if service.of else []
     return [a for edge in before for a in service.of.get(edge.target.id, ()) if a.cited]
 
 
@@ -88,7 +89,7 @@ def _named(judge: Judge, texts: Sequence[Sequence[Mention]]) -> list[list[Target
     """For each text, what its mentions stand for."""
     path_of = {m: m.path and judge.paths.meant(m.path) for text in texts for m in text}
     names = {last_part(m.symbol) for m, path in path_of.items() if m.symbol and not path}
-    defined = judge.code.definitions(judge.tree, names)
+    defined = judge.code.definitions(names)
     found: list[list[Target]] = []
     for text in texts:
         files = [path for mention in text if (path := path_of[mention])]

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from ...operations import Context, Opt, Reply, Write
+from ...operations import Context, Opt, Reply, Write, registry
 from ...operations.secrets import screened
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import Node, derive_id
 from ..claims import support
-from ..diffs import Change, diff
+from ..diffs import RowChange, diff
 from ..records import Claim, Link, Proposal
 
 DryRun = Annotated[bool, Opt("Show what would change, and change nothing.")]
@@ -24,7 +24,7 @@ class Edited(Reply):
     #: A claim's version.
     version: int | None = None
     status: Literal["applied", "unchanged", "dry_run", "proposed"]
-    changes: list[Change]
+    changes: list[RowChange]
     notices: list[str]
 
 
@@ -71,9 +71,10 @@ def parse_edit(ctx: Context, op: Any, arguments: dict[str, Any]) -> Edit:
     """``op`` is an edit's command, with or without ``ontology`` and in any separators."""
     words = str(op).replace(".", " ").replace("_", " ").lower().split()
     name = " ".join(words if words[:1] == ["ontology"] else ["ontology", *words])
-    edits = {kind.op: kind for kind in ctx.host.wiring.operations if issubclass(kind, Edit)}
-    if kind := edits.get(name) or edits.get(" ".join(words)):
+    kind = registry.operation(name) or registry.operation(" ".join(words))
+    if kind and issubclass(kind, Edit):
         return kind.parse(arguments, ctx)
+    edits = (name for name, kind in registry.operations().items() if issubclass(kind, Edit))
     known = [name.removeprefix("ontology ") for name in edits]
     raise KernelError(
         "unknown_edit",
@@ -84,7 +85,7 @@ def parse_edit(ctx: Context, op: Any, arguments: dict[str, Any]) -> Edit:
 
 def file_proposal(
     ctx: Context, draft: Draft, edit: Edit, *, quote: str | None = None, again: bool = False
-) -> tuple[Proposal, list[Change]]:
+) -> tuple[Proposal, list[RowChange]]:
     """File an edit, which is tried on what is committed, and return it with its diff.
 
     The same edit is filed once: its earlier proposal is returned, whatever became of it. With
@@ -119,7 +120,7 @@ def file_proposal(
     return proposal, changes
 
 
-def basis(changes: list[Change]) -> tuple[str, ...]:
+def basis(changes: list[RowChange]) -> tuple[str, ...]:
     """A fingerprint of each thing that the changes replace, as ``id:hash``."""
     replaced = (change for change in changes if change.action != "create")
     return tuple(sorted(f"{c.id}:{_hash(c.model_dump_json(include={'before'}))}" for c in replaced))

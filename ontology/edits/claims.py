@@ -4,6 +4,7 @@ from typing import Annotated
 
 from ...operations import Arg, Context, Opt, Text
 from ...operations.fields import needs_local_files
+from ...operations.paths import project_patterns
 from ...store.draft import Draft
 from ...store.records import Node
 from ..anchors.citing import Cites
@@ -20,7 +21,6 @@ from ..claims import (
 from ..entities import ensure_entity, require_active
 from ..fields import AsText, EntityArg, Evidence, KeepSecrets, Share, SlotArg, Time
 from ..records import Claim, ClaimKind, Entity, Link
-from ..rules.formats import without_braces
 from ..scopes import writable
 from ..slots import Slot
 from .base import Edit
@@ -66,7 +66,7 @@ class _Stating(CitingEdit):
             valid_from=self.valid_from,
             confidence=self.confidence,
             evidence=self.evidence,
-            paths=self.paths and without_braces(self.paths),
+            paths=self.paths and project_patterns(ctx, self.paths),
             check=self.check,
             keep_secrets=self.keep_secrets,
         )

@@ -7,11 +7,11 @@ from pydantic import model_validator
 
 from ...operations import Arg, Context, LocalPath, Opt, Reply, Write
 from ...protocol.errors import KernelError
+from ...protocol.problems import Problem
 from ...protocol.text import clean
 from ...store.draft import Draft
-from ..diffs import Change, diff
-from ..readers.jsonlines import parse_json_lines, read_json_lines
-from ..readers.problems import Problem
+from ...workspace.jsonlines import parse_json_lines, read_json_lines
+from ..diffs import RowChange, diff
 from .base import DryRun, Edit, file_proposal, parse_edit, trying
 
 MAX_SHOWN_CHANGES = 1000
@@ -24,7 +24,7 @@ class Applied(Reply):
     #: How many changes there are of each kind, such as "create Claim".
     counts: dict[str, int]
     #: The first thousand.
-    changes: list[Change]
+    changes: list[RowChange]
     notices: list[str]
 
 
@@ -54,7 +54,7 @@ class Apply(Write[Applied]):
 
     def write(self, ctx: Context, draft: Draft) -> Applied:
         ids: list[str] = []
-        changes: list[Change] = []
+        changes: list[RowChange] = []
         payloads = self._payloads()
         for done, (line, payload) in enumerate(payloads):
             try:

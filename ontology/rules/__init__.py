@@ -1,5 +1,5 @@
 """Rules: those of a checkout's instruction files, those set by hand, and which of them bind.
 
-Only ``book``, ``binding`` and ``commands`` import the store or Pydantic, so that a command can
-read and apply a checkout's rules without a daemon.
+Only ``book`` and ``binding`` import the store or Pydantic, so that a command can read and apply a
+checkout's rules without a daemon.
 """

@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from ...operations import Host, Service
+from ...operations import Context, Host
 from ...store.changes import ChangeSet
-from ...store.followers import Follower
-from ...store.journal import Commit, Position
 from ...store.view import View
+from ..indexes import Index
 from ..project_name import keep_name
 from ..records import Claim, Entity, Link, Source, StatedIn
 from ..timeline import holding
-from .reach import NOT_DEPENDENCIES, is_dependency
+from .binder import NOT_DEPENDENCIES, is_dependency
 from .rule import Rule
 
 _DEPENDENCIES = (
@@ -73,6 +72,16 @@ class Rulebook:
                 book._dependencies.setdefault(source, {})[id] = known
         return book
 
+    def copy(self) -> "Rulebook":
+        return Rulebook(
+            {**self.pinned},
+            {id: {**versions} for id, versions in list(self._claims.items())},
+            {*self._lineages},
+            {id: {**links} for id, links in list(self._dependencies.items())},
+            {**self._stated},
+            {**self._sources},
+        )
+
     def constraints(
         self, entity_id: str | None, as_of: datetime | None = None, known_at: datetime | None = None
     ) -> list[Claim]:
@@ -85,7 +94,7 @@ class Rulebook:
     def dependencies(self, entity_id: str) -> list[Dependency]:
         return list(self._dependencies.get(entity_id, {}).values())
 
-    def rule(self, claim: Claim, via: str | None = None) -> Rule:
+    def rule(self, claim: Claim) -> Rule:
         source_id, line = self._stated.get(claim.id, ("", None))
         return Rule(
             claim.id,
@@ -96,7 +105,6 @@ class Rulebook:
             protects=claim.paths,
             check=claim.check,
             claim=claim,
-            via=via,
         )
 
     def apply(self, changes: ChangeSet) -> None:
@@ -126,7 +134,8 @@ class Rulebook:
         self._lineages |= {claim.lineage for claim in claims if claim.kind == "constraint"}
         changed: dict[str, dict[str, Claim]] = {}
         for claim in claims:
-            if claim.lineage in self._lineages:
+            # A version that is set aside leaves its lineage.
+            if claim.lineage in self._lineages or claim.id in self._claims.get(claim.entity_id, ()):
                 changed.setdefault(claim.entity_id, {})[claim.id] = claim
         # At once, so that no reader sees a version ended and its successor not yet there.
         for id, versions in changed.items():
@@ -139,22 +148,16 @@ class Rulebook:
         self._sources |= {source.id: source.uri for source in sources}
 
 
-class Rules(Service, Follower):
+class Rules(Index[Rulebook]):
     """Keeps the rulebook in step with the journal."""
 
-    eager = True
+    eager, kind = True, Rulebook
 
     def __init__(self, host: Host) -> None:
-        super().__init__(host)
-        self.book = Rulebook()
         keep_name(host)
-        host.store.follow(self)
+        super().__init__(host)
 
-    def position(self) -> Position | None:
-        return None
 
-    def apply(self, commit: Commit) -> None:
-        self.book.apply(commit.changes)
-
-    def rebuild(self, graph: View, position: Position) -> None:
-        self.book = Rulebook.of(graph)
+def rulebook(ctx: Context) -> Rulebook:
+    """The constraints and dependencies that the caller's checkout knows."""
+    return ctx.service(Rules).seen_by(ctx)

@@ -4,17 +4,19 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ...protocol.errors import KernelError
+from ...protocol.problems import Problem
+from ...protocol.project import Clone
+from ...protocol.redaction import redact
 from ...protocol.text import decode
 from ...workspace.checkout import Checkout
+from ...workspace.limits import MIB
 from ...workspace.patterns import matches
 from ...workspace.tree import LINK, Files, Tree
-from ..readers.limits import MIB
-from ..readers.problems import Problem
-from .formats import is_personal, may_instruct, recognise, scope_of, split_front_matter
+from .formats import OVERRIDE, is_personal, may_instruct, recognise, scope_of, split_front_matter
 from .rule import Rule
 from .wording import Item, Wording, read_wording
 
@@ -35,6 +37,7 @@ class Parsed:
     """The Markdown is slow to parse, so that waits until its words are needed."""
 
     def __init__(self, text: str) -> None:
+        self.is_empty = not text.strip()
         self.settings, self._body = split_front_matter(text.replace("\xa0", " "))
 
     @cached_property
@@ -68,7 +71,8 @@ class InstructionReader:
             links = checkout.read_links({path: tree.files[path] for path in paths})
             return checkout.read(tree, paths) | links
 
-        return self.of_files(tree.files, read)
+        found = self.of_files(tree.files, read)
+        return replace(found, problems=(*found.problems, *_in_other_clones(checkout, tree)))
 
     def of_files(self, files: Files, read: Read, paths: Collection[str] | None = None) -> FileRules:
         """Nothing is read that is not among ``files``, so nothing outside them or ignored.
@@ -94,15 +98,27 @@ class _Reading:
         new = {path for path in named.values() if self._files[path].id not in self._parsed}
         self._content |= self._read(new) if new else {}
         for name, path in named.items():
+            if self._is_overridden(name, named):
+                continue
             if (found := recognise(name)) and (parsed := self._parse(path)):
                 try:
-                    scope = scope_of(found, parsed.settings)
+                    scope = scope_of(found, parsed.settings, self._exists)
                 except KernelError as error:
                     self._problems.append(Problem.of(error, path, 1))
                     scope = None
                 self._apply(path, scope, _IMPORT_DEPTH if found.format.imports else 0)
         problems = tuple(dict.fromkeys(self._problems))
         return FileRules(tuple(self._rules(paths)), frozenset(self._scopes), problems)
+
+    def _is_overridden(self, name: str, named: Mapping[str, str]) -> bool:
+        folder, file = posixpath.split(name)
+        override = named.get(posixpath.join(folder, OVERRIDE)) if file == "AGENTS.md" else None
+        return bool(override and (parsed := self._parse(override)) and not parsed.is_empty)
+
+    def _exists(self, path: str) -> bool:
+        if "*" in path:
+            return path in self._files
+        return any(f"{file}/".startswith(f"{path}/") for file in self._files)
 
     def _named(self) -> Iterator[tuple[str, str]]:
         """Each name under which an agent finds an instruction file, with the file behind it."""
@@ -196,6 +212,21 @@ class _Reading:
         self._problems.append(Problem(file, line, f"{kind}_not_followed", message, hint))
 
 
+def _in_other_clones(checkout: Checkout, tree: Tree) -> Iterator[Problem]:
+    """The instruction files of the clones inside the project. Its own worktrees are not meant."""
+    own = Clone.around(checkout.root)
+    for folder in (
+        path for path in tree.ignored if path.endswith("/") and checkout.is_foreign(path)
+    ):
+        clone = Clone.around(checkout.root / folder)
+        names = ("AGENTS.md", OVERRIDE, "CLAUDE.md", "GEMINI.md")
+        for name in names if clone and own and clone.common != own.common else ():
+            if (checkout.root / folder / name).exists():
+                message = f"It is left out, because {folder} is another repository."
+                hint = f"Add {folder} as a submodule, or run `kk init` in it."
+                yield Problem(folder + name, None, "nested_repository", message, hint)
+
+
 def _may_hold_rules(folder: str) -> bool:
     inside = ("a.md", "rules/a.md", "a.instructions.md", "instructions/a.instructions.md")
     return any(recognise(f"{folder}/{name}") for name in inside)
@@ -227,4 +258,4 @@ def _rule(path: str, item: Item, scope: Scope) -> Rule:
     """Its id lasts for as long as the file says these words for these paths, on whatever line."""
     content = "\0".join([path, item.text, *(scope or ())]).encode(errors="replace")
     id = f"rule_{hashlib.blake2b(content, digest_size=8).hexdigest()}"
-    return Rule(id, item.text, path, item.line, scope or (), on_request=scope is None)
+    return Rule(id, redact(item.text)[0], path, item.line, scope or (), on_request=scope is None)

@@ -1,16 +1,16 @@
 """Which files instruct a coding agent, and which paths each applies to, as its maker says."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import bracex
-
 from ...protocol.errors import KernelError
-from ...workspace.patterns import is_pattern
+from ...workspace.patterns import literal, read_pattern
 
-_MOST_GLOBS = 1000
+#: Codex reads this file in place of the ``AGENTS.md`` beside it, unless it is empty.
+OVERRIDE = "AGENTS.override.md"
+
 _FRONT_MATTER = re.compile(r"\A\s*---+[ \t]*\n(.*?)^[ \t]*---+[ \t]*$", re.DOTALL | re.MULTILINE)
 # Cursor writes `globs: *.ts, api/**`, which is not YAML. So a setting is read as a name and the
 # text up to the next name, and that text as a list in any of its spellings.
@@ -31,6 +31,8 @@ class Format:
     globs: str | None = None
     #: A glob without a slash, such as ``*.ts``, matches in every folder and not only the top one.
     bare_globs_reach_down: bool = False
+    #: So does one such as ``api/**``, because the tool drops the ``/**`` before it matches.
+    folder_globs_reach_down: bool = False
     #: With no globs, the file applies only on request, unless its front matter says always.
     opt_in: bool = False
     #: ``@path`` brings in another file.
@@ -38,13 +40,21 @@ class Format:
 
 
 _FORMATS = (
-    Format(r"\.claude/rules/.+\.md", "paths", imports=True),
+    # Claude Code's manual says that `*.md` means the top folder. The program matches at any depth.
+    Format(
+        r"\.claude/rules/.+\.md",
+        "paths",
+        bare_globs_reach_down=True,
+        folder_globs_reach_down=True,
+        imports=True,
+    ),
     Format(r"\.cursor/rules/.+\.mdc?", "globs", bare_globs_reach_down=True, opt_in=True),
     Format(r"\.windsurf/rules/.+\.md", "globs", bare_globs_reach_down=True),
     Format(r"\.github/instructions/.+\.instructions\.md", "applyto", opt_in=True),
     Format(r"(?:\.clinerules/(?!workflows/|hooks/|skills/)|\.cline/rules/).+\.(?:md|txt)", "paths"),
     Format(r"\.github/copilot-instructions\.md|\.cursorrules|\.windsurfrules|\.clinerules"),
     Format(r"AGENTS\.md|(?:\.claude/)?CLAUDE\.md|(?:\.gemini/)?GEMINI\.md", imports=True),
+    Format(re.escape(OVERRIDE), imports=True),
 )
 
 
@@ -88,10 +98,12 @@ def split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
     return {name.lower(): list(_values(value.strip())) for name, value in pairs}, body
 
 
-def scope_of(found: Found, settings: dict[str, list[str]]) -> tuple[str, ...] | None:
+def scope_of(
+    found: Found, settings: dict[str, list[str]], exists: Callable[[str], bool]
+) -> tuple[str, ...] | None:
     """The patterns of the paths that a file applies to: none for all, and None if on request."""
     format, folder = found
-    whole = (f"/{_literal(folder)}",) if folder else ()
+    whole = (f"/{literal(folder)}",) if folder else ()
     if format.globs is None:
         return whole
     switches = [word.lower() for n in ("alwaysapply", "trigger") for word in settings.get(n, ())]
@@ -100,49 +112,32 @@ def scope_of(found: Found, settings: dict[str, list[str]]) -> tuple[str, ...] | 
     if {"manual", "model_decision"}.intersection(switches):
         return None
     if globs := settings.get(format.globs):
-        patterns = tuple(_pattern(found, each) for each in without_braces(globs))
+        patterns = tuple(each for glob in globs for each in _patterns(found, glob, exists))
         return whole if patterns in (("/**",), ("/**/*",)) else patterns
     return None if format.opt_in or "glob" in switches else whole
 
 
-def without_braces(patterns: Iterable[str]) -> list[str]:
-    """``*.{ts,tsx}`` as two patterns, since those of .gitignore have no braces."""
-    return [each for pattern in patterns for each in _expanded(pattern)]
-
-
 def _values(text: str) -> Iterator[str]:
-    if text.startswith("[") and text.endswith("]"):
+    # `[locale]/[id]` is a path, not a list.
+    if text.startswith("[") and text.endswith("]") and not re.match(r"\[[\w.-]+\]/", text):
         text = text[1:-1]
     values = (value.strip() for value in _VALUE.findall(_LIST_MARKS.sub("", text)))
     return (value for value in values if value not in _NOTHING)
 
 
-def _expanded(glob: str) -> list[str]:
+def _patterns(found: Found, glob: str, exists: Callable[[str], bool]) -> Iterator[str]:
+    """A glob, which starts at its file's folder, as patterns from the root."""
+    format, folder = found
     try:
-        return bracex.expand(glob, keep_escapes=True, limit=_MOST_GLOBS)
-    except bracex.ExpansionLimitException:
-        raise _bad_glob(glob) from None
-
-
-def _pattern(found: Found, glob: str) -> str:
-    """A glob, which starts at its file's folder, as a pattern of .gitignore from the root."""
-    sign, bare = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-    if found.format.bare_globs_reach_down and "/" not in bare.rstrip("/") and bare != "**":
-        bare = f"**/{bare}"
-    # In a nested folder, people write globs from the root as often as from that folder.
-    bare = bare.removeprefix("./").removeprefix("/").removeprefix(found.folder)
-    if not is_pattern(pattern := f"{sign}/{_literal(found.folder)}{bare}"):
-        raise _bad_glob(glob)
-    return pattern
-
-
-def _literal(path: str) -> str:
-    return re.sub(r"([\[\]?*\\])", r"\\\1", path)
-
-
-def _bad_glob(glob: str) -> KernelError:
-    return KernelError(
-        "invalid_glob",
-        f"The glob {glob!r} cannot be used.",
-        hint=f"Mend it. Its braces may stand for {_MOST_GLOBS:,} patterns at most.",
-    )
+        expanded = read_pattern(glob, lambda path: exists(folder + path.removeprefix(folder)))
+    except ValueError as error:
+        hint = "Write it as a line of .gitignore, which may have braces."
+        raise KernelError("invalid_glob", f"The glob {error}.", hint=hint) from None
+    for each in expanded:
+        sign, bare = ("!", each[1:]) if each.startswith("!") else ("", each)
+        name = bare.removesuffix("/**") if format.folder_globs_reach_down else bare
+        if format.bare_globs_reach_down and "/" not in name.rstrip("/") and name != "**":
+            bare = f"**/{bare}"
+        # In a nested folder, people write globs from the root as often as from that folder.
+        bare = bare.removeprefix("./").removeprefix("/")
+        yield f"{sign}/{literal(folder)}{bare.removeprefix(folder).removeprefix(literal(folder))}"

@@ -25,6 +25,8 @@ _UNSAID = re.compile(
 _STRUCK = re.compile(r"(`[^`]*`)|~~(?=\S).+?~~|<(del|s|strike)>.*?</\2>")
 _CHECKBOX = re.compile(r"\[([ xX-]?)\](?:\s+|$)")
 _IMPORT = re.compile(r"`[^`]*`|(?<![^\s(*])@((?:\\ |[^\s`])*[^\s`.,;:!?)*\"'])")
+#: Lines that only import a file, and that are no part of a sentence.
+_IMPORT_LINES = re.compile(r"(?:\A|(?<=[.!?]\n))(?:@\S+\.(?:md|markdown|txt)[ \t]*(?:\n|\Z))+")
 _EMPHASIS = re.compile(r"\A(\*\*|__|\*|_)((?:(?!\1).)+)\1(:?)\Z")
 _SENTENCE_END = re.compile(r"(?<=[a-z`)]{2}[.!?]) (?=[A-Z])")
 _POINTS_ON = re.compile(r"(?i)\b(?:these|following|follows|below)\b")
@@ -92,7 +94,10 @@ class _Reader:
         skipping = False
         for node, following in zip(nodes, [*nodes[1:], None], strict=True):
             if node.type in ("paragraph", "heading"):
-                words = _standing(_words(node))
+                words = _standing(self._without_import_lines(node))
+                if _IMPORT_LINES.fullmatch(_source(node)):
+                    lead_in, skipping = [], False
+                    continue
                 leads = following is not None and _leads(words or _words(node), following)
                 if skipping := not words or (leads and _is_retired(words)):
                     skipping, lead_in = leads or _is_code(following), []
@@ -120,6 +125,11 @@ class _Reader:
         self._note_imports(line, words)
         if re.search(r"\w", _IMPORT.sub(lambda found: "" if found[1] else found[0], words)):
             self.rules.append(Item(line, _joined(above, words)))
+
+    def _without_import_lines(self, node: SyntaxTreeNode) -> str:
+        for lines in _IMPORT_LINES.findall(_source(node)):
+            self._note_imports(_line(node), lines)
+        return " ".join(_IMPORT_LINES.sub("", _source(node)).split())
 
     def _container(self, node: SyntaxTreeNode, above: list[str]) -> None:
         if node.type == "blockquote":
@@ -168,6 +178,10 @@ def _leads(words: str, following: SyntaxTreeNode) -> bool:
         return True
     if following.type == "paragraph":
         return len(words.split()) < 4 and not _is_sentence(words) and "@" not in words
+    if words.rpartition(" ")[2].startswith("@") and not (
+        _FORBIDS.search(words) or _POINTS_ON.search(words)
+    ):
+        return False
     is_nested = following.parent is not None and following.parent.type == "list_item"
     return is_nested or not _is_sentence(words) or bool(_POINTS_ON.search(words))
 
@@ -246,8 +260,12 @@ def _label(words: str) -> str:
     return _EMPHASIS.sub(r"\2\3", _standing(words))
 
 
+def _source(node: SyntaxTreeNode) -> str:
+    return "\n".join(inner.content for inner in node.children)
+
+
 def _words(node: SyntaxTreeNode) -> str:
-    return " ".join(word for inner in node.children for word in inner.content.split())
+    return " ".join(_source(node).split())
 
 
 def _fenced(code: SyntaxTreeNode) -> str:

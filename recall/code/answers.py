@@ -1,11 +1,13 @@
-"""What recall says of a file."""
+"""What recall says of a file and of a symbol."""
 
 import json
 from collections.abc import Sequence
 from datetime import datetime
 
+from ...codegraph.code import Place
 from ...operations import Reply
-from ...protocol.phrasing import clipped
+from ...protocol.redaction import redact
+from ...protocol.text import clipped
 
 # The best files are the first few that have at least this share of the first one's chance.
 _BEST_FILES, _NEAR_THE_BEST = 3, 0.4
@@ -16,6 +18,29 @@ class SymbolHit(Reply):
     #: With what encloses it, as in ``Class.method``.
     name: str
     line: int
+
+
+class Definition(Reply):
+    """A symbol, with enough to read it without reading its whole file."""
+
+    path: str
+    name: str
+    kind: str
+    line: int
+    end_line: int
+    #: Its text up to its body, in one line. It is empty for a variable.
+    signature: str
+
+    @classmethod
+    def of(cls, place: Place) -> "Definition":
+        path, (name, kind, line, end_line, signature) = place
+        shown = redact(signature)[0]
+        return cls(path=path, name=name, kind=kind, line=line, end_line=end_line, signature=shown)
+
+    @property
+    def worded(self) -> str:
+        signature = f" {quoted(self.signature)}" if self.signature else ""
+        return f"{self.path}:{self.line}-{self.end_line} {self.name}{signature}"
 
 
 class CommitHit(Reply):
@@ -57,6 +82,9 @@ class FileHit(Reply):
 
 class FoundFiles(Reply):
     files: list[FileHit] = []
+    symbols: list[Definition] = []
+    #: The lines of the exact answer, if the query is a question that has one.
+    answer: list[str] = []
     notices: list[str] = []
 
 

@@ -1,19 +1,20 @@
-"""The files that a piece of work will probably touch."""
+"""The files and symbols that a piece of work will probably touch."""
 
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from ...codegraph.code import Code
+from ...codegraph.layout import Mask
 from ...ontology.following import follows
 from ...operations import Context
-from .answers import FileHit, FoundFiles
+from .answers import Definition, FoundFiles
 from .index import CodeIndex
 from .lessons import with_lessons
-from .matching import matches
-from .ranking import Ranking, rank
+from .questions import exact_answer
+from .ranking import Ranking, rank_files, with_symbols
 from .reasons import explained
 from .relevance import is_about_code
-from .snapshot import Code, Mask
 
 # A hook holds up a prompt, so it does not wait for a large change to be read.
 _STRICT_PATIENCE_SECONDS = 2.0
@@ -31,7 +32,7 @@ def find_files(
     strict: bool = False,
     without: Collection[str] = (),
 ) -> FoundFiles:
-    """``paths`` are known to be part of the work. With ``strict``, only the likeliest few.
+    """``paths`` are known to be part of the work. With ``strict``, only the likeliest few files.
 
     Call it with no view or draft open.
     """
@@ -41,23 +42,40 @@ def find_files(
     if strict and not index.is_current_within(ctx, _STRICT_PATIENCE_SECONDS):
         return FoundFiles(notices=["The code is still being read, so no files are named yet."])
     query = query.encode(errors="replace").decode()
-    files = index.ask(ctx, lambda code: _ranked(code, query, paths, limit, without))
     if strict:
-        files = [f for f in files[:_STRICT_FILES] if f.score >= _STRICTLY_NEAR * files[0].score]
-    return FoundFiles(files=with_lessons(ctx, files))
+        # Following calls may have to parse many files first, and a hook has no time for that.
+        files = index.ask(
+            ctx, lambda code: ranked(code, query, paths, limit, {*without, "calls"})
+        ).files
+        near = [f for f in files[:_STRICT_FILES] if f.score >= _STRICTLY_NEAR * files[0].score]
+        return FoundFiles(files=with_lessons(ctx, near))
+    if exact := index.ask(ctx, lambda code: exact_answer(ctx, code, query, limit)):
+        return exact
+    found = index.ask(ctx, lambda code: ranked(code, query, paths, limit, without))
+    return FoundFiles(files=with_lessons(ctx, found.files), symbols=found.symbols)
 
 
-def _ranked(
-    code: Code, query: str, paths: Sequence[str], limit: int, without: Collection[str]
-) -> list[FileHit]:
+def ranked(
+    code: Code,
+    query: str,
+    paths: Sequence[str] = (),
+    limit: int = 10,
+    without: Collection[str] = (),
+) -> FoundFiles:
+    """The best files and symbols, or none if the query is not about code. It needs no store."""
     if not code.entries:
-        return []
-    found = matches(code, query)
-    ranking = rank(code, found, query, paths, without)
-    if not (ranking.parts["given"].any() or is_about_code(code, found, query, ranking)):
-        return []
-    order = np.argsort(-ranking.scores.round(6), kind="stable")
-    return explained(code, found, ranking, order[_has_reason(ranking)[order]][:limit].tolist())
+        return FoundFiles()
+    ranking = rank_files(code, query, paths, without)
+    if not (ranking.parts["given"].any() or is_about_code(code, ranking)):
+        return FoundFiles()
+    ranking, symbols = with_symbols(code, ranking, without)
+    order = ranking.order
+    return FoundFiles(
+        files=explained(
+            code, ranking, symbols, order[_has_reason(ranking)[order]][:limit].tolist()
+        ),
+        symbols=[Definition.of(place) for place, _ in symbols.best()[:limit]],
+    )
 
 
 def _has_reason(ranking: Ranking) -> Mask:

@@ -1,47 +1,50 @@
 """A checkout's code and history as rows for Cypher, joined to rules, memories and tasks."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
+from ...codegraph.code import Code
+from ...codegraph.file_kinds import is_test
+from ...codegraph.symbols import Outline, Symbol, language_of
 from ...ontology.anchors.staleness import Anchors
 from ...ontology.following import follows
 from ...ontology.rules.binding import binding_rules
 from ...ontology.rules.rule import Rule
 from ...operations import Context
+from ...operations.extensions import CODE_ROWS
 from ...protocol.redaction import redact
 from ...store.cypher.extra_rows import Extra, Rows
 from ...store.records import Handle, derive_id
 from ...store.view import View
-from ...workspace.sources import is_test
-from ...workspace.symbols import Outline, Symbol, language_of
 from .index import CodeIndex
 from .lessons import changed_by_tasks
-from .snapshot import Code
 
 _FILES_AT_ONCE = 1000
+_SYMBOL_ID = re.compile(r":\d+:")
 
 
+@CODE_ROWS.add
 def code_rows(ctx: Context, tables: Collection[str]) -> Extra | None:
     if not follows(ctx):
         return None
-    code = ctx.service(CodeIndex).ask(ctx, lambda code: code)
+    index = ctx.service(CodeIndex)
+    code = index.ask(ctx, lambda code: code)
 
-    def rows(graph: View) -> Iterator[Rows]:
-        makers = {
-            "File": _files(code),
-            "Symbol": _symbols(code),
-            "Commit": _commits(code),
-            "DEFINES": _defines(code),
-            "IMPORTS": _imports(code),
-            "CHANGED": _changed(code, graph),
-            "BINDS": _binds(ctx, code, graph),
-            "CITES": _cites(ctx, code, graph),
-        }
-        return (each for table, made in makers.items() if table in tables for each in made)
+    def of_checkout() -> Iterator[Rows]:
+        yield from chain(_files(code), _symbols(code), _commits(code), _imports(code))
+        if "CALLS" in tables:
+            index.wait_for_names()
+            yield from _references(code)
 
-    tree = code.tree
-    return Extra(derive_id("code", tree.key, tree.head or "", ctx.scope, *sorted(tables)), rows)
+    def joined(graph: View) -> Iterator[Rows]:
+        return chain(_tasks(code, graph), _binds(ctx, code, graph), _cites(ctx, code, graph))
+
+    return Extra(
+        derive_id("code", code.tree.key, code.tree.head or "", ctx.scope), of_checkout, joined
+    )
 
 
 def _files(code: Code) -> Iterator[Rows]:
@@ -53,36 +56,81 @@ def _files(code: Code) -> Iterator[Rows]:
 
 
 def _symbols(code: Code) -> Iterator[Rows]:
-    rows = ({"id": id, "path": path, **symbol._asdict()} for id, path, symbol in _defined(code))
+    rows = (
+        {**symbol._asdict(), "id": id, "path": path, "signature": _shown(symbol.signature)}
+        for id, path, symbol in _defined(code)
+    )
     yield Rows("Symbol", rows)
+    yield _edges("DEFINES", "File", "Symbol", ((path, id) for id, path, _ in _defined(code)))
+
+
+def _shown(signature: str) -> str | None:
+    """Only a signature with a string in it can hold a secret."""
+    return redact(signature)[0] if any(sign in signature for sign in "\"'`") else signature or None
 
 
 def _commits(code: Code) -> Iterator[Rows]:
     times: list[int] = (code.history.at * 1_000_000).tolist()
-    described = code.described(range(len(times))).items()
-    rows = ({**c._asdict(), "subject": c.subject, "at": times[place]} for place, c in described)
+    layout, described = code.layout, code.described(range(len(times)))
+    rows = ({**c._asdict(), "subject": c.subject, "at": times[at]} for at, c in described.items())
     yield Rows("Commit", rows)
+    changes = set[tuple[int, int]](zip(layout.commit.tolist(), layout.file.tolist(), strict=True))
+    pairs = ((described[commit].id, layout.paths[file]) for commit, file in changes)
+    yield _edges("CHANGED", "Commit", "File", pairs)
 
 
-def _defines(code: Code) -> Iterator[Rows]:
-    yield _edges("DEFINES", "File", "Symbol", ((path, id) for id, path, _ in _defined(code)))
+def _references(code: Code) -> Iterator[Rows]:
+    """Two symbols have one edge of each kind: a certain one if there is any, at its first line."""
+    symbols = defaultdict[tuple[str, str], list[tuple[int, str]]](list)
+    for id, path, symbol in _defined(code):
+        symbols[path, symbol.name].append((symbol.end_line, id))
+    edges = defaultdict[tuple[str, str], dict[tuple[str, str], tuple[int, bool]]](dict)
+    for path, holder, line, kind, certain, target_path, target in code.references.all():
+        if path in code.entries:
+            # Overloads share a name.
+            start = next((id for end, id in symbols.get((path, holder), ()) if end >= line), path)
+            found = edges[kind.upper(), "File" if start == path else "Symbol"]
+            for _, end in symbols.get((target_path, target), ()):
+                found.setdefault((start, end), (line, certain))
+    for (table, start), found in edges.items():
+        rows = ({"_from": a, "_to": b, "line": n, "certain": c} for (a, b), (n, c) in found.items())
+        yield Rows(table, rows, (start, "Symbol"))
+    yield Rows(
+        "REACHES", _reached(pair for found in edges.values() for pair in found), ("File", "Symbol")
+    )
+
+
+def _reached(edges: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]:
+    """For each symbol to which references lead from a test, the nearest file of tests."""
+    onward = defaultdict[str, list[str]](list)
+    for start, end in edges:
+        onward[start].append(end)
+    # Rust keeps tests in a module beside the code.
+    places = ((id, *_SYMBOL_ID.split(id, maxsplit=1), "") for id in sorted(onward))
+    frontier = {
+        id: path for id, path, name, *_ in places if is_test(path) or name.startswith("tests.")
+    }
+    seen, steps = set(frontier), 0
+    while frontier:
+        frontier = {
+            e: test for id, test in frontier.items() for e in onward.get(id, ()) if e not in seen
+        }
+        seen, steps = seen | frontier.keys(), steps + 1
+        yield from ({"_from": test, "_to": id, "steps": steps} for id, test in frontier.items())
 
 
 def _imports(code: Code) -> Iterator[Rows]:
-    resolver = code.layout.resolver
+    resolver = code.resolver
     pairs = (
         (path, other)
         for path, outline in _outlines(code)
         for other in resolver.imported_by(path, outline.imports)
+        if other in code.entries
     )
     yield _edges("IMPORTS", "File", "File", pairs)
 
 
-def _changed(code: Code, graph: View) -> Iterator[Rows]:
-    layout, described = code.layout, code.described(range(len(code.history)))
-    changes = set[tuple[int, int]](zip(layout.commit.tolist(), layout.file.tolist(), strict=True))
-    pairs = ((described[commit].id, layout.paths[file]) for commit, file in changes)
-    yield _edges("CHANGED", "Commit", "File", pairs)
+def _tasks(code: Code, graph: View) -> Iterator[Rows]:
     tasks = [id for (id,) in graph.query("MATCH (t:Task) RETURN t.id")]
     by_task = changed_by_tasks(graph, code, tasks).items()
     yield _edges("CHANGED", "Task", "File", ((t, path) for t, paths in by_task for path in paths))
@@ -104,18 +152,21 @@ def _binds(ctx: Context, code: Code, graph: View) -> Iterator[Rows]:
 def _cites(ctx: Context, code: Code, graph: View) -> Iterator[Rows]:
     """Each anchor leads to the file in which its target is now, and to its symbol there."""
     service = ctx.service(Anchors)
-    judge, pairs = service.judge(ctx), defaultdict[tuple[str, str], set[tuple[str, str]]](set)
+    judge = service.judge(ctx)
+    stale = defaultdict[tuple[str, str], dict[tuple[str, str], bool]](dict)
     for id, anchors in service.of.items():
         table = "Memory" if graph.row(Handle("Memory", id)) else "Claim"
         for anchor in anchors:
-            if (path := judge.verdict(anchor).path) and path in code.entries:
-                pairs[table, "File"].add((id, path))
+            holds, path = judge.verdict(anchor)
+            if path and path in code.entries:
                 symbols = _with_ids(path, code.outlines([path])[path]).items()
-                pairs[table, "Symbol"] |= {
-                    (id, key) for key, s in symbols if s.name == anchor.symbol
-                }
-    for ends, found in pairs.items():
-        yield _edges("CITES", *ends, found)
+                cited = [("Symbol", key) for key, s in symbols if s.name == anchor.symbol]
+                for end, key in (("File", path), *cited):
+                    stale[table, end][id, key] = stale[table, end].get((id, key)) or not holds
+    for ends, found in stale.items():
+        yield Rows(
+            "CITES", [{"_from": a, "_to": b, "stale": s} for (a, b), s in found.items()], ends
+        )
 
 
 def _edges(table: str, start: str, end: str, pairs: Iterable[tuple[str, str]]) -> Rows:

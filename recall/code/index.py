@@ -1,18 +1,18 @@
 """Keeps each checkout's code and history up to date, over one cache."""
 
 import logging
-import shutil
 import sqlite3
+import subprocess
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
 
+from ...codegraph import ahead
+from ...codegraph.code import Code, in_use
+from ...ontology.anchors.staleness import CheckoutCode
 from ...operations import Context, Host, Service
-from .cache import Cache
-from .snapshot import Code
-from .updating import updated
 
 _log = logging.getLogger(__name__)
 
@@ -30,13 +30,14 @@ class CodeIndex(Service):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._folder = host.project.store / "code"
-        self._cache: Cache | None = None
+        # Services close in the reverse order of their start, so the cache outlasts the updates.
+        self._checkouts = host.service(CheckoutCode)
         self._known: dict[Path, Code] = {}
         self._updater = ThreadPoolExecutor(1, "code")
         self._latest: Future[Code] | None = None
         self._progress: tuple[str, int, int | None] | None = None
         self._closing = threading.Event()
+        self._reader: subprocess.Popen[bytes] | None = None
 
     @property
     def busy(self) -> bool:
@@ -64,28 +65,33 @@ class CodeIndex(Service):
             self._updater.submit(self._discard).result()
             return question(self.current(ctx))
 
+    def wait_for_names(self) -> None:
+        """Wait for the process that reads the names of all files ahead, if one is running."""
+        if reader := self._reader:
+            reader.wait()
+
     def close(self) -> None:
         self._closing.set()
         self._updater.shutdown(cancel_futures=True)
-        if self._cache:
-            self._cache.close()
+        self._stop_reader()
 
     def _unchanged(self, ctx: Context) -> Code | None:
-        known = self._known.get(ctx.project.root)
-        return known if known and known.tree is ctx.tree else None
+        code = self._checkouts.of(ctx)
+        return code if code.is_indexed else None
 
     def _start(self, ctx: Context) -> Future[Code]:
-        root, checkout, tree = ctx.project.root, ctx.checkout, ctx.tree
+        root, code = ctx.project.root, self._checkouts.of(ctx)
 
         def update() -> Code:
             self._progress = None
-            self._cache = self._cache or Cache(self._folder)
-            # A new worktree has most of its files in common with any other.
             like = self._known.get(root) or next(reversed(self._known.values()), None)
-            code = updated(self._cache, checkout, tree, like, self._note)
+            code.index(self._note, like)
             others = [(other, each) for other, each in self._known.items() if other != root]
             self._known = dict([*others, (root, code)][-_MOST_CHECKOUTS:])
-            self._cache.prune(lambda: [n for each in self._known.values() for n in each.numbers])
+            code.cache.prune(lambda: in_use(self._known.values()))
+            is_reading = self._reader and self._reader.poll() is None
+            if not (is_reading or (like and like.tree.head == code.tree.head)):
+                self._reader = ahead.start(code, self._checkouts.folder)
             return code
 
         self._latest = started = self._updater.submit(update)
@@ -97,7 +103,12 @@ class CodeIndex(Service):
         self._progress = label, done, total
 
     def _discard(self) -> None:
-        if self._cache:
-            self._cache.close()
-        self._cache, self._known = None, {}
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._stop_reader()
+        self._known = {}
+        self._checkouts.clear()
+
+    def _stop_reader(self) -> None:
+        """What it has read so far stays in the cache."""
+        if reader := self._reader:
+            reader.terminate()
+            reader.wait()

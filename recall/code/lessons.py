@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ...codegraph.code import Code
 from ...operations import Context
 from ...store.view import View
 from .answers import FileHit, LessonHit, best_of
 from .index import CodeIndex
-from .snapshot import Code
 
 _CONSIDERED, _SHOWN = 500, 3
 

@@ -1,17 +1,18 @@
 """A query's terms, and where each occurs in a checkout's files and commits."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
+from ...codegraph.code import Code
+from ...codegraph.layout import Places
+from ...codegraph.postings import POSTING, Occurrences, occurring, rarity
+from ...codegraph.terms import MESSAGE, NAME, PATH, WORD, terms, word_terms
 from ..analysis import meaningful_term
-from ..bm25 import rarity
-from .postings import POSTING, Postings
-from .snapshot import Code, Places, Values
-from .terms import MESSAGE, NAME, PATH, WORD, word_terms
 
 QUERY_CHARACTERS = 3000
 # A word after the first line counts for less, and for less still in a long text.
@@ -23,17 +24,6 @@ _RARE_IN_MESSAGES = 4.0
 Form = Literal["word", "identifier", "pair"]
 
 
-class Occurrences(NamedTuple):
-    """In which file or commit, from which line, and how often. One place's are together."""
-
-    places: Places
-    lines: Places
-    counts: Values
-
-    def totals(self) -> tuple[Places, Values]:
-        return summed(self.places, self.counts)
-
-
 @dataclass(frozen=True)
 class Match:
     term: str
@@ -43,6 +33,8 @@ class Match:
     #: By its place in the query; and that, lowered for a term that many commits use.
     stress: float
     weight: float
+    #: How often the query has it.
+    times: int
     text: Occurrences
     names: Occurrences
     path: Occurrences
@@ -51,6 +43,7 @@ class Match:
 
 def matches(code: Code, query: str) -> list[Match]:
     asked = _asked(query[:QUERY_CHARACTERS])
+    times = Counter(terms(query[:QUERY_CHARACTERS]))
     marks = ("", NAME, PATH, MESSAGE)
     postings = code.cache.postings(mark + term for term in asked for mark in marks)
 
@@ -65,23 +58,21 @@ def matches(code: Code, query: str) -> list[Match]:
             # In a short history no word is common yet.
             rare = rarity(len(messages.places), max(len(code.history), 100)) / _RARE_IN_MESSAGES
             weight = stress * min(1, rare)
-            found.append(Match(term, word, form, stress, weight, text, names, path, messages))
+            found.append(
+                Match(
+                    term,
+                    word,
+                    form,
+                    stress,
+                    weight,
+                    max(times[term], 1),
+                    text,
+                    names,
+                    path,
+                    messages,
+                )
+            )
     return found
-
-
-def occurring(postings: Postings, place_of_number: Places) -> Occurrences:
-    """Those of a term's postings that are of this checkout."""
-    places = place_of_number.take(postings["number"], mode="clip")
-    found = postings[here := places >= 0]
-    return Occurrences(places[here], found["line"].astype(np.int64), found["count"] * 1.0)
-
-
-def summed(keys: Places, values: Values) -> tuple[Places, Values]:
-    """Each run of equal keys as one, with the sum of its values."""
-    if not len(keys):
-        return keys, values
-    starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
-    return keys[starts], np.add.reduceat(values, starts)
 
 
 def _asked(query: str) -> dict[str, tuple[str | None, Form, float]]:

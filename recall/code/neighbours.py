@@ -5,20 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...workspace.sources import is_prose, is_test
-from ...workspace.symbols import Outline, language_of
-from .matching import occurring
+from ...codegraph.code import Code
+from ...codegraph.companions import changed_with, commits_of, counterparts
+from ...codegraph.file_kinds import is_prose, is_test
+from ...codegraph.layout import Values
+from ...codegraph.postings import occurring
+from ...codegraph.symbols import Outline
+from ...codegraph.terms import word_terms
 from .signals import Signals
-from .snapshot import Code, Layout, Places, Values
-from .terms import terms, topic, word_terms
 
-# A larger commit is a sweep, such as reformatting, and ties no file to another.
-LARGEST_COMMIT = 30
 # How many of the likeliest files lift their tests and what they import.
 _LEADERS = 8
 # How many of them lift the files that use their names, and by how many names each.
 _NAMED_LEADERS, _MOST_NAMES = 4, 60
-_EVERYWHERE = frozenset({"test", "spec", "src", "index", "mod", "init"})
 # "Nearly always": in this share of a file's latest commits, of which there must be enough.
 _NEARLY_ALWAYS, _FEWEST_COMMITS, _LATEST_COMMITS = 0.8, 4, 20
 
@@ -35,12 +34,6 @@ class Companion(NamedTuple):
 def from_neighbours(code: Code, chances: Values) -> Signals:
     """Each file passes a part of its chance of being touched to those that go with it."""
     layout = code.layout
-    worth = (0.2 + layout.faded(800)) * (layout.size <= LARGEST_COMMIT)
-    # The first commit holds whatever there was.
-    worth[layout.commit == len(code.history) - 1] = 0
-    own = (chances / (layout.per_file(worth) + 1))[layout.file]
-    others = np.bincount(layout.commit, own, len(code.history))[layout.commit] - own
-    together = layout.per_file(others * worth / np.sqrt(np.maximum(layout.size - 1, 1)))
     paired, imported = np.zeros((2, len(chances)))
     leaders: list[int] = np.argsort(-chances, kind="stable")[:_LEADERS].tolist()
     outlines = code.outlines(layout.paths[leader] for leader in leaders)
@@ -48,41 +41,20 @@ def from_neighbours(code: Code, chances: Values) -> Signals:
         path = layout.paths[leader]
         if twins := counterparts(layout, leader):
             paired[twins] += chances[leader] / len(twins)
-        if files := layout.resolver.imported_by(path, outlines[path].imports):
+        # A generated or vendored file may be imported too, but is not ranked.
+        if files := layout.place.keys() & code.resolver.imported_by(path, outlines[path].imports):
             imported[[layout.place[file] for file in files]] += chances[leader] / len(files) ** 0.5
     using = np.zeros(len(chances))
     for leader in leaders[:_NAMED_LEADERS]:
         using += chances[leader] * _users(code, leader, outlines[layout.paths[leader]])
     using = np.log1p(30 * using)
     return {
-        "together": np.log1p(300 * np.maximum(together, 0)),
+        "together": np.log1p(300 * changed_with(layout, chances)),
         "counterpart": np.minimum(paired, 0.5),
         "imported": np.log1p(100 * imported),
         "uses": using,
         "describes": using * layout.where(is_prose),
     }
-
-
-def counterparts(layout: Layout, file: int) -> list[int]:
-    """A source file's tests, or a test's source files: those named for it, with the likest path."""
-    path, tests, is_code = layout.paths[file], layout.where(is_test), layout.where(language_of)
-    if not (is_code[file] and (name := topic(path))):
-        return []
-    words, likeness = _path_words(path), dict[int, float]()
-    alike = np.array(layout.by_topic[name[-1]])
-    others: list[int] = alike[(tests[alike] != tests[file]) & is_code[alike]].tolist()
-    for other in others:
-        other_name = topic(layout.paths[other])
-        test, source = (name, other_name) if tests[file] else (other_name, name)
-        if test[-len(source) :] == source:
-            theirs = _path_words(layout.paths[other])
-            likeness[other] = len(words & theirs) / max(len(words | theirs), 1)
-    return [other for other, value in likeness.items() if value >= 0.9 * max(likeness.values())]
-
-
-def commits_of(layout: Layout, file: int) -> Places:
-    """Those that changed the file and were no sweep, newest first."""
-    return layout.commit[(layout.file == file) & (layout.size <= LARGEST_COMMIT)]
 
 
 def left_behind(code: Code, changed: Collection[str]) -> list[Companion]:
@@ -115,7 +87,3 @@ def _users(code: Code, file: int, outline: Outline) -> Values:
         uses[files] += counts / (counts + damping[files]) / max(len(files) - 1, 1) ** 0.5
     uses[file] = 0
     return uses / (uses.max() + 0.3)
-
-
-def _path_words(path: str) -> set[str]:
-    return set(terms(path.rpartition(".")[0])) - _EVERYWHERE

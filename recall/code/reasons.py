@@ -1,25 +1,26 @@
 """Why a file is named: its best symbols, a similar commit, and the files that it goes with."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from posixpath import basename
 
 import numpy as np
 
-from ...workspace.sources import is_test
-from ...workspace.symbols import Outline, Symbol
-from ..bm25 import rarity
+from ...codegraph.code import Code
+from ...codegraph.companions import commits_of, counterparts
+from ...codegraph.file_kinds import is_test
+from ...codegraph.postings import rarity
+from ...codegraph.symbols import Outline
 from .answers import CommitHit, FileHit, SymbolHit
 from .matching import Match
-from .neighbours import commits_of, counterparts
-from .ranking import Ranking, chances
-from .snapshot import Code
+from .ranking import Ranking
+from .signals import chances
+from .symbols import RankedSymbols, rank_symbols
 
 _SYMBOLS, _WORDS, _LEADERS = 3, 4, 3
 _SUBJECT_CHARACTERS = 120
-# A word in a symbol's name counts as much as this many in its body.
-_NAME_WEIGHT = 2.0
+# A file shows only the symbols that score within this of its best.
+_NEAR_BEST_SYMBOL = 1.5
 # A commit is like the query if it scores this share of a message with the query's rarest words.
 _LIKE, _TELLING_WORDS = 0.35, 6
 # And only if it comes this near to the likest commit of any file in the reply.
@@ -29,8 +30,11 @@ _OFTEN, _OFTEN_SHARE = 3, 0.3
 
 
 def explained(
-    code: Code, found: Sequence[Match], ranking: Ranking, best: Sequence[int]
+    code: Code, ranking: Ranking, symbols: RankedSymbols, best: Sequence[int]
 ) -> list[FileHit]:
+    # Tests and the weaker files had no part in ranking the symbols, yet each shows its own best.
+    found, rest = ranking.found, [file for file in best if symbols.candidates.start[file] < 0]
+    others = rank_symbols(code, rest, ranking.clues, found, ranking.scores, without=["calls"])
     paths, scores = code.layout.paths, chances(ranking.scores)
     outlines = code.outlines(paths[file] for file in best)
     worths = [m.weight * rarity(len(m.text.totals()[0]), len(paths)) for m in found]
@@ -40,7 +44,7 @@ def explained(
         FileHit(
             path=paths[file],
             score=round(float(scores[file]), 4),
-            symbols=_best_symbols(outlines[paths[file]], file, rarest),
+            symbols=_best_symbols([symbols, others], file),
             why=[
                 *_own_reasons(ranking, file, [match for _, match in rarest]),
                 *_ties(code, outlines, file, best[: min(rank, _LEADERS)]),
@@ -52,25 +56,13 @@ def explained(
     ]
 
 
-def _best_symbols(
-    outline: Outline, file: int, found: Sequence[tuple[float, Match]]
-) -> list[SymbolHit]:
-    """Those whose name or own lines hold most of the query."""
-    symbols = outline.symbols
-    owner = np.full(max((symbol.end_line for symbol in symbols), default=0) + 2, -1)
-    for index in sorted(range(len(symbols)), key=lambda i: symbols[i].line - symbols[i].end_line):
-        owner[symbols[index].line : symbols[index].end_line + 1] = index
-    scores = defaultdict[Symbol, float](float)
-    for worth, match in found:
-        for where, weight in ((match.text, 1.0), (match.names, _NAME_WEIGHT)):
-            owners: list[int] = owner.take(where.lines[where.places == file], mode="clip").tolist()
-            for index in set(owners) - {-1}:
-                scores[symbols[index]] += weight * worth
-    # A constructor that is named after its class would only repeat it.
-    repeats = {f"{symbol.name}.{symbol.name.rpartition('.')[2]}" for symbol in scores}
-    kept = (symbol for symbol in scores if symbol.name not in repeats)
-    best = sorted(kept, key=lambda symbol: (-scores[symbol], symbol.line))[:_SYMBOLS]
-    return [SymbolHit(name=s.name, line=s.line) for s in best if scores[s] >= scores[best[0]] * 0.6]
+def _best_symbols(ranked: Sequence[RankedSymbols], file: int) -> list[SymbolHit]:
+    best = [each for symbols in ranked for each in symbols.best(file)][:_SYMBOLS]
+    return [
+        SymbolHit(name=place.symbol.name, line=place.symbol.line)
+        for place, score in best
+        if score >= best[0][1] - _NEAR_BEST_SYMBOL
+    ]
 
 
 def _own_reasons(ranking: Ranking, file: int, found: Sequence[Match]) -> Iterator[str]:
@@ -124,7 +116,7 @@ def _ties(
             yield f"{'tests' if is_test(path) else 'tested by'} {name}"
         elif both >= max(_OFTEN, _OFTEN_SHARE * min(len(own), len(theirs))):
             yield f"changed with {name} in {both} commits"
-        elif path in layout.resolver.imported_by(other, outlines[other].imports):
+        elif path in code.resolver.imported_by(other, outlines[other].imports):
             yield f"imported by {name}"
         else:
             continue

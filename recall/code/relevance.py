@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...codegraph.code import Code
+from ...codegraph.layout import Places, Values
 from ..analysis import keywords
 from ..english import SMALL_TALK
 from .matching import Match
 from .ranking import Ranking
-from .snapshot import Code, Places, Values
 
 _LOOKED_AT = 5
 _ENOUGH, _FAMILIARITY_WEIGHT, _UNKNOWN_WEIGHT = 0.66, 0.2, 0.7
@@ -31,17 +32,22 @@ _READS_LIKE_WORK = re.compile(
 )
 
 
-def is_about_code(code: Code, found: Sequence[Match], query: str, ranking: Ranking) -> bool:
+def is_about_code(code: Code, ranking: Ranking) -> bool:
     """It names a file or an identifier, or the repository has enough of its words.
 
     A long text is also judged by its first line alone.
     """
-    if ranking.signals["spelled"].any() or any(map(_is_known_identifier, found)):
+    found, query = ranking.found, ranking.clues.text
+    if (
+        ranking.clues.frames
+        or ranking.signals["spelled"].any()
+        or any(map(_is_known_identifier, found))
+    ):
         return True
     words = [match for match in found if match.form != "pair"]
     if _WANTS_PERSON_OR_TIME.match(query) or {w.term for w in words} <= {*keywords(SMALL_TALK)}:
         return False
-    best = np.argsort(-ranking.scores, kind="stable")[:_LOOKED_AT]
+    best = ranking.order[:_LOOKED_AT]
     subject = [word for word in words if word.stress == 1]
     if _READS_LIKE_WORK.match(query) and _is_mostly_known(subject[1:]):
         return True

@@ -9,12 +9,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...workspace.sources import is_change_log, is_prose, is_test
-from ...workspace.symbols import language_of
-from ..bm25 import K1, B, rarity
-from .matching import QUERY_CHARACTERS, Match, summed
-from .snapshot import Code, History, Layout, Values
-from .terms import FOLDER, TOPIC, WORD, topic
+from ...codegraph.code import Code
+from ...codegraph.file_kinds import is_change_log, is_prose, is_test
+from ...codegraph.layout import History, Layout, Values
+from ...codegraph.postings import K1, B, rarity, summed
+from ...codegraph.symbols import language_of
+from ...codegraph.terms import FOLDER, TOPIC, WORD
+from .clues import files_ending_in
+from .matching import QUERY_CHARACTERS, Match
 
 Signals = dict[str, Values]
 
@@ -39,8 +41,8 @@ def from_words(code: Code, found: Sequence[Match]) -> Signals:
         window, counts = summed(window, match.text.counts)
         windows[window] += match.weight * rarity(len(window), len(windows)) * saturated(counts)
     return {
-        "file": _scaled(whole),
-        "passage": _scaled(np.maximum.reduceat(windows, first_window[:-1])),
+        "file": scaled(whole),
+        "passage": scaled(np.maximum.reduceat(windows, first_window[:-1])),
         "identifiers": np.log1p(identifiers),
         "nearly empty": (words < _FEW_WORDS) * 1.0,
     }
@@ -60,9 +62,9 @@ def from_path(code: Code, found: Sequence[Match], query: str) -> Signals:
         inside = layout.holding(match.term.removesuffix("i")) if len(match.term) > 3 else files
         letters[inside] += match.weight * rarity(len(inside), count)
     return {
-        "path": _scaled(anywhere),
-        "folder": _scaled(folder),
-        "letters": _scaled(letters),
+        "path": scaled(anywhere),
+        "folder": scaled(folder),
+        "letters": scaled(letters),
         "topic": (named / np.maximum(code.table[3], 1)) ** 2,
         "shortened": _shortened(layout, query) / np.maximum(code.table[3], 1),
         "spelled": _spelled_out(layout, query),
@@ -78,7 +80,7 @@ def from_symbols(code: Code, found: Sequence[Match]) -> Signals:
         values = np.repeat(worths, [len(m.names.places) for m in named])
         keys, which = np.unique(keys, return_inverse=True)
         np.maximum.at(best, keys >> 16, np.bincount(which, values))
-    return {"symbol": _scaled(best)}
+    return {"symbol": scaled(best)}
 
 
 def similar_commits(history: History, found: Sequence[Match]) -> Values:
@@ -108,8 +110,8 @@ def from_commits(layout: Layout, found: Sequence[Match], similar: Values) -> Sig
             messages += (
                 match.stress * rarity(len(commits), len(similar)) * counts / (counts + damping)
             )
-    votes = layout.per_file((_scaled(similar, 1e-9) ** 3)[layout.commit] * share * (0.1 + fading))
-    return {"messages": _scaled(messages), "votes": np.log1p(50 * _scaled(votes, 1e-9))}
+    votes = layout.per_file((scaled(similar, 1e-9) ** 3)[layout.commit] * share * (0.1 + fading))
+    return {"messages": scaled(messages), "votes": np.log1p(50 * scaled(votes, 1e-9))}
 
 
 def from_kind(layout: Layout, found: Sequence[Match]) -> Signals:
@@ -119,6 +121,7 @@ def from_kind(layout: Layout, found: Sequence[Match]) -> Signals:
         "prose": layout.where(is_prose) * 1.0,
         "change log": layout.where(is_change_log) * 1.0,
         "at the root": layout.where(_is_at_root) * 1.0,
+        "test": layout.where(is_test) * 1.0,
         "test asked for": layout.where(is_test) * float(asks_for_tests),
     }
 
@@ -135,11 +138,17 @@ def from_activity(layout: Layout) -> Signals:
     return {"recent": recent, "latest": latest, "age": np.log1p(age / 20)}
 
 
+def chances(scores: Values) -> Values:
+    """The scores as shares of one."""
+    odds = np.exp(scores - scores.max())
+    return odds / odds.sum()
+
+
 def saturated(counts: Values, damping: Values | float = K1) -> Values:
     return counts * (K1 + 1) / (counts + damping)
 
 
-def _scaled(scores: Values, slack: float = 2.0) -> Values:
+def scaled(scores: Values, slack: float = 2.0) -> Values:
     """From 0 to nearly 1. With the slack, the best of several weak matches stays weak."""
     return scores / (scores.max(initial=0) + slack)
 
@@ -157,13 +166,8 @@ def _spelled_out(layout: Layout, query: str) -> Values:
     """The files that the query names, by as much of the path's end as it has, as in a traceback."""
     spelled = np.zeros(len(layout.paths))
     for name in set(_FILE_NAME.findall(query[:QUERY_CHARACTERS])):
-        parts = name.replace("\\", "/").split("/")
-        alike = layout.by_topic.get("".join(topic("/".join(parts))[-1:]), ())
-        for start in range(len(parts)):
-            end = "/".join(["", *parts[start:]])
-            if files := [file for file in alike if f"/{layout.paths[file]}".endswith(end)]:
-                spelled[files] = np.maximum(spelled[files], len(files) ** -0.5)
-                break
+        if files := files_ending_in(layout, name):
+            spelled[files] = np.maximum(spelled[files], len(files) ** -0.5)
     return spelled
 
 

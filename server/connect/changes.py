@@ -1,4 +1,4 @@
-"""Working out every change of a ``kk connect`` before any file is touched."""
+"""The edits of one ``kk connect``. All are worked out before any file is touched."""
 
 import codecs
 import difflib
@@ -12,10 +12,11 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from ...kernel.services.continuity.agents_md import with_section
-from ...protocol.clones import Clone
+from ...kernel.admin.agents_md import section_files, with_section
 from ...protocol.errors import KernelError
 from ...protocol.files import write_atomically
+from ...protocol.project import Clone
+from ...workspace.checkout import link_target
 from .connection import Connection
 from .edits import EDITS, SERVER, Edit, claude_settings, hooks_only
 
@@ -24,7 +25,7 @@ _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
-class Change:
+class FileEdit:
     root: Path
     name: str
     #: Empty for a file that does not exist.
@@ -44,19 +45,20 @@ class Change:
         return "\n".join(lines).encode(errors="replace").decode()
 
     def apply(self) -> None:
-        path = self.root / self.name
-        if self.action == "removed" and not path.is_symlink():
+        named, path = self.root / self.name, link_target(self.root, self.name)
+        is_link = named.is_symlink() or (named.exists() and named.resolve() != path)
+        if self.action == "removed" and not is_link:
             path.unlink()
-            for folder in path.resolve().parents:
+            for folder in path.parents:
                 if self.root in folder.parents:
                     with suppress(OSError):
                         folder.rmdir()
         elif self.action != "unchanged":
             # Through a link, which must stay one.
-            write_atomically(path.resolve(), self.after)
+            write_atomically(path, self.after)
 
 
-def planned_changes(root: Path, *connections: Connection) -> list[Change]:
+def planned_changes(root: Path, *connections: Connection) -> list[FileEdit]:
     """For connections that are all made, or all undone."""
     changes = [
         _edited(root, name, edit, connection)
@@ -65,8 +67,8 @@ def planned_changes(root: Path, *connections: Connection) -> list[Change]:
     ]
     named, undo = {connection.harness.name for connection in connections}, connections[0].undo
     others = (_server_file(root, name) for name in EDITS if name not in named)
-    if not undo or not any(SERVER in _text(_content(root / name)) for name in others):
-        changes.append(_with_section(root, "AGENTS.md", undo))
+    if not undo or not any(SERVER in _text(_content(root, name)) for name in others):
+        changes += (_with_section(root, name, undo) for name in section_files(root))
     if "claude-code" in named and (own := _claudes_instructions(root)):
         changes.append(_with_section(root, own, undo))
     return changes
@@ -103,16 +105,16 @@ def _ignore_local_settings(text: str, _: Connection) -> str:
 def _claudes_instructions(root: Path) -> str | None:
     """Claude Code's own file, if it has one that keeps it from reading AGENTS.md."""
     for name in ("CLAUDE.md", ".claude/CLAUDE.md"):
-        if (file := root / name).exists():
-            is_linked = file.resolve() == (root / "AGENTS.md").resolve()
-            imports = re.search(r"(?<!\S)@\S*AGENTS\.md", _text(_content(file)))
+        if (file := link_target(root, name)).exists() or os.path.lexists(root / name):
+            is_linked = file == link_target(root, "AGENTS.md")
+            imports = re.search(r"(?<!\S)@\S*AGENTS\.md", _text(_content(root, name)))
             return None if is_linked or imports else name
     return None
 
 
-def _with_section(root: Path, name: str, undo: bool) -> Change:
-    before = _content(root / name)
-    return Change(root, name, before, with_section(before, name, present=not undo))
+def _with_section(root: Path, name: str, undo: bool) -> FileEdit:
+    before = _content(root, name)
+    return FileEdit(root, name, before, with_section(before, name, present=not undo))
 
 
 def own_command() -> list[str]:
@@ -124,8 +126,8 @@ def own_command() -> list[str]:
     return [str(script)] if script.exists() else [sys.executable, "-Pm", "knowledge_kernel.cli"]
 
 
-def _edited(root: Path, name: str, edit: Edit, connection: Connection) -> Change:
-    before = _content(root / name)
+def _edited(root: Path, name: str, edit: Edit, connection: Connection) -> FileEdit:
+    before = _content(root, name)
     try:
         text = edit(_text(before), connection)
     except (ValueError, TOMLKitError, RecursionError) as error:
@@ -135,13 +137,14 @@ def _edited(root: Path, name: str, edit: Edit, connection: Connection) -> Change
             hint="Correct the file, then run the command again. No file was changed.",
         ) from None
     if connection.undo and SERVER not in _text(before) and " hook " not in _text(before):
-        return Change(root, name, before, before)
+        return FileEdit(root, name, before, before)
     if text.strip("\ufeff \r\n") in ("", "{}"):
-        return Change(root, name, before, b"")
-    return Change(root, name, before, text.encode(*_encoding(before)))
+        return FileEdit(root, name, before, b"")
+    return FileEdit(root, name, before, text.encode(*_encoding(before)))
 
 
-def _content(path: Path) -> bytes:
+def _content(root: Path, name: str) -> bytes:
+    path = link_target(root, name)
     return path.read_bytes() if path.exists() else b""
 
 

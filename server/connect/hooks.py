@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from ...protocol.harnesses import PATIENCE, PATIENCE_WITH_CHECKS, Moment
+from ...protocol.harnesses import TIMEOUT_WITH_CHECKS, TIMEOUTS, Moment
 from .connection import Connection
 from .jsonc import Document, Key
 
@@ -20,7 +20,7 @@ def set_hooks(document: Document, connection: Connection) -> None:
     for event, moment in connection.harness.events.items():
         hook, matcher = _hook(connection, moment), _matcher(connection, moment)
         # Cursor lists hooks directly under the event. The others list groups, each with a matcher.
-        flat = connection.harness.name == "cursor"
+        flat = connection.harness.answer_format == "flat"
         ours = list(_own_hooks(document, connection, event, flat))
         if not ours and not connection.undo:
             document.append(
@@ -49,15 +49,13 @@ def opencode_plugin(text: str, connection: Connection) -> str:
 
 
 def _hook(connection: Connection, moment: Moment) -> dict[str, Any]:
-    name, command = connection.harness.name, shlex.join(connection.hook_command)
-    seconds = PATIENCE[moment] + _MARGIN_SECONDS + PATIENCE_WITH_CHECKS * (moment == "stop")
-    if name == "cursor":
+    harness, command = connection.harness, shlex.join(connection.hook_command)
+    seconds = TIMEOUTS[moment] + _MARGIN_SECONDS + TIMEOUT_WITH_CHECKS * (moment == "stop")
+    if harness.answer_format == "flat":
         return {"command": command, "timeout": seconds}
-    if (name, moment) == ("codex", "end"):
-        # Codex allows no more at the end of a session.
-        seconds = 3
-    timeout = seconds * 1000 if name == "gemini" else seconds
-    return {"type": "command", "command": command, "timeout": timeout}
+    if moment == "end":
+        seconds = harness.longest_end_timeout or seconds
+    return {"type": "command", "command": command, "timeout": seconds * harness.timeout_units}
 
 
 def _matcher(connection: Connection, moment: Moment) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""The HTTP door: a client of the daemon that speaks for the holders of tokens."""
+"""The HTTP API: a client of the daemon that acts for the holders of tokens."""

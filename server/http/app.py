@@ -1,24 +1,33 @@
 """The web application: ``POST /api/ontology/claim/set`` runs ``kk ontology claim set``."""
 
 import json
+import socket
+import ssl
 from collections.abc import Collection, Sequence
 from typing import Any, cast
 
+import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
-from starlette.types import Lifespan, Receive, Scope, Send
+from starlette.types import ASGIApp, Lifespan, Receive, Scope, Send
 
 from ...protocol.errors import USAGE_CODE, KernelError
 from ...protocol.project import Project
-from .grants import Grant, Keyring
-from .guards import LOOPBACK_NAMES, Limits, RateLimit, SameSite, limited_body
+from .grants import Grant, Keyring, Relay
+from .guards import (
+    LOOPBACK_NAMES,
+    Limits,
+    RateLimit,
+    SameSite,
+    error_response,
+    json_response,
+    limited_body,
+)
 from .openapi import document
-from .relay import Relay
-from .responses import error_response, json_response
 
 
 class Api:
@@ -100,3 +109,50 @@ def create_app(
 def _no_such_path(request: Request, error: Exception) -> Response:
     hint = "The operations are under /api; GET /api/openapi.json lists them."
     return error_response(KernelError("not_found", "There is nothing at this path.", hint=hint))
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A socket that queues clients from now on. Port 0 takes any free one."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        raise KernelError(
+            "cannot_listen",
+            f"Cannot listen on {host}, port {port}: {error}",
+            hint="Choose another with --port; 0 takes any free one.",
+        ) from None
+    # Headers and body are two writes, and the second would wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket, *, tls: bool = False) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http{'s' if tls else ''}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def web_server(
+    app: ASGIApp, certificate: str | None = None, key: str | None = None
+) -> uvicorn.Server:
+    """``.run([listener])`` serves until a signal comes or ``.should_exit`` is set."""
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_graceful_shutdown=5,
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
+    )
+    try:
+        config.load()
+    except (ssl.SSLError, OSError) as error:
+        raise KernelError(
+            "invalid_certificate",
+            f"The certificate or its key cannot be used: {error}",
+            hint="Give PEM files with --tls-cert and --tls-key.",
+        ) from None
+    return uvicorn.Server(config)

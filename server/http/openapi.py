@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
+from ...operations import registry
 from ...protocol.version import VERSION
-from ..hosting import whole_wiring
 
 
 class Problem(BaseModel):
@@ -37,7 +37,7 @@ _HEADERS = {
 @lru_cache(maxsize=4)
 def document(names: frozenset[str]) -> dict[str, Any]:
     """Describes the operations with these names."""
-    known = whole_wiring().by_name
+    known = registry.operations()
     kinds = {n: kind for n, kind in sorted(known.items()) if n in names and not kind.internal}
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Refusal, "serialization")]
     for kind in kinds.values():

@@ -1,6 +1,6 @@
 """The MCP server: it lists the tools, and passes each call on through a transport."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import Any, cast
 
@@ -15,19 +15,17 @@ from ...protocol.transports import Transport
 from ...protocol.version import VERSION
 from .greeting import INSTRUCTIONS, NAME, Stdio
 from .replies import as_json, as_worded
-from .tools import find_tool, listing
+from .tools import Tool, find_tool, listing
 
 RequestContext = ServerRequestContext[Any, Any]
 
 
 def create_server(
     transport_for: Callable[[RequestContext], Transport],
-    allowed_for: Callable[[RequestContext], Collection[str] | None],
+    tools_for: Callable[[RequestContext], Iterable[Tool]],
 ) -> Server[Any]:
-    """``allowed_for`` gives the operations that a caller may run, or None if it may run all."""
-
     async def list_tools(ctx: RequestContext, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult.model_validate(listing(allowed_for(ctx)))
+        return types.ListToolsResult.model_validate(listing(tools_for(ctx)))
 
     async def call_tool(
         ctx: RequestContext, params: types.CallToolRequestParams

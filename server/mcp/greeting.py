@@ -7,13 +7,13 @@ its own answer is dropped. A test holds the early answers equal to the SDK's.
 
 import json
 import sys
-from collections.abc import Collection
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from ...protocol.version import VERSION
-from .tools import listing
+from .tools import Tool, listing
 
 NAME = "knowledge-kernel"
 INSTRUCTIONS = (
@@ -27,7 +27,7 @@ VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 class Stdio:
     """Standard input and output, as lines. Making one waits for the client's first requests."""
 
-    def __init__(self, operations: Collection[str] | None) -> None:
+    def __init__(self, tools: Sequence[Tool]) -> None:
         lines = (_whole_characters(line.decode(errors="replace")) for line in sys.stdin.buffer)
         seen = [next(lines, "")]
         self._answered = _send(greeting(seen[0]))
@@ -35,7 +35,7 @@ class Stdio:
             seen.append(next(lines, ""))
             if _request(seen[-1]).get("method") == "notifications/initialized":
                 line = next(lines, "")
-                seen += [] if _send(_tools(line, operations)) else [line]
+                seen += [] if _send(_tools(line, tools)) else [line]
         self._lines = chain(seen, lines)
 
     def readline(self) -> str:
@@ -66,9 +66,9 @@ def greeting(line: str) -> dict[str, Any] | None:
     return None
 
 
-def _tools(line: str, operations: Collection[str] | None) -> dict[str, Any] | None:
+def _tools(line: str, tools: Sequence[Tool]) -> dict[str, Any] | None:
     request = _request(line)
-    return _answer(request, listing(operations)) if request.get("method") == "tools/list" else None
+    return _answer(request, listing(tools)) if request.get("method") == "tools/list" else None
 
 
 def _request(line: str) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from ..http.app import Api
-from ..http.relay import Relay
+from ..http.grants import Relay
 from .app import RequestContext, create_server
+from .tools import Tool, listed_tools
 
 
 class McpEndpoint:
@@ -18,7 +19,7 @@ class McpEndpoint:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._manager = StreamableHTTPSessionManager(
-            create_server(self._relay, lambda ctx: _request(ctx).scope["grant"].operations),
+            create_server(self._relay, self._tools),
             json_response=True,
             stateless=True,
             max_request_body_size=api.limits.body_bytes,
@@ -30,6 +31,9 @@ class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         grant = self._api.admit(Request(scope))
         await self._manager.handle_request({**scope, "grant": grant}, receive, send)
+
+    def _tools(self, ctx: RequestContext) -> list[Tool]:
+        return listed_tools(self._api.project, _request(ctx).scope["grant"].operations)
 
     def _relay(self, ctx: RequestContext) -> Relay:
         request = _request(ctx)

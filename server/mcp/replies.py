@@ -14,7 +14,7 @@ _SHORTEST_CUT = 200
 
 
 def as_worded(reply: dict[str, Any]) -> str:
-    if "rules" in reply:
+    if "rules" in reply and "text" not in reply:
         return rules_as_text(reply)
     return framed(as_text(reply["text"])) if reply.get("text") else as_json(reply)
 

@@ -4,13 +4,14 @@ A model reads these descriptions in every conversation, so each word has a price
 """
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...protocol import catalog
 from ...protocol.errors import USAGE_CODE, KernelError
+from ...protocol.project import Project
 
 #: For any one reply.
 MAX_TOKENS = 6000
@@ -36,6 +37,8 @@ class Tool:
     reads: bool = False
     #: Its replies may come with their own wording for a model.
     worded: bool = False
+    #: Few projects use it, so it is listed only where ``[mcp] tools`` names it.
+    opt_in: bool = False
 
     def schema(self) -> dict[str, Any]:
         known = {name: p for op in self.actions.values() for name, p in _parameters(op).items()}
@@ -120,11 +123,11 @@ TOOLS = (
     ),
     Tool(
         "recall",
-        "Get the rules that bind a piece of work, its likely files, facts and quoted evidence. "
-        "Call it before you assume or change anything.",
+        "Get the rules that bind a piece of work, its likely files and functions, facts and "
+        "quoted evidence. Call it before you assume or change anything.",
         {"": "recall"},
         {
-            "query": "A question, a task, an error or an identifier.",
+            "query": "A task, an error, an identifier, or a question such as: who calls X?",
             "paths": "Files that you will change, whose rules then come too.",
             "about": "Entities to focus on.",
             "limit": "",
@@ -133,6 +136,24 @@ TOOLS = (
             "deep": "Rerank; slower.",
         },
         defaults={"budget": 2000, "prompt": True},
+        reads=True,
+        worded=True,
+    ),
+    Tool(
+        "impact",
+        "Get the callers of some code, the tests likeliest to break and their command, its rules "
+        "and the memories that a change makes stale. Use it instead of searching for a name.",
+        {"": "impact"},
+        {"targets": "PATH or PATH:SYMBOL; none for the uncommitted change."},
+        reads=True,
+        worded=True,
+    ),
+    Tool(
+        "why",
+        "Learn why code is as it is before you change it: the commits that shaped it, what is "
+        "remembered of it, and its owners.",
+        {"": "why"},
+        {"target": "PATH:LINE or PATH:SYMBOL."},
         reads=True,
         worded=True,
     ),
@@ -190,6 +211,7 @@ TOOLS = (
             "target": "",
             "reason": "",
         },
+        opt_in=True,
     ),
     Tool(
         "explore",
@@ -199,6 +221,7 @@ TOOLS = (
         _actions("knowledge", "entities entity history why impact memories"),
         {"entity": "", "slot": "", "search": "", "id": "", "limit": "", "offset": ""},
         reads=True,
+        opt_in=True,
     ),
     Tool(
         "task_create",
@@ -247,6 +270,7 @@ TOOLS = (
             "value": "",
             "expect": "The version that you read; 0 for a first value.",
         },
+        opt_in=True,
     ),
     Tool(
         "handoff",
@@ -271,22 +295,39 @@ TOOLS = (
             "text": "The whole file.",
             "command": "A program and its arguments.",
         },
+        opt_in=True,
     ),
 )
 
 
-def tools_within(operations: Collection[str] | None) -> list[Tool]:
-    """The tools, less the actions outside ``operations``. None stands for all of them."""
+def listed_tools(project: Project | None, operations: Collection[str] | None) -> list[Tool]:
+    """The tools that the project shows a model, less the actions outside ``operations``.
+
+    None stands for all operations. A tool that is not listed can still be called by its name.
+    """
+    added = _opted_in(project)
+    tools = [tool for tool in TOOLS if not tool.opt_in or tool.name in added]
     if operations is None:
-        return list(TOOLS)
+        return tools
     narrowed = (
         replace(tool, actions={name: op for name, op in tool.actions.items() if op in operations})
-        for tool in TOOLS
+        for tool in tools
     )
     return [tool for tool in narrowed if tool.actions]
 
 
-def listing(operations: Collection[str] | None) -> dict[str, Any]:
+def _opted_in(project: Project | None) -> Collection[str]:
+    """A fault in the settings is reported by `kk doctor`, and here only leaves the defaults."""
+    with suppress(OSError, KernelError):
+        # Loading the settings' models takes longer than the rest of the server's greeting.
+        if project and b"mcp" in project.settings_file.read_bytes().replace(b"\0", b""):
+            from .settings import McpSettings
+
+            return McpSettings.of(project).tools
+    return ()
+
+
+def listing(tools: Iterable[Tool]) -> dict[str, Any]:
     """The answer to ``tools/list``."""
     described = [
         {
@@ -295,7 +336,7 @@ def listing(operations: Collection[str] | None) -> dict[str, Any]:
             "inputSchema": tool.schema(),
             "annotations": _READS if tool.reads else _WRITES,
         }
-        for tool in tools_within(operations)
+        for tool in tools
     ]
     return {"tools": described}
 

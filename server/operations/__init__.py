@@ -1,1 +1,1 @@
-"""Operations that exist to serve a door. The daemon imports every module in here."""
+"""The operations behind the workbench and the tokens of the HTTP API."""

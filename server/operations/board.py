@@ -6,12 +6,12 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
-from ...kernel.lifecycle.gates.case import case_of
-from ...kernel.lifecycle.gates.staleness import Difference, case_differences, change_of, relied_on
-from ...kernel.lifecycle.tasks.reading import SettledRead
 from ...kernel.model.runs import Run
 from ...kernel.model.tasks import FINISHED, Task, TaskStatus
 from ...kernel.model.waiting import latest_gates
+from ...kernel.tasks.gates.case import case_of
+from ...kernel.tasks.gates.staleness import Difference, case_differences, change_of, relied_on
+from ...kernel.tasks.lifecycle.reading import SettledRead
 from ...ontology.records import Claim
 from ...ontology.scopes import visible
 from ...operations import Context, Operation, Read, Reply

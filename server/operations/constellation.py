@@ -1,17 +1,20 @@
 """The workbench's constellation: a part of the entity graph small enough to draw."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Annotated
 
 from pydantic import Field
 
-from ...ontology.entities import resolve_all
+from ...ontology.entities import as_one, resolve_all
 from ...ontology.fields import Label
+from ...ontology.navigation.entities import claims_held
+from ...ontology.records import Entity, Link
+from ...ontology.scopes import in_scopes
 from ...operations import Context, Read, Reply
 from ...store.view import View
 
 
-class Star(Reply):
+class DrawnEntity(Reply):
     id: str
     name: str
     type: str
@@ -23,23 +26,23 @@ class Star(Reply):
     neighbours: int
 
 
-class Tie(Reply):
+class DrawnEdge(Reply):
     source: str
     type: str
     target: str
 
 
-class Sky(Reply):
+class Drawing(Reply):
     #: Those that were shown and still exist, then the new ones.
-    entities: list[Star]
+    entities: list[DrawnEntity]
     #: Every tie between two of them.
-    ties: list[Tie]
+    ties: list[DrawnEdge]
     total: int
     #: The id of the entity that ``around`` named.
     centre: str | None
 
 
-class Constellation(Read[Sky]):
+class Constellation(Read[Drawing]):
     """Add up to ``limit`` entities to those ``shown``: one's neighbours, or the most central."""
 
     op = "workbench graph"
@@ -49,17 +52,18 @@ class Constellation(Read[Sky]):
     shown: Annotated[list[str], Field(max_length=5000)] = []
     limit: Annotated[int, Field(ge=0, le=500)] = 60
 
-    def read(self, ctx: Context, graph: View) -> Sky:
-        rows = {row[0]: row for row in graph.query(_ENTITIES, scopes=ctx.scopes)}
-        found = (
-            graph.query(_LINKS, scopes=ctx.scopes) + graph.query(_CONCERNS) + graph.query(_WAITS)
-        )
-        ties = {(a, type, b) for a, type, b in found if a in rows and b in rows}
+    def read(self, ctx: Context, graph: View) -> Drawing:
+        one = as_one(in_scopes(ctx, graph, Entity, status="active"))
+        rows = {e.id: (e.id, e.name, e.type, e.description, e.pinned) for e in one.values()}
+        links = (k for k in graph.edges(Link) if k.status == "active" and k.scope in ctx.scopes)
+        found = [[link.source.id, link.type, link.target.id] for link in links]
+        found += graph.query(_CONCERNS) + graph.query(_WAITS)
+        ties = {(one[a].id, type, one[b].id) for a, type, b in found if a in one and b in one}
         near = defaultdict[str, set[str]](set)
         for a, _, b in ties:
             near[a].add(b)
             near[b].add(a)
-        held = Counter({(id, kind): n for id, kind, n in graph.query(_HELD, scopes=ctx.scopes)})
+        held = claims_held(graph, one)
 
         def rank(id: str) -> tuple[bool, int, str]:
             _, name, *_, pinned = rows[id]
@@ -68,6 +72,7 @@ class Constellation(Read[Sky]):
 
         chosen = dict.fromkeys(id for id in self.shown if id in rows)
         centre = resolve_all(ctx, graph, self.around)[0].id if self.around else None
+        centre = one[centre].id if centre in one else centre
         if centre is None:
             waiting = sorted(rows.keys() - chosen.keys(), key=rank)
             new = _spread(waiting, near, self.limit)
@@ -75,8 +80,8 @@ class Constellation(Read[Sky]):
             chosen |= {centre: None} if centre in rows else {}
             new = sorted(near[centre] - chosen.keys(), key=rank)[: self.limit]
         chosen |= dict.fromkeys(new)
-        stars = [
-            Star(
+        entities = [
+            DrawnEntity(
                 id=id,
                 name=name,
                 type=type,
@@ -89,9 +94,9 @@ class Constellation(Read[Sky]):
             for id, name, type, description, pinned in (rows[id] for id in chosen)
         ]
         drawn = sorted(tie for tie in ties if tie[0] in chosen and tie[2] in chosen)
-        return Sky(
-            entities=stars,
-            ties=[Tie(source=a, type=type, target=b) for a, type, b in drawn],
+        return Drawing(
+            entities=entities,
+            ties=[DrawnEdge(source=a, type=type, target=b) for a, type, b in drawn],
             total=len(rows),
             centre=centre if centre in rows else None,
         )
@@ -112,17 +117,5 @@ def _spread(ranked: list[str], near: dict[str, set[str]], limit: int) -> list[st
     return list(dict.fromkeys([*hubs, *(id for _, _, id in turns), *ranked[:limit]]))[:limit]
 
 
-_ENTITIES = (
-    "MATCH (e:Entity {status: 'active'}) WHERE e.scope IN $scopes "
-    "RETURN e.id, e.name, e.type, e.description, coalesce(e.pinned, false)"
-)
-_LINKS = (
-    "MATCH (a:Entity)-[k:LINK {status: 'active'}]->(b:Entity) WHERE k.scope IN $scopes "
-    "RETURN a.id, k.type, b.id"
-)
 _CONCERNS = "MATCH (a:Task)-[:CONCERNS]->(b:Entity) RETURN a.id, 'concerns', b.id"
 _WAITS = "MATCH (a:Task)-[:WAITS_FOR]->(b:Task) RETURN a.id, 'waits_for', b.id"
-_HELD = (
-    "MATCH (c:Claim {status: 'current'}) WHERE c.scope IN $scopes "
-    "RETURN c.entity_id, c.kind, count(*)"
-)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ...codegraph.code import Code
 from ...kernel.model.gates import Lesson
 from ...kernel.model.tasks import Task
 from ...ontology.anchors.commands import kind_of, recalled_holder
@@ -17,7 +18,6 @@ from ...operations import Context, Operation, Reply
 from ...recall.code.answers import SymbolHit
 from ...recall.code.index import CodeIndex
 from ...recall.code.lessons import changed_by_tasks
-from ...recall.code.snapshot import Code
 from ...store.view import View
 from ...workspace.ignoring import is_reserved
 

@@ -14,8 +14,7 @@ from ...protocol.errors import KernelError
 from ...protocol.project import Project
 from ..http.app import Api, create_app
 from ..http.grants import Grant
-from ..http.guards import Limits
-from ..http.responses import json_response
+from ..http.guards import Limits, json_response
 
 STATIC = Path(__file__).with_name("static")
 
@@ -80,7 +79,7 @@ class _PageFiles(StaticFiles):
 
 
 class Workbench:
-    """One sitting. ``token`` lets a page in, and is kept in this process alone."""
+    """One run of ``kk ui``. ``token`` lets a page in, and is kept in this process alone."""
 
     def __init__(self, project: Project, actor: str, *, operator: bool = False) -> None:
         self._api = Api(project, Limits(requests_per_minute=6000))
@@ -95,7 +94,7 @@ class Workbench:
         self.app: Starlette = create_app(self._api, routes)
 
     def ticket(self) -> str:
-        """Buys the token once. For a browser's command line, which other users can read."""
+        """A secret that is exchanged once for the token, as others can read a command line."""
         ticket = self._api.keyring.lend(Grant("ticket", ()), _TICKET_SECONDS)
         self._tickets.add(ticket)
         return ticket
@@ -111,7 +110,7 @@ class Workbench:
         return json_response({"token": self.token})
 
     def _log(self, request: Request) -> Response:
-        """From the file and not through the daemon, whose failure it may have to explain."""
+        """Read the log from its file, since it may have to explain why the daemon fails."""
         self._require_own(self._api.admit(request))
         project = self._api.project
         return json_response({"file": str(project.log_file), "lines": project.log_tail(_LOG_LINES)})

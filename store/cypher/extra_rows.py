@@ -10,13 +10,18 @@ from typing import Any, NamedTuple
 import orjson
 
 from ...migrations import schema
-from ...migrations.cached import CACHED
-from ..applying import copy_rows
-from ..engine import Connection
-from ..tables import LABEL
+from ...migrations.cached import CACHED, REFERENCES
+from ..changes import ChangeSet
+from ..draft import Draft
+from ..engine import LABEL, Connection
+from ..journal import Commit, Position
+from ..records import now
 from ..view import View
+from ..writer import POSITION, Plan, copy_rows
 
-FILE = "extra.jsonl"
+OF_CHECKOUT, JOINED = "checkout.jsonl", "joined.jsonl"
+#: The rows in which the caller's checkout differs from the graph, as a change set.
+OVERLAY = "overlay.json"
 _ROWS_A_LINE = 50_000
 
 _ANY_EDGE = re.compile(r"-\s*\[\s*\w*\s*[]*{]|\)\s*<?-\s*->?\s*\(")
@@ -33,25 +38,29 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Extra:
-    #: Equal for equal rows, as long as the journal stands still. It must suit a folder's name.
+    #: Equal for equal rows, as long as the journal stands still. It must suit a file's name.
     key: str
-    #: Nodes come before their edges. Writers wait while it is called.
-    rows: Callable[[View], Iterable[Rows]]
+    #: The rows that follow from the checkout alone. Nodes come before their edges.
+    of_checkout: Callable[[], Iterable[Rows]]
+    #: Those that join them to the graph. Writers wait while it is called.
+    joined: Callable[[View], Iterable[Rows]]
 
 
 def tables_read_by(query: str) -> frozenset[str]:
-    """The tables of extra rows that could bear on the query's answer."""
-    if _ANY_EDGE.search(query) or _ANY_NODE.search(query):
-        return frozenset(CACHED)
+    """The tables of extra rows to fill for it: none, all but the references, or all.
+
+    With so few choices, one copy serves most later queries too.
+    """
     # The engines take a label in any case.
     labels = {label.lower() for label in LABEL.findall(query)}
-    named = [table for name, table in CACHED.items() if name.lower() in labels]
-    ends = {end for table in named for pair in table.ends for end in pair}
-    return frozenset({table.name for table in named} | (ends & CACHED.keys()))
+    named = {name for name in CACHED if name.lower() in labels}
+    if named & REFERENCES or _ANY_EDGE.search(query):
+        return frozenset(CACHED)
+    return frozenset(CACHED.keys() - REFERENCES if named or _ANY_NODE.search(query) else ())
 
 
-def write(folder: Path, extra: Iterable[Rows]) -> None:
-    with (folder / FILE).open("wb") as file:
+def write(path: Path, extra: Iterable[Rows]) -> None:
+    with path.open("wb") as file:
         for table, rows, ends in extra:
             remaining = iter(rows)
             while some := list(islice(remaining, _ROWS_A_LINE)):
@@ -59,9 +68,14 @@ def write(folder: Path, extra: Iterable[Rows]) -> None:
 
 
 def load(connection: Connection, folder: Path) -> None:
-    if not (path := folder / FILE).exists():
-        return
-    with path.open("rb") as file:
-        for table, ends, rows in map(orjson.loads, file):
-            copy_rows(connection, (CACHED | schema())[table], rows, ends)
-    path.unlink()
+    if (overlay := folder / OVERLAY).exists():
+        before, changes = Draft(connection, now()), orjson.loads(overlay.read_bytes())
+        at = before.row(POSITION) or {}
+        commit = Commit(Position(at["seq"], at["hash"]), ChangeSet.from_json(changes))
+        Plan(commit, before).apply(connection)
+        overlay.unlink()
+    for path in filter(Path.exists, (folder / OF_CHECKOUT, folder / JOINED)):
+        with path.open("rb") as file:
+            for table, ends, rows in map(orjson.loads, file):
+                copy_rows(connection, (CACHED | schema())[table], rows, ends)
+        path.unlink()

@@ -5,14 +5,17 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections import Counter
 from collections.abc import Callable, Generator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import orjson
 
 from ...protocol.errors import KernelError
-from .. import room
+from .. import resources
+from ..changes import ChangeSet
 from ..engine import EngineError
 from ..store import Store
 from . import extra_rows
@@ -22,13 +25,26 @@ from .guard import check
 _FILLING_SECONDS = 600
 _EXTRA_TABLES_BYTES = 64 << 20
 
+_Overlay = Callable[[], ChangeSet | None]
+
+
+class _Copy(NamedTuple):
+    folder: Path
+    #: The journal's position, and the ``Extra`` and its tables with which it was filled.
+    seq: int
+    key: str
+    tables: frozenset[str]
+    overlay: bytes
+
 
 class CypherRunner:
     """Keeps one copy of the graph for as long as the journal stands still."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._in_use = Counter[Path]()
+        #: How many queries are reading each copy.
+        self._users: dict[_Copy, int] = {}
+        self._filling = threading.Lock()
         self._workers = threading.Semaphore(4)
 
     def run(
@@ -39,10 +55,12 @@ class CypherRunner:
         limit: int,
         seconds: int,
         extra: Callable[[frozenset[str]], Extra | None] = lambda tables: None,
+        overlay: _Overlay = lambda: None,
     ) -> dict[str, Any]:
         """``columns``, at most ``limit`` ``rows``, and whether they were ``truncated``.
 
         ``extra`` gives the rows of the tables of code and history, if the query reads any.
+        ``overlay`` gives the rows in which the caller's checkout differs from the graph.
         """
         checked = check(query)
         if missing := checked.parameters - parameters.keys():
@@ -52,7 +70,10 @@ class CypherRunner:
                 hint=f"Pass --param {min(missing)}=VALUE.",
             )
         tables = extra_rows.tables_read_by(checked.text)
-        with self._workers, self._snapshot(extra(tables) if tables else None) as file:
+        with (
+            self._workers,
+            self._snapshot(tables, extra(tables) if tables else None, overlay) as file,
+        ):
             request = {
                 "engine": self._store.graph.engine,
                 "file": str(file),
@@ -75,34 +96,83 @@ class CypherRunner:
         return answer
 
     @contextmanager
-    def _snapshot(self, extra: Extra | None) -> Generator[Path]:
-        store = self._store
-        with store.still():
-            folder = store.snapshots / f"{store.position.seq}-{extra.key if extra else 'plain'}"
-            if not folder.exists():
-                for old in store.snapshots.glob("*"):
-                    if not self._in_use[old]:
-                        shutil.rmtree(old)
-                store.graph.copy_to(store.snapshots / "partial")
-                if extra:
-                    self._fill(store.snapshots / "partial", extra)
-                (store.snapshots / "partial").rename(folder)
-            self._in_use[folder] += 1
+    def _snapshot(
+        self, tables: frozenset[str], extra: Extra | None, overlay: _Overlay
+    ) -> Generator[Path]:
+        """A copy of the graph as it is now, with at least these tables of ``extra`` filled."""
+        key, tables = (extra.key, tables) if extra else ("", frozenset[str]())
+        if not (copy := self._take(key, tables, overlay)):
+            with self._filling if extra else nullcontext():
+                copy = self._take(key, tables, overlay) or self._make(key, tables, extra, overlay)
         try:
-            yield folder / store.graph.file.name
+            yield copy.folder / self._store.graph.file.name
         finally:
-            with store.still():
-                self._in_use -= Counter([folder])
+            with self._store.still():
+                self._users[copy] -= 1
 
-    def _fill(self, folder: Path, extra: Extra) -> None:
-        """In a worker of its own, so that the query's time limit does not count the loading."""
+    def _take(self, key: str, tables: frozenset[str], overlay: _Overlay) -> _Copy | None:
+        with self._store.still():
+            laid = _as_json(overlay())
+            for copy in (each for each in self._users if each.overlay == laid):
+                suits = not tables or (copy.key == key and copy.tables >= tables)
+                if suits and copy.seq == self._store.position.seq and copy.folder.exists():
+                    self._users[copy] += 1
+                    return copy
+        return None
+
+    def _make(
+        self, key: str, tables: frozenset[str], extra: Extra | None, overlay: _Overlay
+    ) -> _Copy:
+        """Writers wait only while the graph is copied, and not while the code is read or loaded."""
         store = self._store
-        with store.read() as graph:
-            extra_rows.write(folder, extra.rows(graph))
-        room.require(folder, 3 * (folder / extra_rows.FILE).stat().st_size + _EXTRA_TABLES_BYTES)
-        request = {"engine": store.graph.engine, "file": str(folder / store.graph.file.name)}
+        rows = self._rows_of_checkout(f"{key}-{len(tables)}.jsonl", extra) if extra else None
+        folder = store.snapshots / uuid4().hex
+        try:
+            with store.still():
+                for old in [each for each, users in self._users.items() if not users]:
+                    shutil.rmtree(old.folder, ignore_errors=True)
+                    del self._users[old]
+                laid = overlay()
+                copy = _Copy(folder, store.position.seq, key, tables, _as_json(laid))
+                store.graph.copy_to(folder)
+                if laid:
+                    (folder / extra_rows.OVERLAY).write_bytes(copy.overlay)
+                if extra:
+                    with store.read() as graph:
+                        extra_rows.write(
+                            folder / extra_rows.JOINED, extra.joined(graph.under(laid))
+                        )
+            if rows:
+                self._fill(folder, rows)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        with store.still():
+            self._users[copy] = 1
+        return copy
+
+    def _rows_of_checkout(self, name: str, extra: Extra) -> Path:
+        """They are kept, since they outlast a commit to the journal."""
+        folder = self._store.snapshots / "rows"
+        if not (folder / name).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            extra_rows.write(folder / "partial", extra.of_checkout())
+            (folder / "partial").rename(folder / name)
+        return folder / name
+
+    def _fill(self, folder: Path, rows: Path) -> None:
+        """In a worker of its own, so that the query's time limit does not count the loading."""
+        graph = self._store.graph
+        (folder / extra_rows.OF_CHECKOUT).symlink_to(rows)
+        resources.require_space(folder, 3 * rows.stat().st_size + _EXTRA_TABLES_BYTES)
+        request = {"engine": graph.engine, "file": str(folder / graph.file.name)}
         if failure := _ask_worker(request, _FILLING_SECONDS):
             raise EngineError(f"the code could not be loaded: {' '.join(failure.values())}")
+
+
+def _as_json(overlay: ChangeSet | None) -> bytes:
+    return orjson.dumps(overlay.to_json()) if overlay else b""
 
 
 def _ask_worker(request: dict[str, Any], seconds: int) -> dict[str, Any]:

@@ -17,8 +17,7 @@ import psutil
 
 from ...migrations import schema
 from ...migrations.cached import CACHED
-from ..engine import Database, EngineName, transaction
-from ..tables import create_missing, definition
+from ..engine import Database, EngineName, create_missing, definition, transaction
 from . import extra_rows
 
 MEMORY_BYTES = 2 << 30

@@ -4,6 +4,7 @@ The commit point is the database's. The copy is a file like an embedded journal,
 behind, so the graph can be rebuilt and read while the database is away.
 """
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -13,14 +14,13 @@ from ...protocol.errors import KernelError
 from ...protocol.files import sync_folder
 from ..blobs import Blobs
 from ..changes import ChangeSet
-from ..faults import fault_point
 from ..journal import JOURNAL, START, Commit, Entry, Journal, Position, checked, read_checked
 from ..node import AWAY, Membership
 from ..records import set_clock
-from .copying import downloaded, fetch_blobs, held_blobs, match_blobs, named_blobs
 from .database import Database, Link
 from .tables import Head, Tables
-from .turn import Turn
+from .transfer import downloaded, fetch_blobs, held_blobs, match_blobs, named_blobs
+from .write_lock import WriteLock
 
 # A write whose reply was lost looks for its outcome this long, which covers a usual failover.
 _RECOVERY_SECONDS = 15.0
@@ -33,7 +33,7 @@ class SharedJournal(Journal):
     def __init__(self, folder: Path, membership: Membership) -> None:
         self.name = membership.name
         self.database = Database.of(membership)
-        self.turn = Turn(self.database, membership.id)
+        self.turn = WriteLock(self.database, membership.id)
         # Two connections, so that a read never waits behind a write that waits for its turn.
         self.reading = Tables(Link(self.database), membership.id, self.name)
         self.writing = Tables(self.turn.link, membership.id, self.name)
@@ -105,7 +105,7 @@ class SharedJournal(Journal):
         if not stored:
             raise _conflict()
         self.stored = entry.position
-        fault_point("journal.shared")
+        sys.audit("kk.fault", "journal.shared")
         self.extend([entry])
         return Commit(entry.position, changes)
 
@@ -125,7 +125,7 @@ class SharedJournal(Journal):
             except KernelError as error:
                 raise _outcome_unknown(error) if error.code == AWAY else error from None
             self.stored = last.position
-            fault_point("journal.shared")
+            sys.audit("kk.fault", "journal.shared")
             self._take(copy, last.position)
         return last
 

@@ -14,14 +14,14 @@ from ..draft import Draft, Screen
 from ..engine import EngineName
 from ..journal import Commit, Entry
 from ..node import AWAY, Membership
-from ..opening import Erasing
 from ..records import Audit, set_clock
-from ..store import Store
-from .copying import match_blobs, take_snapshot
+from ..store import Erasing, Store
+from ..view import View
 from .database import Link
 from .journal import SharedJournal
 from .tables import Head, Tables
-from .turn import alone
+from .transfer import match_blobs, take_snapshot
+from .write_lock import alone
 
 _log = logging.getLogger(__name__)
 
@@ -73,9 +73,12 @@ class Replica(Store):
 
     @contextmanager
     def write(
-        self, audit: Callable[[Draft], Audit], screen: Screen | None = None
+        self,
+        audit: Callable[[Draft], Audit],
+        screen: Screen | None = None,
+        overlay: Callable[[View], ChangeSet | None] | None = None,
     ) -> Generator[Draft]:
-        with self._in_turn(), super().write(audit, screen) as draft:
+        with self._in_turn(), super().write(audit, screen, overlay) as draft:
             yield draft
 
     def erase(
@@ -95,7 +98,7 @@ class Replica(Store):
             yield link is not None
 
     def take_snapshot(self) -> None:
-        """Unless another node is taking one. Writes go on meanwhile."""
+        """Take a snapshot, unless another node is taking one. Writes go on meanwhile."""
         id, name = self._membership.id, self._membership.name
         with alone(self.shared.database, id, "snapshot") as link:
             if link is None:
@@ -116,7 +119,7 @@ class Replica(Store):
         return self.shared
 
     def _open_graph(self) -> None:
-        """The database says whether commits were lost, so a graph that does not fit just goes."""
+        """Rebuild a graph that does not fit the journal. The database reports lost commits."""
         position = self.graph.open(self.journal.size)
         if position is None or not (self.journal.holds(position) and self._catch_up(position)):
             self.rebuild_graph()
@@ -125,7 +128,7 @@ class Replica(Store):
     def _in_turn(self) -> Generator[None]:
         """Hold the writer's lock and the node's turn, with every earlier commit applied."""
         turn = self.shared.turn
-        # First without either, so that a node that is far behind or cut off holds nobody up.
+        # Catch up before taking either lock, so that a node that is far behind blocks nobody.
         self._pull(time.monotonic() - _POLL_SECONDS)
         with turn.wanted():
             while True:

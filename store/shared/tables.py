@@ -69,7 +69,7 @@ INSERT INTO kk.entries SELECT id, %(seq)s, %(hash)s, %(erases)s, %(line)s FROM m
 RETURNING pg_notify(%(channel)s, '')::text
 """
 
-# The first that can drop a silent session, which is how a frozen node loses its turn.
+# This is the first version that can drop a silent session, and so a frozen node's lock.
 _OLDEST_SERVER = 14
 # A slow link is given a second more for each so many bytes.
 _BYTES_A_SECOND = 1 << 20

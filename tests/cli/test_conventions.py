@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from knowledge_kernel.cli import plain_recall, topics
+from knowledge_kernel.cli import plain, topics
 from knowledge_kernel.cli.app import command_names, first_words, root_command, run
 
 KK = Path(sys.executable).with_name("kk")
@@ -123,7 +123,7 @@ def test_the_shell_completes_commands_and_options():
     assert complete("kk ontology claim set --dry") == ["--dry-run"]
 
 
-def test_a_command_loads_nothing_heavy_and_a_plain_recall_not_even_typer(cli):
+def test_a_command_loads_nothing_heavy_and_a_plain_not_even_typer(cli):
     for command in ("remember", "recall"):
         imports = cli.run(command, "anything", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
         loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
@@ -136,21 +136,28 @@ def test_a_command_loads_nothing_heavy_and_a_plain_recall_not_even_typer(cli):
 @pytest.mark.parametrize(
     ("line", "is_plain"),
     [
-        ("why", True),
-        ("--json --limit 3 why --budget 0 --limit 4", True),
-        ("why --path a.py --project p --path b --agent x --actor y", True),
-        *((line, False) for line in ("", "a b", "-", "why --deep", "why --limit", "why --limit ²")),
+        ("impact", True),
+        ("impact a.py:f --json b.py --agent x", True),
+        ("impact clm_1", False),
+        ("impact --limit 3", False),
+        ("recall why", True),
+        ("recall --json --limit 3 why --budget 0 --limit 4", True),
+        ("recall why --path a.py --project p --path b --agent x --actor y", True),
+        *(
+            (f"recall {line}", False)
+            for line in ("", "a b", "-", "why --deep", "why --limit", "why --limit ²")
+        ),
     ],
 )
-def test_a_plain_recall_is_read_as_typer_reads_it(monkeypatch, line, is_plain):
+def test_a_plain_command_is_read_as_typer_reads_it(monkeypatch, line, is_plain):
     def call(op, args, project=None, agent=None, actor=None, global_=False):
         return op, args, project, agent, actor, global_
 
     said = []
-    for module in ("plain_recall", "generated"):
+    for module in ("plain", "generated"):
         monkeypatch.setattr(f"knowledge_kernel.cli.{module}.call", call)
         monkeypatch.setattr(f"knowledge_kernel.cli.{module}.emit", lambda *all: said.append(all))
-    assert plain_recall.answer(line.split()) is is_plain
+    assert plain.answer(line.split()[0], line.split()[1:]) is is_plain
     if is_plain:
-        run(["recall", *line.split()])
+        run(line.split())
     assert said == said[:1] * 2

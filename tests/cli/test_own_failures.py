@@ -6,7 +6,6 @@ import pytest
 
 from knowledge_kernel.cli import hook
 from knowledge_kernel.cli.commands import demo
-from knowledge_kernel.kernel.autonomy.agent import soak
 
 
 def test_a_fault_in_a_hook_is_reported_and_blocks_nothing(monkeypatch, capsys):
@@ -23,10 +22,3 @@ def test_the_demo_stops_at_a_step_that_goes_otherwise(tmp_path, refused):
     assert (
         "no-such" in refused("demo_failed", demo._Tour(tmp_path, quiet=True).kk, "no-such").message
     )
-
-
-@pytest.mark.slow
-def test_a_soak_that_finds_a_fault_gives_its_seed(kk, refused, monkeypatch):
-    monkeypatch.setattr(soak._Trial, "round", lambda *_: ["the note was stored twice"])
-    error = refused("soak_failed", kk.agent.soak, seed=7)
-    assert "stored twice" in error.message and "7" in error.hint

@@ -2,8 +2,8 @@
 
 import pytest
 
+from knowledge_kernel.cli.aliases import resolve_aliases, suggestion
 from knowledge_kernel.cli.app import command_names, first_words, root_command
-from knowledge_kernel.cli.spellings import respelled, suggestion
 from knowledge_kernel.cli.topics import sections
 
 
@@ -11,7 +11,9 @@ from knowledge_kernel.cli.topics import sections
     ("typed", "meant"),
     [
         ("search tax --json", "recall tax --json"),
-        ("why claim_1", "knowledge why claim_1"),
+        ("why clm_1", "knowledge why clm_1"),
+        ("why ledger storage/version", "knowledge why ledger storage/version"),
+        ("why task_list.py:3 --json", "why task_list.py:3 --json"),
         ("why task_1", "task why task_1"),
         ("claim set a b/c d", "ontology claim set a b/c d"),
         ("knowledge link create a uses b", "ontology link create a uses b"),
@@ -26,13 +28,13 @@ from knowledge_kernel.cli.topics import sections
     ],
 )
 def test_another_spelling_reaches_the_command(typed, meant):
-    assert respelled(typed.split(), command_names) == meant.split()
+    assert resolve_aliases(typed.split(), command_names) == meant.split()
 
 
-def test_no_command_is_respelled_as_another():
+def test_no_command_is_resolve_aliases_as_another():
     for name in (name for word in first_words() for name in command_names(word)):
         for arguments in (name.split(), [*name.split(), "x"], [*name.split(), "--json"]):
-            assert respelled(arguments, command_names) == arguments
+            assert resolve_aliases(arguments, command_names) == arguments
 
 
 @pytest.mark.parametrize(

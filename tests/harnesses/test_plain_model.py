@@ -6,9 +6,9 @@ import shlex
 
 import pytest
 
+from knowledge_kernel.kernel.autonomy.models.records import provider_for
 from knowledge_kernel.llm.endpoints import Endpoint
 from knowledge_kernel.llm.interface import Message, Request
-from knowledge_kernel.llm.providers import provider_for
 
 from .drivers import KEY
 

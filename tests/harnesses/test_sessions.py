@@ -31,10 +31,12 @@ def test_a_subagent_is_briefed_and_guarded_and_its_rules_are_its_own(agent, shop
 
 
 def test_a_changed_protected_file_turns_it_back_once_but_not_from_a_question(agent, root):
-    spoil = agent.shell("echo DROP >> shop/migrations/released.sql")
+    # The guard refuses a plain redirection beforehand, but cannot see what a script writes.
+    (root / "tidy.sh").write_text("echo DROP >> shop/migrations/released.sql\n")
+    spoil = agent.shell("sh tidy.sh")
     heard = agent.run(root, "Tidy the schema", spoil, "It is tidy.", "I will leave it.")
-    assert len(heard) == 3 and "Protected files were changed" not in heard[1]
-    assert "released.sql: a rule protects it: Released migrations never change." in heard[2]
+    assert len(heard) == 3 and "The kernel judged" not in heard[1]
+    assert "released.sql was changed" in heard[2] and "migrations never change" in heard[2]
     assert len(agent.run(root, "Polish the tables", spoil, "Shall I keep this change?")) == 2
 
 

@@ -1,9 +1,9 @@
 """The kernel's commands and refusals that no longer story reaches."""
 
 import pytest
+from scripted_model import Raw, ScriptedServer
 
-from knowledge_kernel.kernel.services.recovery.plans import one_at_a_time
-from knowledge_kernel.llm.scripted import Raw, ScriptedServer
+from knowledge_kernel.kernel.admin.recovery.plans import one_at_a_time
 
 
 @pytest.fixture

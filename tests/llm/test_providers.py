@@ -6,12 +6,12 @@ from email.utils import formatdate
 import psutil
 import pytest
 from pydantic import BaseModel
+from scripted_model import Raw, ScriptedServer
 
+from knowledge_kernel.kernel.autonomy.models.records import provider_for
 from knowledge_kernel.llm.answers import parse_answer, wire_schema
 from knowledge_kernel.llm.endpoints import Endpoint
 from knowledge_kernel.llm.interface import Completion, Message, ModelFailure, Request
-from knowledge_kernel.llm.providers import provider_for
-from knowledge_kernel.llm.scripted import Raw, ScriptedServer
 
 
 class Answer(BaseModel):

@@ -7,8 +7,9 @@ import tarfile
 import pytest
 
 from knowledge_kernel.migrations import schema
-from knowledge_kernel.ontology.scrubbing import Quotations, Scrubber
-from knowledge_kernel.operations.secrets import screen_row
+from knowledge_kernel.ontology.scrubbing import Quotations, Repetitions, Scrubber
+from knowledge_kernel.operations.known_secrets import KnownSecrets
+from knowledge_kernel.operations.secrets import Screen
 from knowledge_kernel.store.changes import ChangeSet
 from knowledge_kernel.store.draft import Draft
 from knowledge_kernel.store.records import Handle
@@ -57,7 +58,7 @@ def test_a_marker_in_any_column_is_erased_or_named():
         if column == "scope":
             continue
         changes = ChangeSet({(key := Handle(table.name, "x")): planted(table, column, MARKER)})
-        scrubber = Scrubber("default", Quotations([MARKER]), (), keep_names=False)
+        scrubber = Scrubber("default", Quotations([MARKER]), (), Repetitions([]), keep_names=False)
         scrubber(changes)
         holds, name, left = (
             table.texts[column],
@@ -73,9 +74,12 @@ def test_a_marker_in_any_column_is_erased_or_named():
             assert "say [erased]" in str(left), name
 
 
-def test_a_secret_in_any_column_that_a_caller_fills_is_redacted_or_refused(shelf_draft, refused):
+def test_a_secret_in_any_column_that_a_caller_fills_is_redacted_or_refused(
+    shelf_draft, refused, tmp_path
+):
+    screen_row = Screen(KnownSecrets(tmp_path, lambda _: False), lambda _: False)
     for table, column in COLUMNS:
-        arguments = (lambda _: False, shelf_draft, table.name, planted(table, column, TOKEN))
+        arguments = (shelf_draft, table.name, planted(table, column, TOKEN))
         if table.texts[column].role in ("prose", "json"):
             assert "say [redacted GitHub token]" in str(screen_row(*arguments)[column])
         elif table.texts[column].role in ("reference", "command"):

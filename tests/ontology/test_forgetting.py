@@ -1,7 +1,3 @@
-import pytest
-
-from knowledge_kernel.protocol.redaction import redact
-
 PRIVATE = 'The "zanzibarquokka" door opens with a knock.'
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -85,36 +81,3 @@ def test_secrets_are_redacted_on_the_way_in_unless_insisted(kk, root):
     assert files_holding(root, TOKEN) == []
     insisted = kk.remember(f"CI uses {TOKEN} now", keep_secrets=True)
     assert TOKEN in kk.knowledge.memories(insisted.id).memories[0].text
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("id AKIA" + "A1" * 8 + ".", "id [redacted AWS key]."),
-        ("postgres://app:s3cr3tpw@db/x", "postgres://app:[redacted password in a URL]@db/x"),
-        ("DB_PASSWORD=hunter2hunter2", "DB_PASSWORD=[redacted secret value]"),
-        ('{"api_key": "9f8e7d6c5b4a3f2e"}', '{"api_key": "[redacted secret value]"}'),
-        (
-            "-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----",
-            "[redacted private key]",
-        ),
-    ],
-)
-def test_the_shapes_of_secrets(text, expected):
-    assert redact(text)[0] == expected
-    assert redact(expected) == (expected, [])
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "commit 3eb6f2c9d1a04b7e8f5a6c3d2e1f0a9b8c7d6e5f, job 550e8400-e29b-41d4-a716-446655440000",
-        "token = base64.b64encode(raw)",
-        "password: ${DB_PASSWORD_2}",
-        "secret: /run/secrets/db2",
-        "The token is short-lived; see sk-learn-compatible-estimators-guide.",
-        "https://user:password@example.org",
-    ],
-)
-def test_ordinary_text_is_not_taken_for_a_secret(text):
-    assert redact(text) == (text, [])

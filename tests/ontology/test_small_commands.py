@@ -2,7 +2,7 @@
 
 import json
 
-from knowledge_kernel.ontology.readers import limits
+from knowledge_kernel.workspace import limits
 
 
 def test_aspects_are_made_listed_and_archived_with_their_claims(kk, refused):

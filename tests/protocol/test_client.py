@@ -1,6 +1,5 @@
 import asyncio
 import json
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -69,11 +68,6 @@ def test_a_wrong_call_fails_as_python_would():
         kk.recall("a", 3)
     with pytest.raises(TypeError, match="group"):
         kk.ontology()
-
-
-def test_the_types_are_those_of_the_operations():
-    for path, text in runpy.run_path(str(ROOT / "tools/stubs.py"))["stub_files"]().items():
-        assert path.read_text() == text, "Run: python tools/stubs.py"
 
 
 @pytest.mark.slow

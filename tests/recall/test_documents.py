@@ -2,12 +2,13 @@
 
 import shutil
 import threading
+from datetime import UTC, datetime
 
 import pytest
 
-from knowledge_kernel.ontology.documents import following
-from knowledge_kernel.ontology.documents.choice import format_of
 from knowledge_kernel.ontology.records import Claim, Memory
+from knowledge_kernel.sources.documents import service as following
+from knowledge_kernel.sources.documents.selection import format_of
 
 DEPLOYS = "# Deploys\n\n## When\n\nDeploys go out on {}.\n\n## Who\n\nThe pilot on call deploys.\n"
 
@@ -45,7 +46,7 @@ def test_an_edit_a_deletion_and_a_change_of_branch_show_in_the_next_reply(repo, 
     repo.git("switch", "-q", "main")
     assert days(kk) == ["Tuesdays."]
     repo.write({"docs/deploys.md": None})
-    assert (said(kk), active(host)) == ({}, [])
+    assert (said(kk), kk.knowledge.memories().memories) == ({}, [])
     assert kk.audit.verify().ok
 
 
@@ -100,6 +101,7 @@ def test_rules_ignored_files_and_cold_storage_are_no_documents(repo, kk, host):
     [
         *[(p, True) for p in ("README", "src/app/README.md", "docs/a.html", ".github/SECURITY.md")],
         *[(p, False) for p in ("src/index.html", "tests/fixtures/a.md", "vendor/x/README.md")],
+        (".github/pull_request_template.md", False),
     ],
 )
 def test_pages_of_the_program_and_other_peoples_files_are_passed_over(path, is_document):
@@ -151,3 +153,86 @@ def test_far_worse_results_are_listed_only_when_a_number_is_asked_for(kk):
     kk.remember("The plants in the office failed to flower.")
     query = "why did the refunds fail?"
     assert (len(kk.recall(query).results), len(kk.recall(query, limit=5).results)) == (1, 2)
+
+
+def journal(host):
+    return (host.store.folder / "journal.jsonl").read_text()
+
+
+def test_switching_between_branches_writes_nothing_until_one_is_deleted(repo, kk, host):
+    def pages(word):
+        return {f"docs/{n}.md": f"# Page {n}\n\nIt says {word} {n}.\n" for n in range(40)}
+
+    repo.commit(pages("one")).git("switch", "-qc", "other")
+    kk.sync()
+    repo.commit(pages("two") | {"new.md": "Only here."})
+    kk.sync()
+    before = journal(host)
+    for branch, word in [("main", "one"), ("other", "two"), ("main", "one")]:
+        repo.git("switch", "-q", branch)
+        assert {text.split()[2] for text in said(kk, "it says page")} == {word}
+        assert len(kk.knowledge.memories(limit=500).memories) == 42 + (word == "two")
+    assert journal(host) == before
+    repo.git("branch", "-qD", "other")
+    kk.sync()
+    assert len(active(host)) == 42
+
+
+@pytest.mark.parametrize("how", ["ignored", "purged", "purged after its deletion"])
+def test_a_note_that_is_ignored_or_purged_leaves_the_store(repo, kk, host, how):
+    note = {"notes/pay.md": "# Salaries\n\nGrace earns ninety thousand.\n"}
+    repo.write(note) if how == "ignored" else repo.commit(note)
+    kk.sync()
+    if how == "purged after its deletion":
+        repo.commit({"notes/pay.md": None})
+        assert said(kk, "grace earns") == {}
+    assert "Grace earns" in journal(host)
+    if how == "ignored":
+        repo.write({".gitignore": "notes/"})
+    else:
+        repo.git("reset", "-q", "--hard", repo.git("rev-list", "--max-parents=0", "HEAD"))
+    assert said(kk, "grace earns") == {}
+    assert "Grace earns" not in journal(host) and "Salaries" not in journal(host)
+    repo.write(note | {".gitignore": ""})
+    assert list(said(kk, "grace earns")) == ["Grace earns ninety thousand."]
+    assert kk.audit.verify().ok
+
+
+def test_a_file_that_yields_nothing_says_why_each_time(repo, kk):
+    repo.write({"empty.html": "<html><body><img src='a.png'></body></html>"})
+    for problems in (kk.sync().problems, *(kk.import_("empty.html").problems for _ in range(2))):
+        assert [(p.file, p.code) for p in problems] == [("empty.html", "nothing_found")]
+
+
+@pytest.mark.parametrize("followed", [True, False])
+def test_an_extracted_rule_names_its_note(repo, kk, followed):
+    for lead in ("", "An introduction.\n\n"):
+        repo.write({"style.md": f"# Style\n\n{lead}## Rules\n\n- Never commit generated files.\n"})
+        kk.sync() if followed else kk.import_("style.md")
+        kk.ontology.extract(apply=True)
+        assert [rule.source for rule in kk.rules().rules] == ["style.md"]
+
+
+def test_a_memory_that_replaces_another_is_anchored_to_what_that_cited(repo, kk):
+    repo.commit({"tax.py": "def rate():\n    return 1\n"})
+    old = kk.remember("It is one.", cite=["tax.py:rate"])
+    new = kk.remember("It is one, by law.", replaces=old.id)
+    repo.write({"tax.py": "def rate():\n    return 2\n"})
+    assert [entry.id for entry in kk.stale().stale] == [new.id]
+
+
+def test_looking_back_at_a_date_takes_in_the_whole_day(kk):
+    kk.ontology.claim.set("Billing", "port", "80", valid_from="2024-03-01T09:00")
+    kk.ontology.claim.set("Billing", "port", "81")
+    asked = ["2024-03-01", "2024-03-01T00:00", "today", str(datetime.now(UTC).date())]
+    found = [[claim.value for claim in kk.knowledge.claims(as_of=day).claims] for day in asked]
+    assert found == [["80"], [], ["81"], ["81"]]
+
+
+def test_looking_at_a_branch_without_its_note_withdraws_no_extracted_rule(repo, kk):
+    repo.commit({"style.md": "# Style\n\n## Rules\n\n- Never commit generated files.\n"})
+    kk.sync(), kk.ontology.extract(apply=True)
+    repo.git("switch", "-qc", "side")
+    repo.commit({"style.md": "# Style\n\nAnything goes.\n"}), kk.sync()
+    repo.git("switch", "-q", "main"), kk.sync()
+    assert kk.cypher("MATCH (c:Claim) RETURN c.version, c.status").rows == [[1, "current"]]

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from knowledge_kernel.recall.embedders import OnnxEmbedder
-from knowledge_kernel.recall.indexes import Indexes
-from knowledge_kernel.recall.model_files import model_file
-from knowledge_kernel.recall.settings import RecallSettings
-from knowledge_kernel.recall.text_index import Document, TextIndex
+from knowledge_kernel.recall.index.service import Indexes
+from knowledge_kernel.recall.index.text import Document, TextIndex
+from knowledge_kernel.recall.models.embedders import OnnxEmbedder
+from knowledge_kernel.recall.models.files import model_file
+from knowledge_kernel.recall.models.loading import RecallSettings
 
 NOTE, PARAPHRASE = "Deploys go out on Tuesdays.", "when are releases shipped?"
 

@@ -6,9 +6,9 @@ import threading
 from contextlib import suppress
 
 from knowledge_kernel.protocol.project import Project
-from knowledge_kernel.recall.models import Models
+from knowledge_kernel.recall.models.loading import Models
 
-FETCH = "from knowledge_kernel.recall.model_files import model_file; model_file('a/b', 'x', 'y')"
+FETCH = "from knowledge_kernel.recall.models.files import model_file; model_file('a/b', 'x', 'y')"
 
 
 def test_a_hub_that_cannot_be_reached_is_tried_once(tmp_path):

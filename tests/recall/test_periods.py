@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from knowledge_kernel.recall.periods import named_period
+from knowledge_kernel.recall.question import named_period
 
 WEDNESDAY = datetime(2024, 5, 15, 9, 30, tzinfo=UTC)
 

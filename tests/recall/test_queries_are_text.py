@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowledge_kernel.recall.settings import RecallSettings
+from knowledge_kernel.recall.models.loading import RecallSettings
 
 # Each query, the text that it must find first, and a near miss.
 CASES = [

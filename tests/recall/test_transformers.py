@@ -5,9 +5,9 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from knowledge_kernel.recall.embedders import DEFAULT_MODEL, load_embedder
-from knowledge_kernel.recall.rerankers import load_reranker
-from knowledge_kernel.recall.settings import RecallSettings
+from knowledge_kernel.recall.models.embedders import DEFAULT_MODEL, load_embedder
+from knowledge_kernel.recall.models.loading import RecallSettings
+from knowledge_kernel.recall.models.rerankers import load_reranker
 
 TEXTS = ["Deploys go out on Tuesdays.", "psycopg.OperationalError: no slots", "long words " * 400]
 
@@ -49,7 +49,7 @@ def test_the_back_end_changes_without_embedding_again_and_the_model_with(kk, hos
     assert "all-MiniLM-L12-v2" in other.notices[0]
 
 
-@pytest.mark.skipif(installed, reason="the 'transformers' extra is installed")
+@pytest.mark.skipif(installed, reason="not applicable: the 'transformers' extra is installed")
 def test_the_missing_extra_is_named(kk, host):
     RecallSettings.update(host.project, embedder="sentence-transformers")
     assert "[transformers]" in kk.recall("anything").notices[0]

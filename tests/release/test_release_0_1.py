@@ -56,3 +56,10 @@ def test_such_a_run_is_held_to_the_judges_that_it_began_with(shop):
     shop.run("run", "resume", task["id"], "--actor", "ada")
     done = shop.json("task", "complete", task["id"], "--summary", "Set.", "--actor", "ada")
     assert (done["verification"], done["receipt"]["judges"]) == ("unverified", ["check.sh"])
+
+
+@pytest.mark.parametrize("written_by", ["kuzu", "ladybug"])
+def test_its_store_is_sound_with_the_index_that_it_had_of_a_constraint(shop, written_by):
+    unpack(shop, written_by)
+    assert shop.json("audit", "verify")["ok"]
+    assert "Keep whole cents." in str(shop.json("knowledge", "claims"))

@@ -5,11 +5,14 @@ import json
 import shutil
 import tarfile
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from knowledge_kernel import migrations
 from knowledge_kernel.migrations import current_format, schema
+from knowledge_kernel.operations import registry
 from knowledge_kernel.operations.settings import ProjectSettings
 from knowledge_kernel.protocol import wire
 from knowledge_kernel.store.records import Edge, Node
@@ -51,12 +54,20 @@ def test_a_released_store_opens_whole(sample, host, kk, client, engine):
     assert kk.state.get(done.id, "notes").value == {"long": "x" * 9000}
 
 
-def test_the_current_format_has_a_store_with_every_table():
-    rows = recorded_rows(STORES / f"format-{current_format()}")
-    assert [name for name in schema() if not rows.get(name)] == []
+def test_the_last_released_store_has_every_table_of_its_format():
+    released = max(int(sample.name.removeprefix("format-")) for sample in STORES.iterdir())
+    rows = recorded_rows(STORES / f"format-{released}")
+    files = (file for file in Path(migrations.__file__).parent.glob("m[0-9]*.py"))
+    modules = (file.stem for file in files if int(file.stem[1:4]) <= released)
+    steps = (
+        step for name in modules for step in import_module(f".{name}", migrations.__name__).STEPS
+    )
+    assert released <= current_format()
+    assert [step.name for step in steps if not rows.get(step.name)] == []
 
 
-def test_records_have_their_tables_columns(host):
+def test_records_have_their_tables_columns():
+    registry.operations()  # Every record is imported by some operation.
     kinds = [*Node.__subclasses__(), *Edge.__subclasses__()]
     for kind in kinds:
         if kind.table not in schema():  # A base, shared by several tables.

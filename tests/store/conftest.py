@@ -58,7 +58,7 @@ def shelf(tmp_path, engine, database):
     (tmp_path / "store").mkdir()
     shelf = Shelf(tmp_path / "store", engine)
     if database:
-        from knowledge_kernel.store.shared.joining import join
+        from knowledge_kernel.store.shared.membership import join
 
         join(shelf.folder, database, new_id("shelf"), "project", str)
     shelf.open()

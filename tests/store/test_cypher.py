@@ -111,10 +111,10 @@ def test_even_past_the_guard_the_worker_opens_no_file(kk, host, engine, tmp_path
 def test_every_saved_audit_runs(kk, host):
     kk.ontology.claim.set("api", "deploy/region", "eu")
     kk.ontology.claim.set("api", "deploy/region", "us", reason="moved")
+    # Those on code need the tables of Cypher's copy, and are run with the tests of those.
+    on_the_store = [a.query for a in saved_audits().values() if ":Symbol" not in a.query]
     with host.store.read() as graph:
-        assert all(
-            isinstance(graph.query(check(a.query).text), list) for a in saved_audits().values()
-        )
+        assert all(isinstance(graph.query(check(query).text), list) for query in on_the_store)
     ran = kk.audit.run("changed-facts")
     assert (ran.rows[0][2:4], ran.query[:5]) == (["eu", "us"], "MATCH")
 

@@ -13,11 +13,11 @@ import pytest
 
 from knowledge_kernel.migrations import schema
 from knowledge_kernel.ontology.records import Memory
-from knowledge_kernel.operations.repeats import Answered
+from knowledge_kernel.operations.retries import RecentRequests
 from knowledge_kernel.protocol.files import write_atomically
-from knowledge_kernel.store.applying import BULK_ROWS
 from knowledge_kernel.store.records import now
-from knowledge_kernel.store.verification import disagreements
+from knowledge_kernel.store.store import disagreements
+from knowledge_kernel.store.writer import BULK_ROWS
 
 
 def texts(kk):
@@ -98,7 +98,7 @@ def test_a_journal_that_is_changed_in_place_takes_no_write(shelf, refused, misha
 def test_a_journal_that_goes_during_a_commit_fails_it(shelf, refused, monkeypatch):
     shelf.add("m1")
     monkeypatch.setattr(
-        "knowledge_kernel.store.journal.fault_point", lambda _: shelf.journal.unlink()
+        "knowledge_kernel.store.journal.flush", lambda _: shelf.journal.unlink(missing_ok=True)
     )
     refused("journal_replaced", shelf.add, "m2")
     assert shelf.ids() == ["m1"]
@@ -163,7 +163,7 @@ def test_order_does_not_follow_a_clock_that_steps_back(kk, host, monkeypatch):
         assert [hit.text.split()[-1] for hit in kk.recall("db engine").results] == [value]
         with host.offline():
             pass
-    monkeypatch.setattr("knowledge_kernel.kernel.services.doctor.store.now", yesterday)
+    monkeypatch.setattr("knowledge_kernel.kernel.admin.doctor.store.now", yesterday)
     assert "clock_behind" in [finding.code for finding in kk.doctor().findings]
     commits = [commit.seq for commit in kk.audit.log().operations]
     assert commits == sorted(commits, reverse=True)
@@ -203,7 +203,7 @@ def test_a_request_id_is_for_one_request(client, host, refused):
     again = client(request_id="same")
     first = again.remember("one", session="s")
     refused("request_id_reused", again.task.create, "Another command")
-    host._answered = Answered()  # As after a restart.
+    host._recent = RecentRequests()  # As after a restart.
     refused("request_id_reused", again.remember, "two", session="s")
     assert again.remember("one", session="s") == first
     assert texts(client()) == ["one"]

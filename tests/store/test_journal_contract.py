@@ -9,7 +9,7 @@ from knowledge_kernel.ontology.records import Memory
 from knowledge_kernel.store.backup import write_backup
 from knowledge_kernel.store.journal import START, Position, verify
 from knowledge_kernel.store.records import Audit, new_id
-from knowledge_kernel.store.verification import disagreements
+from knowledge_kernel.store.store import disagreements
 
 SECRET = "the vault code is 7741"
 

@@ -1,6 +1,8 @@
 import json
 import random
 import shutil
+import subprocess
+import sys
 import threading
 from datetime import datetime, timedelta, timezone
 
@@ -8,10 +10,10 @@ import pytest
 
 from knowledge_kernel.migrations import current_format
 from knowledge_kernel.ontology.records import Entity, Link, Memory, Next
-from knowledge_kernel.store.applying import BULK_ROWS
 from knowledge_kernel.store.engine import Connection, EngineError
 from knowledge_kernel.store.records import now
-from knowledge_kernel.store.verification import disagreements
+from knowledge_kernel.store.store import disagreements
+from knowledge_kernel.store.writer import BULK_ROWS
 
 ODD_TEXTS = [
     *("", "[1, 2]", '{"a":  1}', "550E8400-e29b-41d4-a716-446655440000", "a\0b", "\\xAA", "NULL"),
@@ -98,7 +100,7 @@ def test_a_commit_that_the_graph_cannot_take_leaves_the_journal(shelf, monkeypat
         raise EngineError("refused")
 
     with monkeypatch.context() as patch:
-        patch.setattr("knowledge_kernel.store.applying._create", fail)
+        patch.setattr("knowledge_kernel.store.writer._create", fail)
         with pytest.raises(EngineError):
             shelf.add("m2")
     shelf.open()
@@ -334,3 +336,13 @@ def test_edges_from_one_node_each_keep_their_own_target_and_values(shelf, count)
             draft.put(record)
     with shelf.store.read() as graph:
         assert sorted(graph.edges(Link), key=lambda link: link.id) == links
+
+
+def test_ladybug_serves_a_project_where_kuzu_cannot_be_installed(tmp_path):
+    program = (
+        "import sys, pathlib; sys.modules['kuzu'] = None\n"
+        "from knowledge_kernel.store.store import Store\n"
+        "print(Store(pathlib.Path(sys.argv[1]), 'kuzu').graph.engine)"
+    )
+    done = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True)
+    assert done.stdout == "ladybug\n", done.stderr

@@ -2,29 +2,29 @@
 
 import errno
 import json
-from collections.abc import Generator, Iterable, Sequence
+import sys
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ....operations import Context
 from ....protocol.errors import KernelError
-from ....store.faults import fault_point
-from ...execution.backends.interface import KILLED
+from ....workspace.patterns import as_patterns, matches
+from ...execution.backends.interface import Limits
 from ...execution.governance.rulings import Request, authorize
-from ...execution.mirror import trees
-from ...execution.mirror.checking import run_check
-from ...execution.mirror.copies import WorkingCopy
-from ...execution.mirror.records import Execution
+from ...mirror import trees
+from ...mirror.checking import Judged, change_of, judge_mirror, terms_of
+from ...mirror.copies import WorkingCopy
 from ...model.agent_runs import AgentRun, Tick
 from ...model.capabilities import Layer
-from ...model.judges import Judges, differ_in_dependencies_alone
 from ...model.policy.in_force import policy_in_force
 from ...model.policy.verdicts import WriteRules
-from ...model.subjects import checks_of, write_rules
 from ...model.tasks import Task
-from ..models.calling import safe
+from ...verify.suite import SuiteFiles
+from ...verify.verifier import suite_of
+from ..models.calls import safe
 from . import actions
-from .editing import edited, guard_judges, require_movable
+from .editing import edited, guard_tests, require_movable
 from .looking import Window
 
 #: The code of a test whose checks failed, and of a finish that was refused for that.
@@ -65,8 +65,8 @@ class ActionRunner:
     def _do(self, tick: Tick, action: actions.Action) -> tuple[str, str | None]:
         match action:
             case actions.Test():
-                failure = self._check(tick)
-                return (failure, CHECKS_FAILED) if failure else (self._passed(), None)
+                failure = self._failure(judged := self._judge())
+                return (failure, CHECKS_FAILED) if failure else (_passed(judged), None)
             case actions.Edit():
                 return self._edit(tick, action), None
             case actions.Delete():
@@ -74,7 +74,7 @@ class ActionRunner:
             case actions.Rename():
                 return self._move(tick, action.path, action.to), None
             case actions.Finish():
-                return self._finish(tick, action), None
+                return self._finish(action), None
             case _:
                 return self._look(tick, action), None
 
@@ -106,7 +106,7 @@ class ActionRunner:
             content = self.ctx.store.blobs.get(tick.content or self._prepare(tick, path, edit))
             base = self.copy.base.get(path)
             self.copy.write(path, content, base.mode if base else 0o644)
-        fault_point("agent.edited")
+        sys.audit("kk.fault", "agent.edited")
         return f"Edited {path}."
 
     def _prepare(self, tick: Tick, path: str, edit: actions.Edit) -> str:
@@ -134,7 +134,7 @@ class ActionRunner:
             if to and (state := trees.state_of(work, path)):
                 self.copy.write(to, self.ctx.store.blobs.get(blob), state.mode)
             self.copy.path(path).unlink(missing_ok=True)
-        fault_point("agent.edited")
+        sys.audit("kk.fault", "agent.edited")
         return f"Renamed {path} to {to}." if to else f"Deleted {path}."
 
     def _require_read(self, path: str) -> None:
@@ -145,94 +145,55 @@ class ActionRunner:
             )
 
     def _require_changeable(self, path: str) -> None:
-        task, rules, judges = self._terms()
+        rules, suite = self._terms()
         # A gated path may be edited here: the operator is asked before it reaches the project.
         if (verdict := rules.judge(path)).verdict in ("denied", "outside_route"):
             raise KernelError(
                 "permission_denied", f"{path} may not change: {verdict.why}.", hint="Do without."
             )
-        named = [*self.agent.candidates, *task.outputs]
-        guard_judges(path, path not in self.copy.base, judges, named)
+        guard_tests(
+            path, path not in self.copy.base, suite, [*self.agent.candidates, *self._outputs()]
+        )
 
-    def _terms(self) -> tuple[Task, WriteRules, Judges]:
+    def _terms(self) -> tuple[WriteRules, SuiteFiles]:
         with self.ctx.read() as graph:
-            task = graph.need(Task, self.agent.task_id)
-            checks, rules = checks_of(self.ctx, graph, task), write_rules(self.ctx, graph, task)
-        return task, rules, Judges.of(rules.policy.judges, checks, self._originals)
+            terms = terms_of(self.ctx, graph, self.copy.mirror)
+        unchanged = change_of(self.copy, self.copy.base, self.copy.base)
+        return terms.rules, suite_of(unchanged, terms)
 
-    def _originals(self, paths: Iterable[str]) -> dict[str, bytes]:
-        return {p: self.copy.original(state) for p in paths if (state := self.copy.base.get(p))}
-
-    def _finish(self, tick: Tick, finish: actions.Finish) -> str:
+    def _finish(self, finish: actions.Finish) -> str:
         if not finish.solved:
             return "Gave up."
-        if not (changes := trees.changes_between(self.copy.base, self.copy.scan())):
+        if self.copy.base == self.copy.scan():
             raise Refused("nothing_changed", "No file has changed. Edit one, or give up.")
-        if failure := self._check(tick):
+        if failure := self._failure(judged := self._judge()):
             raise Refused(CHECKS_FAILED, f"Not finished. {failure}")
-        if (bent := self._bent_judges(changes)) and (failure := self._check(tick, undone=bent)):
-            raise Refused(
-                CHECKS_FAILED,
-                f"Not finished. The checks pass only by your versions of "
-                f"{', '.join(change.path for change in bent)}. With those as they were, {failure}",
-            )
-        return self._passed()
+        # A task may be made to change a test. The operator then reviews the completion.
+        named = as_patterns(name for name in self._outputs() if name != ".")
+        edited = judged.suite_changes
+        if judged.doubts and not (edited and all(matches(named, path) for path in edited)):
+            raise Refused(CHECKS_FAILED, f"Not finished. {judged.doubts}")
+        return _passed(judged)
 
-    def _bent_judges(self, changes: Sequence[trees.Change]) -> list[trees.Change]:
-        """Those that the completion would put back before it believed the checks."""
-        task, _, judges = self._terms()
-        asked = task.asked_outputs
-
-        def is_harmless(change: trees.Change) -> bool:
-            if not (change.before and change.after):
-                return False
-            new = trees.read_file(self.copy.work, change.path)
-            return differ_in_dependencies_alone(change.path, self.copy.original(change.before), new)
-
-        changed = (c for c in changes if c.path in judges and not judges.asked_by(asked, c.path))
-        return [change for change in changed if not is_harmless(change)]
-
-    def _check(self, tick: Tick, undone: Sequence[trees.Change] = ()) -> str | None:
-        """What failed. A check that has passed on these bytes, or ran for this tick, stands."""
-        back = [change.reversed() for change in undone]
-        tree = trees.changed(self.copy.scan(distrust_metadata=True), back)
-        match = "MATCH (n:Execution) WHERE n.mirror_id = $id AND n.tree = $tree AND n.is_check"
+    def _outputs(self) -> tuple[str, ...]:
         with self.ctx.read() as graph:
-            checks = checks_of(self.ctx, graph, graph.need(Task, self.agent.task_id))
-            past = graph.select(
-                Execution,
-                match,
-                "ORDER BY n.at",
-                id=self.copy.mirror.id,
-                tree=trees.tree_hash(tree),
-            )
-        done = {
-            e.command: e for e in past if e.passed or (e.at > tick.at and e.exit_code != KILLED)
-        }
-        for line in checks:
-            execution = done.get(line) or run_check(
-                self.ctx,
-                self.copy,
-                tree,
-                line,
-                originals=[change.path for change in undone],
-                seconds=self.agent.max_seconds - self.agent.seconds,
-                memory_bytes=self.agent.max_memory_mb << 20,
-            )
-            fault_point("agent.checked")
-            if execution.stopped == "memory_limit":
+            return graph.need(Task, self.agent.task_id).outputs
+
+    def _judge(self) -> Judged:
+        agent = self.agent
+        limits = Limits(agent.max_seconds - agent.seconds, memory_bytes=agent.max_memory_mb << 20)
+        tree = self.copy.scan(distrust_metadata=True)
+        judged = judge_mirror(self.ctx, self.copy, tree, limits=limits)
+        sys.audit("kk.fault", "agent.checked")
+        for run in judged.executions:
+            if run.stopped == "memory_limit":
                 raise over_budget(
-                    f"`{line}` took more than {self.agent.max_memory_mb} MB of memory"
+                    f"`{run.command}` took more than {agent.max_memory_mb} MB of memory"
                 )
-            if not execution.passed:
-                how = execution.stopped or f"exit code {execution.exit_code}"
-                return f"`{line}` failed ({how}):\n{(execution.output or '')[-self.characters :]}"
-        return None
+        return judged
 
-    def _passed(self) -> str:
-        with self.ctx.read() as graph:
-            checks = checks_of(self.ctx, graph, graph.need(Task, self.agent.task_id))
-        return "The checks pass." if checks else "The task has no check."
+    def _failure(self, judged: Judged) -> str:
+        return judged.failure and f"{judged.failure}\n{judged.output[-self.characters :]}"
 
     def _window(self) -> Window:
         with self.ctx.read() as graph:
@@ -261,6 +222,10 @@ class ActionRunner:
                 if recorded is not refusal:
                     raise
             raise Refused(refusal.code, f"{refusal.message} {refusal.hint}") from None
+
+
+def _passed(judged: Judged) -> str:
+    return judged.reason or "The checks pass."
 
 
 def over_budget(what: str) -> KernelError:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from ...model.agent_runs import Tick
-from ..models.calling import safe
+from ..models.calls import safe
 
 # Made safe as they are read, so that what is stored is exactly what is carried out.
 _Path = Annotated[str, AfterValidator(lambda text: str(PurePosixPath(safe(text).strip()[:1000])))]

@@ -1,10 +1,14 @@
 """``kk agent``: starting, resuming and looking at the kernel's own runs."""
 
+import json
 import textwrap
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import model_validator
 
+from ....llm.interface import ModelFailure
 from ....ontology.fields import Label, Limit
 from ....operations import Arg, Context, Job, Opt, Read, Reply, Text
 from ....operations.paths import project_path
@@ -12,22 +16,25 @@ from ....protocol import wire
 from ....protocol.errors import KernelError
 from ....store.records import derive_id, now
 from ....store.view import View
-from ...execution.governance.approvals import Grant
-from ...lifecycle.tasks.creation import create_task
-from ...lifecycle.tasks.opening import ready_tasks, require_ready, start_task
-from ...lifecycle.tasks.upkeep import settle_overdue
+from ....workspace.checkout import project_files
+from ....workspace.patterns import matches
 from ...model.agent_runs import AgentRun, Drives, agent_run_id, ticks_of
 from ...model.fields import RunId, ShellLine
 from ...model.leases import move_run
 from ...model.policy.in_force import policy_in_force
 from ...model.runs import RUNS, WORKING, Run
 from ...model.tasks import Task
-from ..models.outcomes import Tally, by_model
-from ..models.routes import Budget
+from ...tasks.gates.lessons import lessons_for
+from ...tasks.inbox import Grant
+from ...tasks.lifecycle.creation import create_task
+from ...tasks.lifecycle.opening import ready_tasks, require_ready, start_task
+from ...tasks.lifecycle.upkeep import settle_overdue
+from ..models.calls import explain, safe
+from ..models.records import Model
+from ..models.routing import ROUTES, Budget, Need, Tally, by_model, choose, remote_ban
+from .loop import AgentSettings
 from .report import Report, Step, agent_of, report
-from .self_model import Skill, by_action, by_task_type, suggested_skills
-from .settings import AgentSettings
-from .starting import model_for, usual_check
+from .self_model import Skill, by_action, by_task_type, models_behind, suggested_skills
 from .supervisor import Supervisor
 
 #: The holder of every run that the kernel drives.
@@ -282,3 +289,39 @@ class ShowSelf(Read[SelfModel]):
 
 def _rates(tallies: dict[str, Tally]) -> list[Rate]:
     return [Rate(name=name, successes=t.wins, tries=t.tries) for name, t in tallies.items()]
+
+
+def model_for(
+    ctx: Context, task: Task, name: str | None, budget: Budget, *, offline: bool
+) -> tuple[Model, str]:
+    """A model that answers now, and why it. If the best one does not, no other is tried."""
+    with ctx.read() as graph:
+        need = Need(
+            route=ROUTES["patch_proposal"],
+            model=name,
+            task_type=task.type,
+            budget=budget,
+            local_only=remote_ban(graph, task.id, offline=offline),
+            lessons=models_behind(graph, lessons_for(graph, task, task.checks)),
+        )
+        model, why = choose(graph, need)
+    try:
+        model.provider_on(ctx.node).status(model.model)
+    except ModelFailure as failure:
+        raise explain(model, ModelFailure("client_unavailable", safe(failure.detail))) from None
+    return model, why
+
+
+def usual_check(root: Path) -> str | None:
+    """The command that runs the project's tests, where its files make that plain."""
+    if (root / "Cargo.toml").is_file():
+        return "cargo test --offline"
+    if (root / "go.mod").is_file():
+        return "go test ./..."
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        script = json.loads((root / "package.json").read_bytes())["scripts"]["test"]
+        if "no test specified" not in script:
+            return "npm test"
+    if any(matches(("test_*.py", "*_test.py"), path) for path in project_files(root)):
+        return "python3 -m pytest -q"
+    return None

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from ....llm.interface import ModelFailure
 from ....operations import Context
 from ....store.view import View
-from ...execution.governance.run_mode import mode_of
+from ...execution.governance.rulings import mode_of
 from ...model.agent_runs import AgentRun, Tick
 from ...model.runs import Run
 from ...model.tasks import Task
-from ..models.calling import REPAIRABLE, Line, safe
+from ..models.calls import REPAIRABLE, ModelClient, safe
 from ..models.records import Called, Model, ModelCall
-from ..models.routes import ROUTES, Budget, Route
-from ..models.routing import Need, choose, remote_ban
+from ..models.routing import ROUTES, Budget, Need, Route, choose, remote_ban
 from .acting import CHECKS_FAILED
 from .actions import CHANGES, Action, Decision
 from .prompt import brief, compose, file_rules
@@ -68,9 +67,9 @@ def decide(
                 "Choose another action.",
             )
 
-    line = Line(ctx, model, "agent", run.id, budget, cancelled)
+    client = ModelClient(ctx, model, "agent", run.id, budget, cancelled)
     calls = mode_of(agent, run).model_calls
-    decision = line.ask(Decision, route, prompt.messages, attempts=calls, accept=accept)
+    decision = client.ask(Decision, route, prompt.messages, attempts=calls, accept=accept)
     return decision.action, " ".join(safe(decision.why).split())[:500]
 
 

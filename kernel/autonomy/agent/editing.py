@@ -6,22 +6,22 @@ from collections.abc import Sequence
 
 from ....protocol.errors import KernelError
 from ....workspace.patterns import as_patterns, matches
-from ...execution.mirror import trees
-from ...execution.mirror.copies import WorkingCopy
-from ...model.judges import Judges, is_test_file
+from ...mirror import trees
+from ...mirror.copies import WorkingCopy
+from ...verify.suite import SuiteFiles, is_test_file
 from .actions import Edit
 
 MOST_LINES = 80
 _MOST_CHARACTERS = 8000
 
 
-def guard_judges(path: str, is_new: bool, judges: Judges, named: Sequence[str]) -> None:
+def guard_tests(path: str, is_new: bool, suite: SuiteFiles, named: Sequence[str]) -> None:
     """The easiest way to pass a check is to change it. Only the user can allow that."""
     allowed = matches(as_patterns(n for n in named if n != "."), path)
-    if path in judges and not allowed and not (is_new and is_test_file(path)):
+    if path in suite and not allowed and not (is_new and is_test_file(path)):
         raise KernelError(
             "edit_of_checks",
-            f"{path} is part of what judges this task, and the user did not name it.",
+            f"{path} is part of the tests of this task, and the user did not name it.",
             hint="Change the code under test. A user allows such a file with --candidate.",
         )
 

@@ -7,18 +7,18 @@ from ....operations import Context
 from ....protocol.errors import KernelError
 from ....store.draft import Draft
 from ....store.records import derive_id
-from ...execution.mirror import trees
-from ...execution.mirror.copies import working_copy
-from ...execution.mirror.mirrors import DiscardMirror
-from ...execution.mirror.planning import PlanMirror
-from ...execution.mirror.records import Mirror
-from ...lifecycle.tasks.closing import receipt_of
-from ...lifecycle.tasks.endings import fail_run, stop_run
+from ...mirror import trees
+from ...mirror.copies import working_copy
+from ...mirror.mirrors import DiscardMirror
+from ...mirror.planning import PlanMirror
+from ...mirror.records import Mirror
 from ...model.agent_runs import AgentRun, Tick, ticks_of
 from ...model.gates import Lesson
 from ...model.leases import move_run
 from ...model.runs import WORKING, Run
-from ..models.calling import safe
+from ...tasks.lifecycle.closing import receipt_of
+from ...tasks.lifecycle.endings import fail_run, stop_run
+from ..models.calls import safe
 from .acting import CHECKS_FAILED
 
 #: The work was not good enough. It counts against the model and the task's retries.

@@ -3,10 +3,11 @@
 from collections import Counter
 
 from ....protocol.errors import KernelError
+from ....workspace.diffs import is_binary
 from ....workspace.patterns import matches
 from ....workspace.secret_files import holds_secrets
-from ...execution.mirror import diffs, trees
-from ...execution.mirror.copies import WorkingCopy
+from ...mirror import trees
+from ...mirror.copies import WorkingCopy
 
 _MOST_LINES = 250
 _MOST_HITS = 40
@@ -39,7 +40,7 @@ class Window:
             raise KernelError("not_text", f"{path!r} is a folder.", hint="List it instead.")
         if trees.state_of(self._copy.work, path) is None:
             return None
-        if diffs.is_binary(content := trees.read_file(self._copy.work, path)):
+        if is_binary(content := trees.read_file(self._copy.work, path)):
             raise KernelError(
                 "not_text", f"{path!r} is binary, or too large.", hint="Do without it."
             )
@@ -68,7 +69,7 @@ class Window:
         """For the text as it is, in any letter case: a pattern could run for ever."""
         wanted, hits = text.strip().casefold(), list[str]()
         for path in self._files():
-            if diffs.is_binary(content := trees.read_file(self._copy.work, path)):
+            if is_binary(content := trees.read_file(self._copy.work, path)):
                 continue
             if wanted in path.casefold():
                 hits.append(path)

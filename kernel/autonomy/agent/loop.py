@@ -4,45 +4,62 @@ So resuming after a kill, a pause or an approval is the same as carrying on.
 """
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from ....llm.interface import ModelFailure
 from ....ontology.memories import add_memory
 from ....ontology.records import Memory
 from ....operations import Context
+from ....operations.settings import Settings
 from ....protocol.errors import KernelError
 from ....recall.code.answers import best_of
 from ....recall.code.files import find_files
 from ....store.draft import Draft
-from ....store.faults import fault_point
 from ....store.records import derive_id
-from ...execution.mirror.applying import Apply, Rollback
-from ...execution.mirror.copies import working_copy
-from ...execution.mirror.fetching import FetchIntoMirror
-from ...execution.mirror.mirrors import InitMirror
-from ...execution.mirror.planning import PlanMirror
-from ...execution.mirror.records import Mirror, Plan
-from ...lifecycle.gates.staleness import differences
-from ...lifecycle.tasks.closing import complete_task
-from ...lifecycle.tasks.opening import plan_work
-from ...lifecycle.tasks.packing import freeze, recall_for
-from ...lifecycle.tasks.upkeep import settle_overdue
+from ...mirror.applying import Apply, Rollback
+from ...mirror.copies import working_copy
+from ...mirror.fetching import FetchIntoMirror
+from ...mirror.mirrors import InitMirror
+from ...mirror.planning import PlanMirror
+from ...mirror.records import Mirror, Plan
 from ...model.agent_runs import AgentRun, HasTick, Noted, Tick, agent_run_id, ticks_of
 from ...model.leases import hold, move_run
 from ...model.runs import WORKING, Run
 from ...model.subjects import checks_of, task_words
 from ...model.tasks import Task
-from ..models.calling import REPAIRABLE, explain, safe
+from ...tasks.gates.staleness import differences
+from ...tasks.lifecycle.closing import complete_task
+from ...tasks.lifecycle.opening import plan_work
+from ...tasks.lifecycle.packing import freeze, recall_for
+from ...tasks.lifecycle.upkeep import settle_overdue
+from ..models.calls import REPAIRABLE, explain, safe
 from . import actions, endings
 from .acting import ActionRunner, over_budget
 from .deciding import budget_left, decide, model_of, spent
 from .self_model import files_from_lessons, weak_actions
-from .settings import AgentSettings
+
+
+class AgentSettings(Settings):
+    section = "agent"
+
+    max_ticks: Annotated[int, Field(ge=1, description="The actions that a model may choose.")] = 30
+    max_seconds: Annotated[float, Field(gt=0, description="A run's time at work.")] = 1800
+    max_tokens: Annotated[int, Field(ge=1, description="A run's tokens, in and out.")] = 500_000
+    max_memory_mb: Annotated[
+        int, Field(ge=1, description="The memory that a run's checks may hold at once.")
+    ] = 4096
+    backoff_seconds: Annotated[
+        float, Field(ge=0, le=600, description="The wait after a failed call. It doubles.")
+    ] = 2
+
 
 _log = logging.getLogger(__name__)
 
@@ -174,7 +191,7 @@ class Driver:
         with self._ctx.write() as draft:
             self._add(draft, action, model=agent.model, why=why)
             self._save(draft)
-        fault_point("agent.decided")
+        sys.audit("kk.fault", "agent.decided")
 
     def _failed(self, agent: AgentRun, failure: ModelFailure, earlier: Sequence[Tick]) -> None:
         if failure.kind == "cancelled":
@@ -220,7 +237,7 @@ class Driver:
             self._save(draft)
             if done.status == "ok":
                 self._follow(draft, agent, done, action)
-        fault_point("agent.acted")
+        sys.audit("kk.fault", "agent.acted")
 
     def _follow(self, draft: Draft, agent: AgentRun, tick: Tick, action: actions.Action) -> None:
         """What an action does in the graph, in the same commit as its result."""
@@ -270,7 +287,7 @@ class Driver:
             if self._take_in_changes(run):
                 return
             Apply(id=plan.id).run(self._ctx)
-            fault_point("agent.applied")
+            sys.audit("kk.fault", "agent.applied")
         with self._ctx.write() as draft:
             self._save(draft, stage="closing")
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....operations import Context, Reply
+from ....operations.extensions import REPORT_PARTS
 from ....protocol.errors import KernelError
 from ....store.view import View
-from ...execution.mirror.planning import file_changes
-from ...execution.mirror.records import Plan
-from ...lifecycle.tasks.closing import receipt_of
+from ...mirror.planning import file_changes
+from ...mirror.records import Plan
 from ...model.agent_runs import AgentRun, Tick, agent_run_id, ticks_of
 from ...model.approvals import Approval
 from ...model.gates import Receipt
@@ -17,6 +17,7 @@ from ...model.leases import find_run
 from ...model.runs import Run
 from ...model.subjects import checks_of
 from ...model.tasks import Task
+from ...tasks.lifecycle.closing import receipt_of
 from .acting import CHECKS_FAILED
 from .actions import Finish, action_of, subject_of
 from .deciding import calls_of
@@ -183,6 +184,7 @@ def _usage(graph: View, agent: AgentRun) -> Usage:
     )
 
 
+@REPORT_PARTS.add
 def run_report(ctx: Context, graph: View, run: Run) -> Mapping[str, Any]:
     agent = graph.get(AgentRun, agent_run_id(run.id))
     return {"model": agent.model, "usage": _usage(graph, agent).model_dump()} if agent else {}

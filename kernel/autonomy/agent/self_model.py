@@ -14,7 +14,7 @@ from ...model.agent_runs import AgentRun, ticks_of
 from ...model.gates import Lesson, Receipt
 from ...model.runs import Run, WasShown
 from ...model.tasks import Task
-from ..models.outcomes import Tally, tallies
+from ..models.routing import Tally, tallies
 
 #: Fewer cases than this are no pattern.
 _PATTERN = 3

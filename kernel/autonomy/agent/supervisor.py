@@ -13,7 +13,7 @@ from ....protocol.errors import KernelError
 from ....store.followers import Follower
 from ....store.journal import Commit, Position
 from ....store.view import View
-from ...execution.mirror.copies import home_of
+from ...mirror.copies import home_of
 from ...model.agent_runs import AgentRun, Tick, unended
 from ...model.runs import WORKING, Run
 from .loop import Driver
@@ -26,6 +26,7 @@ _CLOSING_SECONDS = 30.0
 
 class Supervisor(Service):
     eager = True
+    needed_by = ("agent", "run")
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)

@@ -9,12 +9,12 @@ from ....ontology.fields import Limit
 from ....operations import Context, Job, Opt, Read, Reply
 from ....store.draft import Draft
 from ....store.view import View
-from ...lifecycle.tasks.creation import create_task
 from ...model.policy.in_force import policy_in_force
+from ...tasks.lifecycle.creation import create_task
 from ..agent.self_model import by_task_type
-from ..models.outcomes import Tally
+from ..models.routing import Tally
 from .leads import Lead, leads
-from .records import Discovery, Goal, GroundedIn, LedTo, discovery_id
+from .ledger import Discovery, Goal, GroundedIn, LedTo, discovery_id
 
 #: By type of task: how easily its work is undone, how much it can break, and what it takes.
 _NATURE = {"research": (1.0, 0.0, 0.4), "docs": (1.0, 0.1, 0.3), "code": (0.7, 0.5, 0.6)}
@@ -46,7 +46,7 @@ class Found(Reply):
 
 
 def ranked(graph: View, found: Sequence[Lead]) -> list[tuple[Lead, Found]]:
-    """Those that were never discovered before, the best first."""
+    """The leads that have no task yet, each with its score, the best first."""
     aims = [
         policy_in_force(graph).project.goal,
         *(g.title for g in graph.find(Goal, status="active")),
@@ -95,7 +95,7 @@ def _fit(lead: Lead, aims: list[str]) -> tuple[float, str]:
 
 
 def _words(text: str) -> set[str]:
-    """The longer ones, which is where the subject is."""
+    """The words of five letters or more, which usually carry the subject."""
     return set(re.findall(r"[^\W_]{5,}", text.casefold()))
 
 

@@ -9,16 +9,14 @@ from ....ontology.records import Claim, Entity
 from ....operations import SHARED, Context
 from ....store.records import Handle
 from ....store.view import View
-from ...lifecycle.gates.impact import Impact
 from ...model.gates import Lesson, Receipt
 from ...model.leases import runs_of
 from ...model.runs import Run
 from ...model.tasks import FINISHED, Task
+from ...tasks.gates.impact import Impact
 from ..agent.self_model import suggested_skills
-from ..hypotheses.belief import LIVE, gist
-from ..hypotheses.records import Hypothesis
-from ..hypotheses.rules import standing
-from .records import DiscoveryKind, Gap, Goal, HasGap
+from ..hypotheses.evidence import LIVE, Hypothesis, gist, standing
+from .ledger import DiscoveryKind, Gap, Goal, HasGap
 
 #: How often something must have failed to count as repeated.
 REPEATED = 2
@@ -31,7 +29,7 @@ _MOST_LISTED = 20
 @dataclass(frozen=True, kw_only=True)
 class Lead:
     kind: DiscoveryKind
-    #: Names the lead for good: the same kind and subject are the same work.
+    #: It identifies the lead: two leads of the same kind and subject are the same work.
     subject: str
     title: str
     description: str

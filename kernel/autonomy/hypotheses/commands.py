@@ -8,31 +8,39 @@ from ....ontology.records import Assertion, Memory
 from ....ontology.scopes import readable, visible, writable
 from ....operations import Arg, Context, Job, Opt, Read, Reply, Text, Write
 from ....protocol.errors import KernelError
-from ....recall.remember import Remember
+from ....sources.commands.remember import Remember
 from ....store.draft import Draft
 from ....store.view import View, not_found
-from .belief import LIVE, Piece
-from .records import Hypothesis
-from .rules import add_evidence, as_it_stands, ensure_hypothesis, evidence_of, rivals, standing
+from .evidence import (
+    LIVE,
+    Evidence,
+    Hypothesis,
+    add_evidence,
+    ensure_hypothesis,
+    evidence_of,
+    rivals,
+    standing,
+    with_current_belief,
+)
 
 HypothesisArg = Annotated[str, Arg("The hypothesis's id.")]
 
 _AN_ID = re.compile(r"[a-z]{2,8}_[0-9a-f]{10,}")
 
 
-class Standing(Reply):
+class HypothesisState(Reply):
     id: str
     status: str
     belief: float
     hypothesis: Hypothesis
-    evidence: list[Piece]
+    evidence: list[Evidence]
     rivals: list[Hypothesis]
     #: What would move it on.
     advice: str | None
 
     @classmethod
-    def of(cls, ctx: Context, graph: View, hypothesis: Hypothesis) -> "Standing":
-        hypothesis = as_it_stands(graph, hypothesis)
+    def of(cls, ctx: Context, graph: View, hypothesis: Hypothesis) -> "HypothesisState":
+        hypothesis = with_current_belief(graph, hypothesis)
         others = rivals(hypothesis, standing(ctx, graph)) if hypothesis.question else []
         return cls(
             id=hypothesis.id,
@@ -55,7 +63,7 @@ def _advice(hypothesis: Hypothesis, others: list[Hypothesis]) -> str | None:
     return None
 
 
-class Create(Write[Standing]):
+class Create(Write[HypothesisState]):
     """State a guess. Stating it again adds to the same hypothesis.
 
     Once evidence confirms it, its claim is proposed for review.
@@ -72,7 +80,7 @@ class Create(Write[Standing]):
     ] = None
     test: Annotated[Text | None, Opt("How one could find out.")] = None
 
-    def write(self, ctx: Context, draft: Draft) -> Standing:
+    def write(self, ctx: Context, draft: Draft) -> HypothesisState:
         hypothesis = ensure_hypothesis(
             ctx,
             draft,
@@ -83,10 +91,10 @@ class Create(Write[Standing]):
             question=self.question,
             test=self.test,
         )
-        return Standing.of(ctx, draft, hypothesis)
+        return HypothesisState.of(ctx, draft, hypothesis)
 
 
-class _Weigh(Job[Standing]):
+class _Weigh(Job[HypothesisState]):
     repeatable = True
     supports: ClassVar[bool]
 
@@ -97,7 +105,7 @@ class _Weigh(Job[Standing]):
     strength: Annotated[float, Opt("How telling it is, up to 1.", gt=0, le=1)] = 0.5
     speaker: Annotated[Label | None, Opt("Who said the words; one speaker counts once.")] = None
 
-    def run(self, ctx: Context) -> Standing:
+    def run(self, ctx: Context) -> HypothesisState:
         with ctx.read() as graph:
             writable(ctx, graph, Hypothesis, self.id)
         id = self.evidence.strip()
@@ -112,7 +120,7 @@ class _Weigh(Job[Standing]):
                 supports=self.supports,
                 strength=self.strength,
             )
-            return Standing.of(ctx, draft, hypothesis)
+            return HypothesisState.of(ctx, draft, hypothesis)
 
 
 def _evidence(ctx: Context, graph: View, id: str) -> Memory | Assertion:
@@ -142,15 +150,15 @@ class Contradict(_Weigh):
     supports = False
 
 
-class Show(Read[Standing]):
+class Show(Read[HypothesisState]):
     """Show a hypothesis with its evidence and its rivals."""
 
     op = "hypothesis show"
 
     id: HypothesisArg
 
-    def read(self, ctx: Context, graph: View) -> Standing:
-        return Standing.of(ctx, graph, readable(ctx, graph, Hypothesis, self.id))
+    def read(self, ctx: Context, graph: View) -> HypothesisState:
+        return HypothesisState.of(ctx, graph, readable(ctx, graph, Hypothesis, self.id))
 
 
 class Hypotheses(Reply):

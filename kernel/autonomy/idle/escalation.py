@@ -9,16 +9,15 @@ from ....llm.interface import Message, ModelFailure
 from ....operations import Context
 from ...execution.governance.holders import Holder
 from ...execution.governance.rulings import Request, ask, authorize
-from ...execution.mirror.checking import run_check
-from ...execution.mirror.copies import working_copy
-from ...execution.mirror.fetching import FetchIntoMirror
-from ...execution.mirror.mirrors import DiscardMirror, InitMirror
+from ...mirror.checking import judge_mirror
+from ...mirror.copies import working_copy
+from ...mirror.fetching import FetchIntoMirror
+from ...mirror.mirrors import DiscardMirror, InitMirror
 from ...model.agent_runs import Noted
 from ...model.modes import MODES
-from ..hypotheses.rules import ensure_hypothesis
-from ..models.calling import Line, explain, safe
-from ..models.routes import ROUTES
-from ..models.routing import Need, choose
+from ..hypotheses.evidence import ensure_hypothesis
+from ..models.calls import ModelClient, explain, safe
+from ..models.routing import ROUTES, Need, choose
 from .pressures import PRESSURES, Pressure, note, occasion
 
 _OUTPUT_CHARACTERS = 1200
@@ -58,11 +57,11 @@ def investigate(ctx: Context, pressure: Pressure, checks: Sequence[str]) -> Pres
         if approval.status != "approved":
             return PRESSURES.move(draft, pressure.id, "answer", response="The operator said no.")
     authorize(ctx, Holder(mode="ROUTINE_RUN"), request)
-    mirror = InitMirror(mode="ROUTINE_RUN").run(ctx)
+    mirror = InitMirror(mode="ROUTINE_RUN", checks=list(checks)).run(ctx)
     try:
         FetchIntoMirror(id=mirror.id, paths=["."]).run(ctx)
         with working_copy(ctx, mirror.id) as copy:
-            executions = [run_check(ctx, copy, copy.scan(), line) for line in checks]
+            executions = judge_mirror(ctx, copy, copy.scan()).executions
     finally:
         DiscardMirror(id=mirror.id).run(ctx)
     results = [
@@ -82,9 +81,9 @@ def think(ctx: Context, pressure: Pressure, *, cancelled: Callable[[], bool]) ->
     with ctx.read() as graph:
         model, _ = choose(graph, Need(route=route, local_only="idle work stays on this machine"))
     messages = (Message("system", _THINK), Message("user", pressure.text))
-    line = Line(ctx, model, "idle", cancelled=cancelled)
+    client = ModelClient(ctx, model, "idle", cancelled=cancelled)
     try:
-        guesses = line.ask(_Guesses, route, messages, attempts=mode.model_calls).hypotheses
+        guesses = client.ask(_Guesses, route, messages, attempts=mode.model_calls).hypotheses
     except ModelFailure as failure:
         if failure.kind == "cancelled":
             return pressure

@@ -1,4 +1,4 @@
-"""The diagnostics of an idle tick, and the record of what presses."""
+"""The diagnostics of an idle tick, and the record of the problems that they keep finding."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,20 +12,20 @@ from ....protocol.errors import KernelError
 from ....store.draft import Draft
 from ....store.records import Node, derive_id
 from ....store.view import View
+from ...admin.doctor.store import journal_chain, stored_values
 from ...execution.governance.rulings import withdraw
 from ...model.agent_runs import Noted
 from ...model.approvals import Approval
 from ...model.tasks import FINISHED, Task
-from ...services.doctor.store import journal_chain, stored_values
 from ..goals.leads import Lead
-from ..goals.records import Discovery, discovery_id
-from ..models.calling import safe
+from ..goals.ledger import Discovery, discovery_id
+from ..models.calls import safe
 
 #: The most urgent first.
 KINDS = ("anomaly", "failures", "uncertainty", "risk")
 
 _BY_LEAD = {"failure": "failures", "hypothesis": "uncertainty", "changed_fact": "risk"}
-#: A lone hypothesis and a changed fact that binds nothing are worth a task, and no more.
+#: Below these values a lead gets a task, but is never escalated.
 _LEAST_VALUE = {"failures": 0.0, "uncertainty": 0.55, "risk": 0.8}
 
 
@@ -76,7 +76,7 @@ def anomalies(ctx: Context) -> Iterator[Symptom]:
 
 
 def symptoms(graph: View, leads: Sequence[Lead]) -> Iterator[Symptom]:
-    """The leads that press, unless someone has finished the task that was made of them."""
+    """The urgent leads, unless someone has finished the task that was made of them."""
     for lead in leads:
         if (kind := _BY_LEAD.get(lead.kind)) and lead.value >= _LEAST_VALUE[kind]:
             found = graph.get(Discovery, discovery_id(lead.kind, lead.subject))
@@ -131,7 +131,7 @@ def note(ctx: Context, draft: Draft, pressure: Pressure, text: str) -> Memory:
 
 
 def occasion(pressure: Pressure) -> str:
-    """What an approval is narrowed to: a pressure that eases and returns must ask anew."""
+    """The subject of an approval. A pressure that eases and returns needs a new one."""
     return f"{pressure.id} since {pressure.first_at:%Y-%m-%d %H:%M:%S.%f}"
 
 

@@ -1,4 +1,4 @@
-"""Idle ticks, and the mode of the project as a whole."""
+"""Idle ticks, the mode of the project as a whole, and ``kk agent idle``."""
 
 import logging
 import threading
@@ -9,22 +9,32 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from ....ontology.fields import Label
 from ....ontology.hygiene import Consolidate
-from ....operations import Context, Host, Reply, Service
+from ....operations import Arg, Context, Host, Job, Opt, Read, Reply, Service, Write
+from ....operations.secrets import screened
 from ....operations.settings import Settings
 from ....protocol.errors import KernelError
+from ....store.draft import Draft
 from ....store.view import View
 from ...execution.governance.holders import Holder
-from ...execution.governance.rulings import Request, authorize
-from ...execution.governance.run_mode import mode_of
+from ...execution.governance.rulings import Request, authorize, mode_of
 from ...model.agent_runs import unended
 from ...model.modes import MODES, ModeName
 from ..goals.discovery import adopt, ranked
 from ..goals.leads import leads
-from ..hypotheses.records import Hypothesis
-from ..hypotheses.rules import settle
+from ..hypotheses.evidence import Hypothesis, settle
 from . import escalation
-from .pressures import Pressure, Symptom, anomalies, lasting, symptoms, track
+from .pressures import (
+    PRESSURES,
+    Pressure,
+    Symptom,
+    anomalies,
+    lasting,
+    symptoms,
+    track,
+    withdraw_questions,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -51,8 +61,9 @@ class Ticked(Reply):
     tasks: list[str]
 
 
-class Idler(Service):
+class IdleWorker(Service):
     eager = True
+    needed_by = ("agent",)
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -185,3 +196,90 @@ class Idler(Service):
             except Exception:
                 _log.exception("An idle tick failed.")
             last = time.monotonic()
+
+
+class IdleStatus(Reply):
+    enabled: bool
+    minutes: float
+    mode: str
+    mode_reason: str
+    #: What the mode allows the kernel's own work.
+    layers: list[str]
+    model_calls: int
+    pressures: list[Pressure]
+
+
+class ShowIdle(Read[IdleStatus]):
+    """Show the mode, whether idle work is on, and what it keeps finding."""
+
+    op = "agent idle list"
+    local_only = True
+
+    def read(self, ctx: Context, graph: View) -> IdleStatus:
+        settings, (mode, reason) = IdleSettings.of(ctx.project), ctx.service(IdleWorker).mode(graph)
+        return IdleStatus(
+            enabled=settings.enabled,
+            minutes=settings.minutes,
+            mode=mode,
+            mode_reason=reason,
+            layers=sorted(MODES[mode].layers),
+            model_calls=MODES[mode].model_calls,
+            pressures=lasting(graph),
+        )
+
+
+class SwitchOn(Job[IdleStatus]):
+    """Keep the daemon running, and have it do safe work at intervals."""
+
+    op = "agent idle on"
+    local_only = repeatable = True
+
+    minutes: Annotated[
+        float | None, Opt("The time between ticks. [default: 15]", gt=0, le=10_080)
+    ] = None
+
+    def run(self, ctx: Context) -> IdleStatus:
+        IdleSettings.update(ctx.project, enabled=True, **self.model_dump(exclude_none=True))
+        ctx.service(IdleWorker).wake()
+        return ShowIdle().perform(ctx)
+
+
+class SwitchOff(Job[IdleStatus]):
+    """Stop idle work."""
+
+    op = "agent idle off"
+    local_only = repeatable = True
+
+    def run(self, ctx: Context) -> IdleStatus:
+        IdleSettings.update(ctx.project, enabled=False)
+        return ShowIdle().perform(ctx)
+
+
+class TickNow(Job[Ticked]):
+    """Do one idle tick now, whether or not idle work is on."""
+
+    op = "agent idle tick"
+    local_only = repeatable = True
+
+    def run(self, ctx: Context) -> Ticked:
+        return ctx.service(IdleWorker).tick(ctx.host.context(self.op))
+
+
+class Dismissed(Reply):
+    pressure: Pressure
+
+
+class Dismiss(Write[Dismissed]):
+    """Say that a person has seen a pressure. It is not raised again while it lasts."""
+
+    op = "agent idle dismiss"
+    operator_only = local_only = True
+
+    id: Annotated[str, Arg("The pressure's id.")]
+    reason: Annotated[Label, Opt("Why it needs nothing more.")] = "Dismissed by the operator."
+
+    def write(self, ctx: Context, draft: Draft) -> Dismissed:
+        draft.reason = screened(draft, self.reason)
+        pressure = PRESSURES.move(draft, self.id, "answer", response=draft.reason)
+        withdraw_questions(draft, pressure)
+        return Dismissed(pressure=pressure)

@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from ....llm.interface import Message, ModelFailure, estimate_tokens
-from ....ontology.extraction.findings import (
+from ....operations import Context
+from ....operations.extensions import MODEL_EXTRACTORS
+from ....sources.extraction.findings import (
     ClaimFinding,
     EntityFinding,
     Extractor,
@@ -16,10 +18,8 @@ from ....ontology.extraction.findings import (
     Passage,
     Unread,
 )
-from ....operations import Context
-from .calling import REPAIRABLE, Line, explain
-from .routes import ROUTES
-from .routing import Need, choose, remote_ban
+from .calls import REPAIRABLE, ModelClient, explain
+from .routing import ROUTES, Need, choose, remote_ban
 
 _ROUTE = ROUTES["extraction"]
 _CONFIDENCE = 0.6
@@ -55,21 +55,22 @@ class _Findings(BaseModel):
     findings: list[_Found]
 
 
+@MODEL_EXTRACTORS.add
 def with_model(ctx: Context, name: str) -> Extractor:
     with ctx.read() as graph:
         need = Need(
             route=_ROUTE, model=None if name == "auto" else name, local_only=remote_ban(graph)
         )
-        return _Reader(Line(ctx, choose(graph, need)[0], "extraction"))
+        return _Reader(ModelClient(ctx, choose(graph, need)[0], "extraction"))
 
 
 class _Reader:
-    def __init__(self, line: Line) -> None:
-        self._line = line
+    def __init__(self, client: ModelClient) -> None:
+        self._client = client
         self._unread = 0
 
     def __call__(self, passages: list[Passage]) -> Iterator[Finding | Unread]:
-        room = min(_BATCH_TOKENS, self._line.model.context_tokens // 4)
+        room = min(_BATCH_TOKENS, self._client.model.context_tokens // 4)
         for batch in _batches(passages, room):
             yield from self._read(batch)
 
@@ -80,11 +81,11 @@ class _Reader:
         text = "\n\n".join([heading, *(piece for _, piece in batch)])
         messages = (Message("system", _INSTRUCTIONS), Message("user", text))
         try:
-            found = self._line.ask(_Findings, _ROUTE, messages, attempts=2).findings
+            found = self._client.ask(_Findings, _ROUTE, messages, attempts=2).findings
         except ModelFailure as failure:
             self._unread += 1
             if failure.kind not in REPAIRABLE or self._unread >= _UNREAD_IN_A_ROW:
-                raise explain(self._line.model, failure) from None
+                raise explain(self._client.model, failure) from None
             return [Unread(memory_id=p.memory_id, why=failure.detail) for p in passages]
         self._unread = 0
         return [_finding(one, passages) for one in found]

@@ -5,7 +5,6 @@ from typing import Literal
 
 from ....llm.endpoints import Endpoint
 from ....llm.interface import ModelFailure, Provider
-from ....llm.providers import provider_for
 from ....protocol.errors import KernelError
 from ....store.node import LocalNode
 from ....store.records import Edge, Node, derive_id
@@ -15,7 +14,7 @@ Capability = Literal["json", "code", "reasoning"]
 
 
 class Model(Node):
-    """Kept in the store and not in the settings, so that no checkout can bring one along."""
+    """A connected model. It is kept in the store, so that no cloned settings can bring one."""
 
     name: str
     provider: str
@@ -111,3 +110,18 @@ def no_model() -> KernelError:
         hint="Connect one, such as with `kk llm add ollama MODEL`; `kk llm add --help` lists the "
         "providers. Memory, recall and tasks need none.",
     )
+
+
+def provider_for(endpoint: Endpoint) -> Provider:
+    # Imported here, so that a daemon which calls no model builds none of their schemas.
+    if endpoint.provider == "codex":
+        from ....llm.codex import CodexCommand
+
+        return CodexCommand()
+    if endpoint.provider == "anthropic":
+        from ....llm.anthropic_api import MessagesServer
+
+        return MessagesServer(endpoint)
+    from ....llm.openai_api import ChatServer
+
+    return ChatServer(endpoint)

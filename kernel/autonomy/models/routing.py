@@ -1,15 +1,133 @@
-"""Choosing a model, and saying why."""
+"""The kinds of question that the kernel asks a model, and which model each goes to and why."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from ....protocol.errors import KernelError
 from ....store.view import View
 from ...execution.governance.holders import Holder
 from ...execution.governance.rulings import rule_for
-from .outcomes import Tally, by_model, calls_by_model
-from .records import Model, connected, named, no_model
-from .routes import Budget, Route
+from .records import Capability, Model, connected, named, no_model
+
+RouteName = Literal["extraction", "probe", "hypothesis", "root_cause", "patch_proposal", "planning"]
+
+#: Servers need a number, so this stands for thinking without a bound.
+_UNBOUNDED = 16_384
+#: A local model is loaded by its first call, and may have no accelerator.
+_LOCAL_PATIENCE = 4
+
+
+@dataclass(frozen=True)
+class Route:
+    name: RouteName
+    needs: Capability
+    thinking_tokens: int
+    answer_tokens: int
+    seconds: float
+
+    def answer_room(self, model: Model) -> int:
+        """The most tokens that the model may write, leaving half its context for the question."""
+        wanted = self.answer_tokens + (self.thinking_tokens if model.thinks else 0)
+        return min(wanted, model.context_tokens // 2)
+
+    def deadline(self, model: Model) -> float:
+        if model.timeout:
+            return model.timeout
+        slow = not model.remote or model.provider == "codex"
+        return self.seconds * (_LOCAL_PATIENCE if slow else 1)
+
+    @property
+    def effort(self) -> Literal["none", "low", "medium", "high"]:
+        if self.thinking_tokens <= 256:
+            return "low" if self.thinking_tokens else "none"
+        return "medium" if self.thinking_tokens <= 1024 else "high"
+
+
+ROUTES: Mapping[str, Route] = {
+    route.name: route
+    for route in (
+        Route("extraction", "json", 0, 1024, 60),
+        Route("probe", "json", 256, 256, 20),
+        Route("hypothesis", "reasoning", 768, 512, 60),
+        Route("root_cause", "code", 1024, 1536, 90),
+        Route("patch_proposal", "code", 1024, 1536, 90),
+        Route("planning", "reasoning", _UNBOUNDED, 1536, 300),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What is left to spend. None is no limit."""
+
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+
+    def shortfall(self, model: Model, input_tokens: int, output_tokens: int) -> str | None:
+        """Why a call of this size is more than is left."""
+        if self.seconds is not None and self.seconds <= 0:
+            return "the time is used up"
+        if self.tokens is not None and input_tokens + output_tokens > self.tokens:
+            needed = input_tokens + output_tokens
+            return f"a call takes up to {needed} tokens, and {max(self.tokens, 0)} are left"
+        if self.cost is None:
+            return None
+        if (cost := model.cost(input_tokens, output_tokens)) is None:
+            return "cost is limited, and its prices are not known"
+        if cost > self.cost:
+            return f"a call costs up to {cost:.4g}, and {max(self.cost, 0):.4g} is left"
+        return None
+
+    def less(self, tokens: int, cost: float, seconds: float) -> "Budget":
+        return Budget(
+            None if self.tokens is None else self.tokens - tokens,
+            None if self.cost is None else self.cost - cost,
+            None if self.seconds is None else self.seconds - seconds,
+        )
+
+
+@dataclass(frozen=True)
+class Tally:
+    wins: int = 0
+    tries: int = 0
+
+    @property
+    def chance(self) -> float:
+        """Laplace's rule: even odds for the untried, and no certainty from a few tries."""
+        return (self.wins + 1) / (self.tries + 2)
+
+    def __str__(self) -> str:
+        return f"{self.wins} of {self.tries}"
+
+
+def tallies(rows: Iterable[list[Any]]) -> dict[str, Tally]:
+    """From rows of a name, whether it was a success, and how often."""
+    found: dict[str, Tally] = {}
+    for name, won, count in rows:
+        old = found.get(name, Tally())
+        found[name] = Tally(old.wins + (count if won else 0), old.tries + count)
+    return dict(sorted(found.items()))
+
+
+def by_model(graph: View, task_type: str | None = None) -> dict[str, Tally]:
+    """Each model's verified runs, not counting those that a person stopped."""
+    text = (
+        "MATCH (a:AgentRun) WHERE a.outcome <> 'stopped' AND ($type = '' OR a.task_type = $type) "
+        "RETURN a.model, a.outcome = 'verified', count(*)"
+    )
+    return tallies(graph.query(text, type=task_type or ""))
+
+
+def calls_by_model(graph: View) -> dict[str, Tally]:
+    """How many of each model's calls gave a usable answer."""
+    text = (
+        "MATCH (c:ModelCall) WHERE c.status <> 'cancelled' AND c.status <> 'unanswered' "
+        "RETURN c.model, c.status = 'ok', count(*)"
+    )
+    return tallies(graph.query(text))
+
 
 _PROVEN, _THINKS, _LOCAL, _LESSON = 0.1, 0.1, 0.05, 0.15
 

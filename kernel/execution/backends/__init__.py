@@ -1,1 +1,1 @@
-"""Where commands run: one interface, shared by the lifecycle's checks and the mirror."""
+"""Where commands run: one interface for checks and mirrors, and the two back ends on the host."""

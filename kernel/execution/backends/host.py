@@ -4,38 +4,87 @@ import os
 import selectors
 import signal
 import socket
+import stat
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
 
+from ....workspace.folders import files_below, inside
+from ....workspace.scratch import Scratch
 from .interface import Command, Limits, Outcome, Stop
-from .output import Recording
+from .output import Recording, Returned
 
 _KEEPER = Path(__file__).with_name("keeper.py")
 _CENSUS_SECONDS = 0.05
 _EXIT = 0
 _CHUNK = 2**16
+# Commands find their program through a shell, so that a missing one exits 127 behind any wrapper.
+_EXEC = ("/bin/sh", "-c", 'exec "$@"', "sh")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How commands are started in one workspace on the host."""
+
+    scratch: Scratch
+    cwd: Path
+    env: Mapping[str, str]
+    #: Gives the words that come before a command, such as bubblewrap's, for its exchange folder.
+    wrapper: Callable[[Path], Sequence[str]] = lambda _: ()
+
+    def run(self, command: Command) -> Outcome:
+        exchange, temporary = (Path(tempfile.mkdtemp(dir=self.scratch.path)) for _ in range(2))
+        for name, content in (command.exchange or {}).items():
+            (file := inside(exchange, name)).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+            file.chmod(0o755)
+        outcome = supervise(
+            command,
+            cwd=self.cwd,
+            env=command.environment({"TMPDIR": str(temporary), **self.env}, str(exchange)),
+            wrapper=[*self.wrapper(exchange), *_EXEC],
+            inherited=[self.scratch.hold],
+        )
+        returned = Returned(command)
+        found = () if exchange.is_symlink() else files_below(exchange, lambda _: False)
+        for name, status in found:
+            if stat.S_ISREG(status.st_mode) and returned.has_room(status.st_size):
+                with suppress(OSError):
+                    returned.add(name, (exchange / name).read_bytes())
+        return replace(outcome, returned=returned.files)
 
 
 def supervise(
-    command: Command, *, cwd: Path, env: Mapping[str, str], wrapper: Sequence[str] = ()
+    command: Command,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    wrapper: Sequence[str] = (),
+    inherited: Sequence[int] = (),
 ) -> Outcome:
-    """Run ``wrapper`` followed by the command's arguments, under the command's limits."""
+    """Run ``wrapper`` followed by the command's arguments, under the command's limits.
+
+    The ``inherited`` file descriptors stay open until the command has ended, whatever happens here.
+    """
     recording = Recording(command)
     ours, theirs = socket.socketpair()
+    kept = [theirs.fileno(), *inherited]
     with theirs:
         keeper = subprocess.Popen(
-            [sys.executable, "-IS", _KEEPER, str(theirs.fileno()), *wrapper, *command.argv],
+            [sys.executable, "-IS", _KEEPER, ",".join(map(str, kept)), *wrapper, *command.argv],
             cwd=cwd,
             env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            pass_fds=[theirs.fileno()],
+            pass_fds=kept,
             start_new_session=True,
         )
     assert keeper.stdout is not None and keeper.stderr is not None
@@ -74,12 +123,15 @@ def _watch(
             if recording.seconds > limits.seconds:
                 return "command_timeout"
             if recording.seconds > next_census:
+                started = time.thread_time()
                 family = _descendants(keeper)
                 if len(family) > limits.processes:
                     return "process_limit"
                 if limits.memory_bytes and sum(map(_resident, family)) > limits.memory_bytes:
                     return "memory_limit"
-                next_census = recording.seconds + _CENSUS_SECONDS
+                # A census reads every process of the system. It may take 2% of a processor.
+                pause = 50 * (time.thread_time() - started)
+                next_census = recording.seconds + min(max(pause, _CENSUS_SECONDS), 1)
 
 
 def _descendants(keeper: psutil.Process) -> list[psutil.Process]:
@@ -113,7 +165,7 @@ def _kill_descendants(keeper: psutil.Process) -> None:
 
 
 def _kill_group(process: psutil.Process, keeper: psutil.Process) -> None:
-    """A group dies at once, however fast it forks. Below the keeper's session, all are ours."""
+    """Kill the process's whole group, which dies at once however fast it forks."""
     with suppress(OSError):
         group = os.getpgid(process.pid)
         if group != keeper.pid and process.is_running():

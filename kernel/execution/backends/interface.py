@@ -1,27 +1,34 @@
-"""What every back end is asked, and what it answers."""
+"""The interface of a back end: the command, the folder that it runs on, and its outcome."""
 
-from collections.abc import Mapping
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 from ....protocol.backends import BackendName
 from ....protocol.errors import KernelError
+from ....workspace.change import Replaced
 
 Stop = Literal["command_timeout", "output_limit", "process_limit", "memory_limit"]
 
 # What a shell reports for a process ended by SIGKILL.
 KILLED = 137
+#: How much may come back from a command's exchange folder. A file that does not fit is left out.
+MOST_RETURNED_BYTES = 64 * 2**20
+MOST_RETURNED_FILES = 10_000
 
 
 @dataclass(frozen=True)
 class Limits:
-    """A command that passes any but ``kept_bytes`` is killed."""
+    """A command is killed when it exceeds any of these but ``kept_bytes``."""
 
     seconds: float = 600
     output_bytes: int = 16 * 2**20
     processes: int = 512
-    #: Of all its processes together. A guest has a fixed memory instead.
+    #: This counts all its processes together. The VM has a fixed memory instead.
     memory_bytes: int | None = None
     #: How much of each stream is returned: its beginning and its end.
     kept_bytes: int = 256 * 2**10
@@ -33,19 +40,27 @@ class Command:
     limits: Limits = Limits()
     secrets: Mapping[str, str] = field(default_factory=dict[str, str], repr=False)
     """Further environment variables, whose values are redacted from the output."""
+    exchange: Mapping[str, bytes] | None = field(default=None, repr=False)
+    """If given, the command finds these files, executable, in the fresh folder ``$KK_EXCHANGE``.
+    What lies in that folder afterwards comes back as ``Outcome.returned``."""
 
     @classmethod
     def shell(cls, line: str, limits: Limits | None = None) -> "Command":
         return cls(("/bin/sh", "-c", line), limits or Limits())
 
-    def environment(self, *, path: str, home: str) -> dict[str, str]:
-        """All that the command finds in its environment."""
+    @property
+    def line(self) -> str:
+        """The command as one would type it."""
+        is_shell = len(self.argv) == 3 and self.argv[:2] == ("/bin/sh", "-c")
+        return self.argv[2] if is_shell else shlex.join(self.argv)
+
+    def environment(self, given: Mapping[str, str], exchange: str = "") -> dict[str, str]:
+        """All that the command finds in its environment, with what its back end has ``given``."""
         return {
-            "PATH": path,
-            "HOME": home,
+            **given,
+            **({} if self.exchange is None else {"KK_EXCHANGE": exchange}),
             "LANG": "C.UTF-8",
             "TERM": "dumb",
-            "NO_COLOR": "1",
             # Python trusts bytecode whose source has the same size and second of change,
             # so a quick fix of one character would be tested as if it had not been made.
             "PYTHONDONTWRITEBYTECODE": "1",
@@ -59,13 +74,11 @@ class Workspace:
 
     root: Path
     keep_changes: bool = False
-    """True for a mirror, whose files come back from the VM. Otherwise the VM runs the command
-    in a clean guest, on a copy of the files that git would not ignore, and returns nothing.
-    The other back ends always work in place."""
-    stands_for: Path | None = None
-    """For a scratch copy, the checkout that it was made from."""
-    borrowed: tuple[str, ...] = ()
-    """Ignored paths of that checkout which the copy lacks, such as ``.venv``."""
+    """True for a mirror, whose files keep what the command did to them on every back end."""
+    replaced: Replaced | None = None
+    """If given, even if empty, the command runs in a throwaway view of the checkout, in which
+    these paths have this content or are absent. Otherwise ``local`` runs it in place, while
+    ``sandbox`` and ``vm`` use a view all the same."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,8 @@ class Outcome:
     truncated: bool = False
     stopped: Stop | None = None
     """The limit for which the command was killed, as an error code."""
+    returned: Mapping[str, bytes] = field(default_factory=dict[str, bytes], repr=False)
+    """The regular files below the command's exchange folder, by their paths within it."""
 
     @property
     def passed(self) -> bool:
@@ -118,15 +133,29 @@ class Outcome:
                 return None
 
 
-class Backend(Protocol):
-    @property
-    def name(self) -> BackendName: ...
+Run = Callable[[Command], Outcome]
+
+
+class Backend(ABC):
+    name: BackendName
+
+    @abstractmethod
+    def open(self, workspace: Workspace) -> AbstractContextManager[Run]:
+        """A function that runs commands in the workspace, one after another.
+
+        On the host, they share one view, so a later command sees what an earlier one built.
+        A back end that is not ready raises ``KernelError``; it never hands work to another.
+        """
+
+    @abstractmethod
+    def environment_key(self, root: Path) -> str:
+        """A digest of what a test's result depends on, beside the project's own files."""
 
     def run(self, command: Command, workspace: Workspace) -> Outcome:
         """Run the command with empty input, and end every process that it started.
 
-        A command that fails, is not found (127) or passes a limit is an ``Outcome``. A back end
-        that is not ready raises ``KernelError``; it never hands the command to another.
-        Blocks the calling thread only, and may be called from several.
+        A command that fails, is not found (127) or passes a limit is an ``Outcome``. This blocks
+        the calling thread only, and may be called from several.
         """
-        ...
+        with self.open(workspace) as run:
+            return run(command)

@@ -1,8 +1,9 @@
-"""The parent of a command on the host, run as a script: ``keeper.py FD COMMAND...``.
+"""The parent of a command on the host, run as a script: ``keeper.py FD[,FD]... COMMAND...``.
 
 It adopts the command's orphans, so that even one which left its session is still found among the
-keeper's descendants. It writes the exit code to the socket FD and then lingers until that socket
-closes. If that happens early, the daemon has died, and the command goes with it.
+keeper's descendants. It writes the exit code to the first FD, a socket, and then lingers until that
+socket closes. If that happens early, the caller has died, and the command is killed. The other FDs
+are only held open.
 """
 
 import _thread  # `threading` and `signal` would double the start-up time of every command.
@@ -31,8 +32,29 @@ def report_exit(child: int, channel: int) -> None:
             os.write(channel, b"%d" % (code if code >= 0 else 128 - code))
 
 
-def main(channel: int, argv: list[str]) -> None:
-    os.set_inheritable(channel, False)
+def kill_all(child: int) -> None:
+    try:  # noqa: SIM105
+        os.killpg(child, SIGKILL)
+    except OSError:
+        pass
+    # On Linux, each process that dies hands its children to us, so go on until there are none.
+    while sys.platform == "linux":
+        with open(f"/proc/self/task/{os.getpid()}/children") as file:  # noqa: PTH123
+            children = file.read().split()
+        if not children:
+            return
+        for pid in children:
+            try:
+                os.kill(int(pid), SIGKILL)
+                os.waitpid(int(pid), 0)
+            except (ProcessLookupError, ChildProcessError):
+                pass
+
+
+def main(descriptors: list[int], argv: list[str]) -> None:
+    channel = descriptors[0]
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
     adopt_orphans()
     try:
         child = os.posix_spawnp(
@@ -47,10 +69,10 @@ def main(channel: int, argv: list[str]) -> None:
         os.read(channel, 1)
     finally:
         try:
-            os.killpg(child, SIGKILL)
+            kill_all(child)
         finally:
             os._exit(0)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    main([int(word) for word in sys.argv[1].split(",")], sys.argv[2:])

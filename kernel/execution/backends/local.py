@@ -1,45 +1,50 @@
 """The back end with no boundary: limits and a clean environment, on the host itself."""
 
-import os
-import re
-import sys
-import tempfile
-from dataclasses import replace
+from collections.abc import Generator
+from contextlib import contextmanager
 from pathlib import Path
 
-from ....protocol.backends import BackendName
-from ....workspace.scratch import lend
-from .host import supervise
-from .interface import Command, Outcome, Workspace
+from ....workspace.scratch import scratch_folder
+from . import installed, toolchains
+from .host import Launch
+from .interface import Backend, Run, Workspace
+from .relocation import Relocation
+from .view import Copy, Overlay, checkout_folders, stores
+
+# A build daemon that is already running would work on the real checkout instead of the view.
+_NO_DAEMONS = {"GRADLE_OPTS": "-Dorg.gradle.daemon=false", "NX_DAEMON": "false"}
 
 
-def search_path(workspace: Workspace) -> list[Path]:
-    """The folder's virtual environment, the user's PATH, and last the Python that runs us."""
-    folders = [
-        (workspace.stands_for or workspace.root) / ".venv" / "bin",
-        *map(Path, os.get_exec_path()),
-        Path(sys.executable).parent,
-    ]
-    return [folder for folder in dict.fromkeys(folders) if folder.is_absolute() and folder.is_dir()]
+class LocalBackend(Backend):
+    name = "local"
+
+    def environment_key(self, root: Path) -> str:
+        return installed.fingerprint(root, self.name)
+
+    @contextmanager
+    def open(self, workspace: Workspace) -> Generator[Run]:
+        root = workspace.root.resolve()
+        env = toolchains.environment(root) | {"HOME": str(Path.home())}
+        replaced = workspace.replaced
+        folders = [] if replaced is None else [*checkout_folders(root), *_active_environment(root)]
+        with scratch_folder(outside=folders) as scratch:
+            if replaced is None:
+                yield Launch(scratch, root, env).run
+                return
+            env |= _NO_DAEMONS | toolchains.own_build_folders(root)
+            caches = [cache.resolve() for cache in toolchains.caches()]
+            if overlay := Overlay.attempt(scratch, folders, caches):
+                overlay.replace(root, replaced)
+                yield Launch(scratch, root, env, lambda _: overlay.wrapper()).run
+            else:
+                copy = Copy(scratch, folders, without=stores(root))
+                copy.replace(root, replaced)
+                moved = Relocation(copy, root, scratch.path)
+                yield moved.running(Launch(scratch, copy.place(root), moved.environment(env)).run)
 
 
-class LocalBackend:
-    @property
-    def name(self) -> BackendName:
-        return "local"
-
-    def run(self, command: Command, workspace: Workspace) -> Outcome:
-        if original := workspace.stands_for:
-            lend(original, workspace.root, workspace.borrowed)
-            argv = tuple(_moved(word, original, workspace) for word in command.argv)
-            command = replace(command, argv=argv)
-        path = os.pathsep.join(map(str, search_path(workspace)))
-        with tempfile.TemporaryDirectory(prefix="kk-tmp-", ignore_cleanup_errors=True) as scratch:
-            # Version managers (pyenv, rustup, nvm) find their tools through the real home.
-            env = command.environment(path=path, home=str(Path.home())) | {"TMPDIR": scratch}
-            return supervise(command, cwd=workspace.root, env=env)
-
-
-def _moved(word: str, original: Path, copy: Workspace) -> str:
-    """A check that spells out the checkout's path must reach the copy instead."""
-    return re.sub(rf"{re.escape(str(original))}(?![\w.-])", lambda _: str(copy.root), word)
+def _active_environment(root: Path) -> list[Path]:
+    """The virtual environment that `pip install` would change. The last on the path is our own."""
+    path = toolchains.search_path(root)
+    found = [folder.parent for folder in path[:-1] if (folder.parent / "pyvenv.cfg").exists()]
+    return [folder.resolve() for folder in found[:1]]

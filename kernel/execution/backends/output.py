@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from .interface import KILLED, Command, Outcome, Stop
+from .interface import KILLED, MOST_RETURNED_BYTES, MOST_RETURNED_FILES, Command, Outcome, Stop
 
 
 class Redactor:
@@ -34,7 +34,7 @@ class Redactor:
         return self.redact(data[:cut]), data[cut:]
 
     def redact(self, data: bytes) -> bytes:
-        return self._pattern.sub(lambda match: self._marks[match[0]], data)
+        return self._pattern.sub(lambda match: self._marks[match[0]], data) if self._marks else data
 
     def finds(self, data: bytes) -> bool:
         return bool(self._marks) and self._pattern.search(data) is not None
@@ -75,6 +75,22 @@ class _Stream:
         if self.dropped:
             self._kept[self._half : self._half] = b"\n[... %d bytes left out ...]\n" % self.dropped
         return self._kept.decode(errors="replace")
+
+
+class Returned:
+    """Collects the files of a command's exchange folder, up to the limits."""
+
+    def __init__(self, command: Command) -> None:
+        self._redactor = Redactor(command.secrets)
+        self._room = MOST_RETURNED_BYTES
+        self.files: dict[str, bytes] = {}
+
+    def has_room(self, size: int) -> bool:
+        return size <= self._room and len(self.files) < MOST_RETURNED_FILES
+
+    def add(self, name: str, content: bytes) -> None:
+        self._room -= len(content)
+        self.files[name] = self._redactor.redact(content)
 
 
 class Recording:

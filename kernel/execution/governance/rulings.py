@@ -8,12 +8,13 @@ from ....protocol.errors import KernelError
 from ....store.draft import Draft
 from ....store.records import derive_id, new_id
 from ....store.view import View
+from ...model.agent_runs import AgentRun, agent_run_id
 from ...model.approvals import APPROVALS, Approval
 from ...model.capabilities import Layer, Rule, strictest
-from ...model.modes import MODES
+from ...model.modes import MODES, Mode, ModeName
+from ...model.runs import Run
 from .holders import Holder, capabilities, extend_lease, settle_run
 from .records import ApprovedBy, CapabilityLimit, Ruling, Verdict
-from .run_mode import run_mode
 
 
 @dataclass(frozen=True)
@@ -170,3 +171,26 @@ def withdraw(draft: Draft, approvals: Sequence[Approval]) -> None:
     for approval in approvals:
         if APPROVALS.attempt(draft, approval.id, "withdraw", decided_at=draft.now):
             settle_run(draft, approval.run_id)
+
+
+_BY_STATUS = {
+    "degraded": "DEGRADED_RECOVERY",
+    "recovering": "DEGRADED_RECOVERY",
+    "paused": "WAITING_HUMAN",
+    "waiting_approval": "WAITING_HUMAN",
+}
+_BY_STAGE = {"planning": "CREATING", "applying": "ACTING", "closing": "ACTING"}
+
+
+def mode_of(agent: AgentRun, run: Run) -> Mode:
+    if not run.live:
+        return MODES["SLEEP"]
+    return MODES[_BY_STATUS.get(run.status) or _BY_STAGE.get(agent.stage, "ROUTINE_RUN")]
+
+
+def run_mode(graph: View, run_id: str | None) -> ModeName | None:
+    """Only a live run that the kernel drives has a mode."""
+    agent = graph.get(AgentRun, agent_run_id(run_id)) if run_id else None
+    if agent is None or not (run := graph.need(Run, agent.run_id)).live:
+        return None
+    return mode_of(agent, run).name

@@ -10,7 +10,6 @@ from pydantic import SecretStr
 
 from ....operations import Arg, Context, Host, Job, Opt, Reply, Service
 from ....protocol.errors import KernelError
-from ....protocol.redaction import redact
 from ....store.records import Handle, new_id, now
 from ....store.view import not_found
 from ..backends.output import Redactor
@@ -78,7 +77,7 @@ class Vault(Service):
 
 def recordable(ctx: Context, text: str) -> str:
     """The text without leased secrets, or anything that looks like a secret."""
-    return redact(ctx.service(Vault).redact(text))[0]
+    return ctx.secrets.redact(ctx.service(Vault).redact(text))[0]
 
 
 class Leases(Reply):

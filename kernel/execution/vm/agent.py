@@ -29,6 +29,7 @@ MESSAGE, STDOUT, STDERR, DATA = range(4)
 CHUNK = 2**15 - HEADER.size
 WORK = "/work"
 HOME = "/home/guest"
+EXCHANGE = "/tmp/kk-exchange"
 USER = 1000
 
 _RNDADDENTROPY, _RNDRESEEDCRNG = 0x40085203, 0x5207
@@ -47,7 +48,7 @@ def message_frame(message: Message) -> bytes:
 
 
 def signature(status: os.stat_result) -> Signature:
-    """Differs whenever the entry does. A folder counts as changed only by its mode."""
+    """A value that changes whenever the entry does. For a folder, only its mode counts."""
     if stat.S_ISDIR(status.st_mode):
         return (status.st_mode,)
     return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
@@ -126,13 +127,14 @@ class Agent:
         return {}
 
     def on_cancel(self, request: Message) -> None:
-        """The command ended by itself before this arrived."""
+        """There is nothing to cancel, since the command ended before this request arrived."""
 
     def on_remove(self, request: Message) -> None:
         _remove(self.work / request["path"])
         self.shared.pop(request["path"], None)
 
     def on_put(self, request: Message) -> None:
+        """The path is relative to the work folder, but absolute for the exchange folder."""
         path, mode = self.work / request["path"], request["mode"]
         chunks = iter(self.port.receive, b"") if stat.S_ISREG(mode) else iter(())
         try:
@@ -149,7 +151,8 @@ class Agent:
             os.lchown(path, USER, USER)
             if not stat.S_ISLNK(mode):
                 path.chmod(stat.S_IMODE(mode))
-            self.shared[request["path"]] = signature(path.lstat())
+            if path.is_relative_to(self.work):
+                self.shared[request["path"]] = signature(path.lstat())
         except OSError as error:
             self.problem = f"{request['path']}: {error.strerror}"
             for _ in chunks:
@@ -172,6 +175,8 @@ class Agent:
             while chunk := os.read(fd, CHUNK):
                 self.port.send(frame(kind, chunk))
             os.close(fd)
+        if request["return_exchange"]:
+            self._send_exchange()
         if request["return_changes"]:
             self._send_changes()
         return ending
@@ -203,8 +208,17 @@ class Agent:
         finally:
             os.close(exited)
 
+    def _send_exchange(self) -> None:
+        folder = Path(EXCHANGE)
+        if folder.is_dir() and not folder.is_symlink():
+            for path, status in _walk(EXCHANGE):
+                if stat.S_ISREG(status.st_mode):
+                    for data in entry_frames(folder, f"{EXCHANGE}/{path}", status):
+                        self.port.send(data)
+        _remove(folder)
+
     def _send_changes(self) -> None:
-        now = dict(_walk(""))
+        now = dict(_walk(WORK))
         for path in self.shared.keys() - now.keys():
             self.port.send(message_frame({"op": "remove", "path": path}))
         for path, status in now.items():
@@ -214,12 +228,12 @@ class Agent:
         self.shared = {path: signature(status) for path, status in now.items()}
 
 
-def _walk(prefix: str) -> Iterator[tuple[str, os.stat_result]]:
-    for entry in list(os.scandir(f"{WORK}/{prefix}")):
+def _walk(top: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    for entry in list(os.scandir(f"{top}/{prefix}")):
         status = entry.stat(follow_symlinks=False)
         yield prefix + entry.name, status
         if stat.S_ISDIR(status.st_mode):
-            yield from _walk(f"{prefix}{entry.name}/")
+            yield from _walk(top, f"{prefix}{entry.name}/")
 
 
 def _remove(path: Path) -> None:
@@ -231,7 +245,7 @@ def _remove(path: Path) -> None:
 
 
 def _find(name: str, path: str) -> str:
-    """Before the fork, after which every page that Python touches has to be copied."""
+    """Find the program before the fork, after which each page that Python touches is copied."""
     places = [name] if "/" in name else [f"{folder}/{name}" for folder in path.split(":")]
     return next((place for place in places if os.access(place, os.X_OK)), places[0])
 
@@ -243,7 +257,7 @@ def _become(program: str, request: Message, stdout: int, stderr: int) -> NoRetur
     try:
         os.dup2(stdout, 1)
         os.dup2(stderr, 2)
-        # The census stops a storm; this keeps the guest alive until it has looked.
+        # This keeps a fork bomb from killing the guest before the next count of processes.
         ceiling = 2 * request["processes"] + 64
         resource.setrlimit(resource.RLIMIT_NPROC, (ceiling, ceiling))
         os.setsid()

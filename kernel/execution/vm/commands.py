@@ -13,11 +13,11 @@ from ....protocol.errors import KernelError
 from ....store.records import Audit
 from ....store.view import not_found
 from . import bundles
-from .building import build_image
+from .build import build_image
 from .drill import verify
 from .images import Architecture, Image, host_architecture
 from .machine import VirtualMachine, image_cache
-from .qemu import find_runner
+from .qemu import find_qemu
 from .readiness import Readiness, readiness
 from .records import Machine
 
@@ -74,7 +74,7 @@ def provide_image(ctx: Context, allow_download: bool) -> None:
     machine = ctx.service(VirtualMachine)
     old = machine.image()
     if old is None or old.damaged_parts():
-        find_runner(host_architecture())
+        find_qemu(host_architecture())
         packages, pip = (old.manifest.packages, old.manifest.pip) if old else ((), ())
         machine.choose(_build(ctx, allow_download, host_architecture(), packages, pip))
         if old:
@@ -174,7 +174,7 @@ class Export(Job[Exported]):
     local_only = repeatable = True
 
     path: Annotated[LocalPath, Arg("The bundle to write.")]
-    image: Annotated[str | None, Opt("Another image than this project's.")] = None
+    image: Annotated[str | None, Opt("The image to write, if not this project's.")] = None
 
     def run(self, ctx: Context) -> Exported:
         image = _named(self.image) if self.image else ctx.service(VirtualMachine).need_image()

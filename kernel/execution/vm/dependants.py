@@ -1,4 +1,4 @@
-"""The runs that work through this node's machine, and share its health."""
+"""Marking the runs that use this node's VM as degraded while it is unhealthy."""
 
 from ....store.draft import Draft
 from ....store.node import LocalNode
@@ -15,7 +15,7 @@ def degrade_runs(draft: Draft, node: LocalNode, problem: str) -> None:
 
 
 def restore_runs(draft: Draft, node: LocalNode) -> None:
-    """Only those that the machine degraded: another cause is not mended by a new guest."""
+    """Restore only the runs that the VM degraded, since a new guest fixes no other cause."""
     for run in draft.find(Run, status="degraded", code=_CODE):
         if node.owns(run.checkout):
             move_run(draft, run.id, "recovered")

@@ -1,4 +1,4 @@
-"""Proving recovery by doing it."""
+"""``kk vm drill``: testing recovery by killing the VM."""
 
 import secrets
 import statistics
@@ -12,7 +12,7 @@ from .guest import Guest
 from .images import CANARY_PATH
 from .machine import VirtualMachine
 
-# Shell built-ins alone: under emulation, each further program would cost more than the restore.
+# This uses only shell built-ins, since an emulated program costs more than the restore does.
 _VERIFY = f"""
 echo "$1" > /tmp/drill && read written < /tmp/drill
 read canary < {CANARY_PATH}
@@ -47,7 +47,7 @@ class Spread(Reply):
 
 
 class Round(Reply):
-    #: From the kill until a clean guest has answered, and until it has been verified.
+    #: The time from the kill until a clean guest answered, and until it had been tested.
     restore_seconds: float
     seconds: float
 

@@ -1,15 +1,16 @@
-"""One running guest, whose agent has proved the boundary."""
+"""One running guest, whose agent has confirmed that it has no network."""
 
 import secrets
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from ....protocol.errors import KernelError
 from ..backends.interface import Command, Outcome, Stop, Workspace
-from ..backends.output import Recording
+from ..backends.output import Recording, Returned
 from . import transfer
-from .agent import HOME, STDERR, STDOUT, Message, Signature
+from .agent import EXCHANGE, HOME, STDERR, STDOUT, Message, Signature
 from .channel import Channel, parse
 from .qemu import STATE, GuestLostError, Hardware, Qemu
 
@@ -19,7 +20,7 @@ _PING_SECONDS = 10
 
 
 class Guest:
-    """For one thread at a time. After any error it must be closed: its state is unknown."""
+    """One thread may use it at a time. Close it after any error, since its state is unknown."""
 
     def __init__(self, qemu: Qemu, hardware: Hardware, seconds: float) -> None:
         self.qemu = qemu
@@ -36,13 +37,14 @@ class Guest:
         self._channel.ask("ping", _PING_SECONDS)
 
     def suits(self, workspace: Workspace) -> bool:
-        """A mirror keeps its guest. Everything else, and every check, needs an unused one."""
+        """Whether it can run a command there. Only a mirror may use a guest a second time."""
         return self.used_for is None or (workspace.keep_changes and workspace == self.used_for)
 
     def run(self, command: Command, workspace: Workspace) -> Outcome:
         self.used_for = workspace
         entries = transfer.listing(workspace)
         self._channel.send(transfer.outgoing(workspace.root, entries, self._held))
+        self._channel.send(transfer.replacements(workspace.replaced or {}, entries))
         # /work is half of the memory, so only sparse files or a lying guest can send more.
         with closing(transfer.Incoming(workspace.root, self.hardware.memory_mb * 2**19)) as changes:
             outcome = self._execute(command, changes if workspace.keep_changes else None)
@@ -57,13 +59,16 @@ class Guest:
         return self._execute(command, None)
 
     def _execute(self, command: Command, changes: transfer.Incoming | None) -> Outcome:
-        recording = Recording(command)
+        recording, returned = Recording(command), Returned(command)
+        if command.exchange is not None:
+            self._channel.send(transfer.exchange(command.exchange))
         request_id = self._channel.request(
             "run",
             argv=command.argv,
-            env=command.environment(path=_PATH, home=HOME),
+            env=command.environment({"PATH": _PATH, "HOME": HOME}, EXCHANGE),
             processes=command.limits.processes,
             return_changes=changes is not None,
+            return_exchange=command.exchange is not None,
         )
         stopped: Stop | None = None
         running = True
@@ -75,10 +80,14 @@ class Guest:
             elif received is not None:
                 message = parse(*received)
                 if message.get("id") == request_id:
-                    return _outcome(message, recording, stopped)
-                if changes is None:
+                    return replace(_outcome(message, recording, stopped), returned=returned.files)
+                path = str(message.get("path"))
+                if command.exchange is not None and path.startswith(f"{EXCHANGE}/"):
+                    transfer.take_returned(path, self._channel, returned)
+                elif changes is not None:
+                    changes.take(message, self._channel)
+                else:
                     raise GuestLostError("the guest sent files that it was not asked for")
-                changes.take(message, self._channel)
                 running, deadline = False, recording.seconds + _CANCEL_SECONDS
             overdue = recording.seconds >= deadline
             if running and (overdue or recording.flooded):
@@ -106,7 +115,7 @@ def _outcome(reply: Message, recording: Recording, stopped: Stop | None) -> Outc
 def start_guest(
     hardware: Hardware, snapshot: Path, log: Path, *, restoring: bool, seconds: float
 ) -> Guest:
-    """Boot into the snapshot's folder or restore from it, and wait for the agent's proof."""
+    """Boot into the snapshot's folder or restore from it, and wait until the agent answers."""
     qemu = Qemu(hardware.arguments(snapshot, restoring=restoring), log)
     try:
         if restoring:
@@ -118,7 +127,7 @@ def start_guest(
         if exited:
             raise KernelError(
                 "vm_start_blocked",
-                f"QEMU ended before the guest was ready: {qemu.last_words() or error}",
+                f"QEMU ended before the guest was ready: {qemu.last_output() or error}",
                 hint=f"See {log}. Check the free memory and the [vm] settings in .kk/config.toml.",
             ) from error
         raise KernelError(

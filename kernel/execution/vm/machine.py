@@ -4,22 +4,22 @@ import logging
 import threading
 import time
 from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 from ....operations import Host, Service
-from ....protocol.backends import BackendName
 from ....protocol.errors import KernelError
 from ....protocol.places import cache_folder
 from ....store.node import unless_cut_off
-from ..backends.interface import Command, Outcome, Workspace
+from ..backends.interface import Backend, Command, Outcome, Run, Workspace
 from .dependants import degrade_runs, restore_runs
 from .guest import Guest
 from .images import Image, ImageCache, host_architecture
 from .qemu import (
     GuestLostError,
     end_leftover,
-    find_runner,
+    find_qemu,
 )
 from .records import MACHINE_ID, MACHINES, Machine, VmSettings
 from .snapshots import configured_guest
@@ -33,10 +33,12 @@ def image_cache() -> ImageCache:
     return ImageCache(cache_folder() / "vm")
 
 
-class VirtualMachine(Service):
+class VirtualMachine(Service, Backend):
     """One guest at a time, started on demand. Commands take turns in it."""
 
+    name = "vm"
     eager = True
+    needed_by = ("vm",)
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -56,16 +58,18 @@ class VirtualMachine(Service):
             with unless_cut_off():
                 self._move("stop")
 
-    @property
-    def name(self) -> BackendName:
-        return "vm"
+    def environment_key(self, root: Path) -> str:
+        return f"vm:{self.need_image().id}"
+
+    def open(self, workspace: Workspace) -> AbstractContextManager[Run]:
+        return nullcontext(lambda command: self.run(command, workspace))
 
     def record(self) -> Machine | None:
         with self.host.store.read() as graph:
             return graph.get(Machine, self.id)
 
     def image(self) -> Image | None:
-        """The image that this project has used or chosen, else the plainest that the user has."""
+        """The image that this project has used or chosen, or else the smallest one."""
         record = self.record()
         return image_cache().find(record and record.image) or image_cache().find(None)
 
@@ -96,13 +100,13 @@ class VirtualMachine(Service):
                 self._replace_guest()
                 raise
             if command.secrets:
-                # A copy in its /tmp or its home would outlive the lease.
+                # The command may have left a secret in the guest's /tmp or home folder.
                 self._replace_guest()
             return outcome
 
     @contextmanager
     def guest(self, workspace: Workspace | None = None) -> Generator[Guest]:
-        """Take a turn with a guest that has proved the boundary, and suits the workspace."""
+        """Wait for a guest that answers and suits the workspace, and hold it meanwhile."""
         with self.turn:
             if self._guest and not self._guest.qemu.alive:
                 self._lose("QEMU exited")
@@ -133,7 +137,7 @@ class VirtualMachine(Service):
             self._replace_guest()
 
     def stop(self) -> bool:
-        """Whether there was a guest to stop. A command in it fails with ``vm_lost``."""
+        """Stop the guest, and return whether there was one. Its command fails with ``vm_lost``."""
         self._interrupt()
         with self.turn:
             running = self._guest is not None
@@ -185,7 +189,7 @@ class VirtualMachine(Service):
 
     def _replace_guest(self) -> Guest:
         found = self.image()
-        runner = find_runner(found.manifest.architecture if found else host_architecture())
+        runner = find_qemu(found.manifest.architecture if found else host_architecture())
         image = found or self.need_image()
         settings = VmSettings.of(self.host.project)
         self._drop_guest()
@@ -228,23 +232,23 @@ class VirtualMachine(Service):
                 restore_runs(draft, self.host.node)
 
     def _watch(self) -> None:
-        attended = -1
+        handled = -1
         while not self._closed.wait(_WATCH_SECONDS):
             if not self.turn.acquire(blocking=False):
                 continue
             try:
                 if not self._closed.is_set() and not self.is_healthy():
-                    attended = self._attend(attended)
+                    handled = self._recover_once(handled)
             except Exception:
                 _log.exception("The VM's watchdog failed.")
             finally:
                 self.turn.release()
 
-    def _attend(self, attended: int) -> int:
-        """Recover once from each failure. Returns the count of failures attended to."""
+    def _recover_once(self, handled: int) -> int:
+        """Recover once from each failure, and return how many failures have been handled."""
         record = self.record()
-        if record is None or record.status != "unhealthy" or record.failures == attended:
-            return attended
+        if record is None or record.status != "unhealthy" or record.failures == handled:
+            return handled
         if VmSettings.of(self.host.project).auto_recover:
             started = time.monotonic()
             with suppress(KernelError):

@@ -1,17 +1,19 @@
 """The ``vm`` back end for a caller that has no daemon: each command gets a guest of its own."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
+from pathlib import Path
 
-from ....protocol.backends import BackendName
 from ....protocol.errors import KernelError
-from ..backends.interface import Command, Outcome, Workspace
+from ..backends.interface import Backend, Command, Outcome, Run, Workspace
 from .machine import image_cache
-from .qemu import GuestLostError, find_runner
+from .qemu import GuestLostError, find_qemu
 from .records import VmSettings
 from .snapshots import configured_guest
 
 
-class OneOffMachine:
+class OneOffMachine(Backend):
+    name = "vm"
+
     def __init__(self, settings: VmSettings) -> None:
         self._settings = settings
         if (image := image_cache().find(None)) is None:
@@ -21,13 +23,15 @@ class OneOffMachine:
                 hint="Run `kk vm setup --execute --allow-download`. On a machine that is thrown "
                 "away afterwards, as in CI, give `--backend local`.",
             )
-        self._runner = find_runner(image.manifest.architecture)
+        self._runner = find_qemu(image.manifest.architecture)
         image.verify()
         self._image = image
 
-    @property
-    def name(self) -> BackendName:
-        return "vm"
+    def environment_key(self, root: Path) -> str:
+        return f"vm:{self._image.id}"
+
+    def open(self, workspace: Workspace) -> AbstractContextManager[Run]:
+        return nullcontext(lambda command: self.run(command, workspace))
 
     def run(self, command: Command, workspace: Workspace) -> Outcome:
         log = image_cache().folder / "one-off.log"

@@ -35,7 +35,7 @@ class GuestLostError(Exception):
     """The process died, or its guest stopped answering or broke the protocol."""
 
 
-def find_runner(architecture: Architecture) -> Path:
+def find_qemu(architecture: Architecture) -> Path:
     if found := shutil.which(_PROGRAMS[architecture]):
         return Path(found)
     raise KernelError(
@@ -47,7 +47,7 @@ def find_runner(architecture: Architecture) -> Path:
 
 
 def plausible_accelerators(architecture: Architecture) -> list[Accelerator]:
-    """Fastest first. Only a real boot shows whether one works."""
+    """Those that may work here, fastest first. Only a real boot shows whether one does."""
     if architecture == host_architecture():
         if sys.platform == "darwin":
             return ["hvf", "tcg"]
@@ -71,7 +71,7 @@ class Hardware:
         starts without reading it, and shares the pages that it does not change with all others.
         """
         emulated = self.accelerator == "tcg"
-        # The boundary is the VM's wall. Hardening inside the guest would only slow it down.
+        # QEMU is the boundary, so hardening the guest's kernel would only slow it down.
         kernel_line = "quiet panic=-1 nokaslr mitigations=off cryptomgr.notests init_on_alloc=0"
         if self.image.manifest.architecture == "amd64":
             machine, cpu = "microvm", "Westmere,-spec-ctrl" if emulated else "host"
@@ -89,16 +89,8 @@ class Hardware:
         backend = f"id=ram,size={self.memory_mb}M,share={'off' if restoring else 'on'}"
         return [
             str(self.runner),
-            *(
-                "-name",
-                _NAME,
-                "-M",
-                f"{machine},memory-backend=ram",
-                "-accel",
-                self.accelerator,
-                "-cpu",
-                cpu,
-            ),
+            *("-name", _NAME, "-M", f"{machine},memory-backend=ram"),
+            *("-accel", self.accelerator, "-cpu", cpu),
             *("-m", str(self.memory_mb), "-smp", str(self.cpus)),
             *("-object", f"memory-backend-file,{backend},mem-path={memory}"),
             *(("-incoming", "defer") if restoring else ()),
@@ -135,7 +127,7 @@ def _tsc_khz() -> int:
 
 
 class Qemu:
-    """Monitor and agent hang on socket pairs, so no other process can connect to either."""
+    """The monitor and the agent use socket pairs, so no other process can connect to either."""
 
     def __init__(self, arguments: list[str], log: Path) -> None:
         self.log = log
@@ -168,7 +160,7 @@ class Qemu:
         return self._process.poll() is None
 
     def kill(self) -> None:
-        """Safe from any thread: one that waits for the guest wakes to find it lost."""
+        """Any thread may call this. A thread that waits for the guest then finds it lost."""
         self._process.kill()
         self._process.wait()
 
@@ -177,7 +169,7 @@ class Qemu:
         for channel in (self._replies, self._monitor, self.agent):
             channel.close()
 
-    def last_words(self) -> str:
+    def last_output(self) -> str:
         before_panic = self.log.read_text(errors="replace").partition("Kernel panic")[0]
         return " ".join(before_panic.strip().splitlines()[-3:])
 
@@ -226,7 +218,7 @@ class Qemu:
 
 
 def end_leftover(pid: int, started: float) -> bool:
-    """Kill a QEMU that an earlier daemon left, but never a stranger who has its number now."""
+    """Kill a QEMU that an earlier daemon left, but no other process that has its pid now."""
     try:
         process = psutil.Process(pid)
         if abs(process.create_time() - started) > 0.01 or _NAME not in process.cmdline():

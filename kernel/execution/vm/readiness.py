@@ -4,10 +4,10 @@ from typing import Literal
 
 from ....operations import Reply
 from ....protocol.errors import KernelError
-from . import building
+from . import build
 from .images import host_architecture
 from .machine import VirtualMachine
-from .qemu import find_runner
+from .qemu import find_qemu
 
 StageName = Literal["runner", "image", "instance", "process", "agent", "boundary"]
 
@@ -22,7 +22,7 @@ class Readiness(Reply):
     ready: bool
     status: str
     stages: list[Stage]
-    #: The next safe step, unless it is ready.
+    #: The next safe step, or null if the VM is ready.
     next: str | None
     image: str | None
     accelerator: str | None
@@ -30,11 +30,11 @@ class Readiness(Reply):
 
 
 def readiness(machine: VirtualMachine) -> Readiness:
-    """Looks, and asks a running guest; starts nothing."""
+    """Check each stage, and ask a running guest whether it answers. This starts nothing."""
     healthy = machine.is_healthy()
     record, image = machine.record(), machine.image()
     try:
-        runner = find_runner(image.manifest.architecture if image else host_architecture())
+        runner = find_qemu(image.manifest.architecture if image else host_architecture())
         install = None
     except KernelError as error:
         runner, install = None, error.hint
@@ -55,7 +55,7 @@ def readiness(machine: VirtualMachine) -> Readiness:
         step = install
     elif image:
         step = "kk vm setup --execute"
-    elif building.missing_tools():
+    elif build.missing_tools():
         step = "Install mmdebstrap and e2fsprogs, or: kk vm setup --execute --bundle FILE"
     else:
         step = "kk vm setup --execute --allow-download"

@@ -19,7 +19,7 @@ class Machine(Node):
     accelerator: str | None = None
     kernel: str | None = None
     pid: int | None = None
-    #: With the number, this tells our process from a later one that inherits it.
+    #: The start time tells our process from a later one that has the same pid.
     pid_started: float | None = None
     problem: str | None = None
     failures: int = 0

@@ -26,7 +26,7 @@ from .qemu import (
 )
 from .records import VmSettings
 
-# Hardware that works boots in a second or two; one that only claims to, hangs or crawls.
+# A working accelerator boots in a second or two, while a broken one hangs or is very slow.
 _BOOT_SECONDS: dict[Accelerator, float] = {"kvm": 10, "hvf": 10, "tcg": 180}
 _RESTORE_SECONDS = 20
 # An upgrade of QEMU or of the agent leaves a snapshot behind for good.
@@ -42,7 +42,7 @@ class Snapshot:
         self._folder = hardware.image.folder / "snapshots" / hardware.fingerprint(self._agent)
 
     def exists(self) -> bool:
-        """The state is written last, and vouches for the memory beside it."""
+        """The state file is written last, so the snapshot is complete if that exists."""
         return (self._folder / STATE).exists()
 
     def discard(self) -> None:
@@ -59,7 +59,7 @@ class Snapshot:
         for other in self._folder.parent.glob("*"):
             if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                 shutil.rmtree(other)
-        # A new file, not the old one overwritten: other projects' guests may have that mapped.
+        # The old memory file is not overwritten, since other projects' guests may have it mapped.
         self.discard()
         self._folder.mkdir(parents=True)
         drivers = (self.hardware.image.folder / DRIVERS).read_bytes()
@@ -108,8 +108,8 @@ def clean_guest(hardware: Hardware, accelerators: Sequence[Accelerator], log: Pa
             with suppress(KernelError):
                 return snapshot.restore(log)
             snapshot.discard()
-        *hopeful, last = snapshots
-        for snapshot in hopeful:
+        *faster, last = snapshots
+        for snapshot in faster:
             with suppress(KernelError):
                 snapshot.take(log)
                 return snapshot.restore(log)

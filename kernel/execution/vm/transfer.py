@@ -1,8 +1,9 @@
-"""Keeping the guest's /work in step with a folder on the host, which holds the truth."""
+"""Sending a folder of the host to the guest's /work, and receiving files from the guest."""
 
 import os
 import stat
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -11,10 +12,24 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from ....protocol.errors import KernelError
+from ....workspace.change import Replaced
 from ....workspace.checkout import project_files
 from ....workspace.folders import inside, remove, walk
+from ....workspace.ignoring import is_reserved
+from ....workspace.tree import EXECUTABLE, LINK, SUBMODULE
 from ..backends.interface import Workspace
-from .agent import DATA, Message, Signature, entry_frames, message_frame, signature
+from ..backends.output import Returned
+from .agent import (
+    CHUNK,
+    DATA,
+    EXCHANGE,
+    Message,
+    Signature,
+    entry_frames,
+    frame,
+    message_frame,
+    signature,
+)
 from .channel import Channel
 from .qemu import GuestLostError
 
@@ -29,7 +44,8 @@ def listing(workspace: Workspace) -> Listing:
     if workspace.keep_changes:
         return dict(walk(workspace.root))
     entries: Listing = {}
-    for file in project_files(workspace.root):
+    replaced = workspace.replaced or {}
+    for file in (file for file in project_files(workspace.root) if file not in replaced):
         with suppress(FileNotFoundError):
             for path in (*map(str, reversed(PurePosixPath(file).parents[:-1])), file):
                 if path not in entries:
@@ -53,6 +69,48 @@ def outgoing(root: Path, entries: Listing, held: Mapping[str, Signature]) -> Ite
             # Someone may be working in the project while it is copied.
             with suppress(FileNotFoundError):
                 yield from entry_frames(root, path, status)
+
+
+def replacements(replaced: Replaced, entries: Listing) -> Iterator[bytes]:
+    """The frames that add the replaced files to a guest that holds ``entries``."""
+    folders = {path for path, status in entries.items() if stat.S_ISDIR(status.st_mode)}
+    for path, version in replaced.items():
+        if version and version[0].mode != SUBMODULE and not is_reserved(path):
+            modes = {LINK: stat.S_IFLNK, EXECUTABLE: stat.S_IFREG | 0o755}
+            mode = modes.get(version[0].mode, stat.S_IFREG | 0o644)
+            yield from _put(path, mode, version[1], folders)
+
+
+def exchange(files: Mapping[str, bytes]) -> Iterator[bytes]:
+    """The frames that make the exchange folder, with these files in it."""
+    folders = {str(PurePosixPath(EXCHANGE).parent)}
+    yield from _put(EXCHANGE, stat.S_IFDIR | 0o755, b"", folders)
+    for name, content in files.items():
+        yield from _put(f"{EXCHANGE}/{name}", stat.S_IFREG | 0o755, content, folders)
+
+
+def _put(path: str, mode: int, content: bytes, folders: set[str]) -> Iterator[bytes]:
+    """``folders`` are those that the guest has. The ones that this makes are added to it."""
+    if (parent := str(PurePosixPath(path).parent)) not in (".", *folders):
+        yield from _put(parent, stat.S_IFDIR | 0o755, b"", folders)
+    entry = {"op": "put", "path": path, "mode": mode, "mtime": time.time_ns()}
+    yield message_frame({"op": "remove", "path": path})
+    yield message_frame(entry | ({"target": os.fsdecode(content)} if stat.S_ISLNK(mode) else {}))
+    if stat.S_ISDIR(mode):
+        folders.add(path)
+    elif stat.S_ISREG(mode):
+        yield from (frame(DATA, content[at : at + CHUNK]) for at in range(0, len(content), CHUNK))
+        yield frame(DATA, b"")
+
+
+def take_returned(path: str, channel: Channel, returned: Returned) -> None:
+    """Receive one file of the exchange folder, and drop it if it passes the limits."""
+    content = bytearray()
+    while chunk := _next_chunk(channel):
+        if returned.has_room(len(content)):
+            content += chunk
+    if returned.has_room(len(content)):
+        returned.add(path.removeprefix(f"{EXCHANGE}/"), bytes(content))
 
 
 class _Entry(BaseModel):
@@ -136,7 +194,7 @@ class Incoming:
         elif stat.S_ISLNK(entry.mode):
             path.symlink_to(entry.target)
         else:
-            # Never a device: a pipe stands in for it, so that the plan can refuse it by name.
+            # A device is never created. A pipe takes its place, which the plan refuses by name.
             os.mkfifo(path, 0o600)
 
 

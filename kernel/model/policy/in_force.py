@@ -2,19 +2,17 @@
 
 import hashlib
 from datetime import datetime
-from functools import lru_cache
 
-from ....ontology.readers import limits
-from ....ontology.readers.text import read_text
-from ....ontology.readers.yamlfile import parse_yaml_as
 from ....operations import Context
-from ....protocol.errors import KernelError
 from ....protocol.project import Project
+from ....protocol.text import decode
 from ....store.draft import Draft
 from ....store.records import Node
 from ....store.view import View
-from .guards import POLICY_FILE as POLICY_FILE
-from .schema import Policy
+from ....workspace import limits
+from ....workspace.text import read_text
+from .parsing import parse_policy
+from .schema import POLICY_FILE, Policy
 from .template import default_text
 
 _ID = "policy"
@@ -42,24 +40,11 @@ def policy_text(project: Project) -> str:
     return read_text(project.policy_file, limit=limits.YAML_CHARS)
 
 
-@lru_cache(maxsize=8)
-def parse_policy(text: str) -> Policy:
-    try:
-        return parse_yaml_as(text, Policy, name=POLICY_FILE)
-    except KernelError as error:
-        fault = error.message.replace("Value error, ", "")
-        raise KernelError(
-            "invalid_policy",
-            f"{fault} The policy in force is unchanged.",
-            hint="Mend that line; `kk policy check` tells when the file is valid.",
-            **error.details,
-        ) from None
-
-
 def put_in_force(ctx: Context, draft: Draft, text: str) -> AppliedPolicy:
     """The caller has made sure that the operator wants this."""
-    ctx.node.note_given(parse_policy(text).checks)
+    ctx.node.note_given(parse_policy(text).commands)
     old = applied_policy(draft)
+    ctx.project.keep_policy(text)
     if old and old.text == text:
         return old
     applied = AppliedPolicy(
@@ -74,8 +59,13 @@ def put_in_force(ctx: Context, draft: Draft, text: str) -> AppliedPolicy:
 
 
 def adopt_policy(ctx: Context, draft: Draft) -> AppliedPolicy:
-    """The policy in force. A store that has none, as in a fresh clone, takes the project's file."""
-    if applied := applied_policy(draft):
-        return applied
-    written = ctx.project.policy_file.exists()
-    return put_in_force(ctx, draft, policy_text(ctx.project) if written else default_text())
+    """The policy in force. A store that has none, as in a fresh clone, takes the project's."""
+    return applied_policy(draft) or put_in_force(ctx, draft, first_text(ctx) or default_text())
+
+
+def first_text(ctx: Context) -> str | None:
+    """The committed policy, so that an edit made before the first call eases nothing."""
+    file = ctx.tree.committed.get(POLICY_FILE)
+    if content := file and ctx.checkout.blobs({POLICY_FILE: file}).get(POLICY_FILE):
+        return decode(content, name=POLICY_FILE)
+    return policy_text(ctx.project) if ctx.project.policy_file.exists() else None

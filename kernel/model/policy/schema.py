@@ -1,96 +1,109 @@
-"""What ``.kk/policy.yaml`` may say. Whatever it leaves out keeps the default given here."""
+"""What ``.kk/policy.yaml`` may say. Whatever it leaves out keeps the default given here.
 
-from typing import Annotated, Any, Literal, cast, get_args
+These are plain dataclasses because ``kk check`` reads the policy too, and cannot wait for Pydantic
+to load. ``parsing.py`` fills them, and calls the function in each ``Annotated`` to check a value.
+"""
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, get_args
 
-from ....operations import Text
-from ....operations.paths import valid_pattern
+from ....workspace.patterns import valid_pattern
 from ..capabilities import Capabilities
-from .guards import HUMAN_GATE, IMMUTABLE
+
+POLICY_FILE, SETTINGS_FILE = ".kk/policy.yaml", ".kk/config.toml"
+YEAR_SECONDS = 365 * 86_400
+
+
+def _between(least: float, most: float) -> Callable[[float], float]:
+    def check(number: float) -> float:
+        if not least <= number <= most:
+            raise ValueError(f"it must be between {least:g} and {most:,.0f}")
+        return number
+
+    return check
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it must not be empty")
+    return text
+
 
 ToolKind = Literal[
     "branch_builder", "orchestrator", "subagent", "mcp", "skill", "script", "human_gate"
 ]
-Patterns = tuple[Annotated[str, AfterValidator(valid_pattern)], ...]
-
-YEAR_SECONDS = 365 * 86_400
-Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_default(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return {} if data is None else data
-        return {k: v for k, v in cast("dict[str, Any]", data).items() if v is not None}
+Patterns = tuple[Annotated[str, valid_pattern], ...]
+Seconds = Annotated[float, _between(1e-9, YEAR_SECONDS)]
+Text = Annotated[str, _filled]
 
 
-class Charter(Section):
+@dataclass(frozen=True)
+class Charter:
     goal: str = ""
-    #: Locked, because only the operator puts a policy in force.
+    #: Agents cannot change these, because only the operator puts a policy in force.
     decisions: tuple[Text, ...] = ()
 
 
-class Route(Section):
+@dataclass(frozen=True)
+class Route:
     #: What a task of this type may change.
     outputs: Patterns = ("**",)
     profile: str | None = None
     plan_required: bool = False
 
 
-class Profile(Section):
+@dataclass(frozen=True)
+class Profile:
     checks: tuple[Text, ...] = ()
-    #: Refuse to complete a task that has no check, where it would end as unverified.
+    #: Refuse to complete a task that would otherwise end as unverified.
     check_required: bool = False
     #: The operator reviews the work before it completes.
     human_gate: bool = False
     timeout_seconds: Seconds = 600
 
 
-class WritePolicy(Section):
-    human_gate: Patterns = HUMAN_GATE
-    immutable: Patterns = IMMUTABLE
-    #: Fine to write when no task is named.
+@dataclass(frozen=True)
+class WritePolicy:
+    human_gate: Patterns = (
+        *(".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template"),
+        *("/secrets/", "/reports/final/"),
+    )
+    immutable: Patterns = ("/data/raw/", "/materials/raw/")
+    #: What may be written when no task is named.
     allowed: Patterns = ("/src/", "/tests/", "/docs/", "/scripts/", "/outputs/", "*.md")
 
 
-class ReadPolicy(Section):
+@dataclass(frozen=True)
+class ReadPolicy:
     #: Files that every context pack points to.
     context: tuple[str, ...] = ("AGENTS.md", "README.md")
-    #: Never imported, so never recalled.
+    #: Files that are never imported, and so never recalled.
     cold: Patterns = ("/archive/",)
 
 
-class Tool(Section):
+@dataclass(frozen=True)
+class Tool:
     id: Text
     kind: ToolKind
     description: str = ""
     status: Literal["active", "disabled"] = "active"
-    #: The task types that it suits; none means all.
+    #: The task types that it suits. An empty list means all of them.
     task_fit: tuple[str, ...] = ()
     human_gate: bool = False
 
 
-class Supervision(Section):
+@dataclass(frozen=True)
+class Supervision:
     lease_seconds: Seconds = 4 * 3600
-    retries: Annotated[int, Field(ge=0, le=100)] = 3
+    retries: Annotated[int, _between(0, 100)] = 3
     #: The wait after a first failure. It doubles with each one.
-    backoff_seconds: Annotated[float, Field(ge=0, le=86_400)] = 30
-    retention_days: Annotated[float, Field(ge=0, le=36_500)] = 30
+    backoff_seconds: Annotated[float, _between(0, 86_400)] = 30
+    retention_days: Annotated[float, _between(0, 36_500)] = 30
 
 
-class Messages(Section):
+@dataclass(frozen=True)
+class Messages:
     #: Drop a message whose type has no contract.
     strict: bool = False
 
@@ -116,35 +129,29 @@ def _with_usual_profiles(given: dict[str, Profile]) -> dict[str, Profile]:
     return {name: Profile() for name in ("code", "docs", "research")} | given
 
 
-class Policy(Section):
-    project: Charter = Field(default_factory=Charter)
-    routes: dict[str, Route] = Field(default_factory=_usual_routes)
-    profiles: Annotated[dict[str, Profile], AfterValidator(_with_usual_profiles)] = Field(
-        default={}, validate_default=True
+@dataclass(frozen=True)
+class Policy:
+    project: Charter = field(default_factory=Charter)
+    #: The commands that run the project's tests. They judge every change.
+    tests: tuple[Text, ...] = ()
+    routes: dict[str, Route] = field(default_factory=_usual_routes)
+    profiles: Annotated[dict[str, Profile], _with_usual_profiles] = field(
+        default_factory=lambda: _with_usual_profiles({})
     )
-    #: Files that judge work, beside the usual tests, scripts of checks and test configuration.
+    #: Further files that count as part of the tests, beside those with the usual names.
     judges: Patterns = ()
-    write: WritePolicy = Field(default_factory=WritePolicy)
-    read: ReadPolicy = Field(default_factory=ReadPolicy)
+    write: WritePolicy = field(default_factory=WritePolicy)
+    read: ReadPolicy = field(default_factory=ReadPolicy)
     tools: tuple[Tool, ...] = ()
     dispatch_order: tuple[ToolKind, ...] = get_args(ToolKind)
-    runs: Supervision = Field(default_factory=Supervision)
-    messages: Messages = Field(default_factory=Messages)
-    capabilities: Capabilities = Field(default_factory=Capabilities)
-
-    @model_validator(mode="after")
-    def _names_agree(self) -> "Policy":
-        for name, route in self.routes.items():
-            if route.profile and route.profile not in self.profiles:
-                raise _fault(f"no profile is named {route.profile!r}", "routes", name, "profile")
-        for index, tool in enumerate(self.tools):
-            if tool.id in (earlier.id for earlier in self.tools[:index]):
-                raise _fault(f"two tools have the id {tool.id!r}", "tools", index, "id")
-        return self
+    runs: Supervision = field(default_factory=Supervision)
+    messages: Messages = field(default_factory=Messages)
+    capabilities: Capabilities = field(default_factory=Capabilities)
 
     @property
-    def checks(self) -> set[str]:
-        return {check for profile in self.profiles.values() for check in profile.checks}
+    def commands(self) -> set[str]:
+        """Every command that the policy names."""
+        return {*self.tests, *(c for profile in self.profiles.values() for c in profile.checks)}
 
     def profile_for(self, type: str) -> Profile:
         route = self.routes.get(type)
@@ -154,10 +161,3 @@ class Policy(Section):
         """The active tools that suit a task type, in dispatch order."""
         suited = [t for t in self.tools if t.status == "active" and type in (t.task_fit or [type])]
         return [tool for kind in self.dispatch_order for tool in suited if tool.kind == kind]
-
-
-def _fault(message: str, *place: str | int) -> ValidationError:
-    """An error that knows its field, from which the reader finds the line."""
-    return ValidationError.from_exception_data(
-        "Policy", [{"type": "value_error", "loc": place, "input": None, "ctx": {"error": message}}]
-    )

@@ -7,7 +7,7 @@ from ..capabilities import DEFAULT_YAML as CAPABILITIES
 from .schema import Policy
 
 
-def default_text() -> str:
+def default_text(tests: Sequence[str] = ()) -> str:
     policy = Policy()
     routes = "".join(
         f"  {name}:\n    outputs: {_list(route.outputs)}\n"
@@ -15,9 +15,13 @@ def default_text() -> str:
         for name, route in policy.routes.items()
     )
     profiles = "".join(f"  {name}:\n    checks: []\n" for name in policy.profiles)
+    commands = "".join(f"\n  - {json.dumps(test, ensure_ascii=False)}" for test in tests)
     return f"""\
 # An edit takes effect when the operator runs `kk policy apply`.
 # Paths are patterns as in .gitignore, in any letter case.
+
+# The commands that run this project's tests. Every change is judged by them.
+tests:{commands or " []"}
 
 # Every context pack opens with these.
 project:
@@ -32,8 +36,8 @@ routes:
 # A profile may also set check_required, human_gate and timeout_seconds.
 profiles:
 {profiles}
-# Work is verified only if it passes by its judges as they stood when it began. Tests, test
-# configuration and the scripts that checks name are judges; name others here, such as "/golden/".
+# Work is verified only if it passes the tests as they stood when it began. Test files, their data
+# and settings, and the scripts that commands name are known. Name any others, such as "/answers/".
 judges: []
 
 write:

@@ -7,14 +7,16 @@ from textwrap import shorten
 from typing import Literal
 
 from ....ontology.rules.rule import Rule
-from ....operations.paths import spellings
 from ....protocol.errors import KernelError
-from ....workspace.patterns import matches
-from .guards import KERNELS_OWN, UNTOUCHABLE
-from .schema import Policy
+from ....workspace.patterns import matches, spellings
+from .schema import POLICY_FILE, SETTINGS_FILE, Policy
 
 Verdict = Literal["human_gate", "denied", "outside_route", "allowed", "unclassified"]
 _QUOTED_CHARACTERS = 200
+
+# No policy can waive these, or an agent could rewrite the policy that comes next.
+KERNELS_OWN = (f"/{POLICY_FILE}", f"/{SETTINGS_FILE}")
+UNTOUCHABLE = ("/.kk/store/", "/.git/kk/")
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,19 @@ class WriteRules:
     elsewhere: Sequence[Rule] = ()
 
     @property
+    def every_rule(self) -> list[Rule]:
+        return [*self.constraints, *self.elsewhere]
+
+    @property
+    def checks(self) -> list[str]:
+        """The commands that the binding rules demand."""
+        return [rule.check for rule in self.constraints if rule.check]
+
+    @property
     def protected(self) -> tuple[str, ...]:
         """Every pattern that guards something."""
         write = self.policy.write
-        bound = (
-            pattern for rule in (*self.constraints, *self.elsewhere) for pattern in rule.protects
-        )
+        bound = (pattern for rule in self.every_rule for pattern in rule.protects)
         return tuple(p for p in (*write.human_gate, *write.immutable, *bound) if p[:1] != "!")
 
     def verdict(self, root: Path, path: str | Path) -> WriteVerdict:

@@ -1,8 +1,7 @@
 """A scripted model behind the real wire protocol, and a project with one bug."""
 
 import pytest
-
-from knowledge_kernel.llm.scripted import Raw, ScriptedServer
+from scripted_model import Raw, ScriptedServer
 
 BUGGY = "add() {\n  echo $(($1 - $2))\n}\n"
 TEST = '. ./calc.sh\n[ "$(add 2 3)" = 5 ] || { echo "2 + 3 gave $(add 2 3)"; exit 1; }\n'

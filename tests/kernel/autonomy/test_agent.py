@@ -4,9 +4,9 @@ import threading
 from types import SimpleNamespace
 
 import pytest
+from scripted_model import Raw, Silence
 
 from knowledge_kernel.kernel.autonomy.agent import loop
-from knowledge_kernel.llm.scripted import Raw, Silence
 
 GIVE_UP = {"type": "finish", "summary": "No idea.", "solved": False}
 
@@ -393,7 +393,7 @@ def test_a_weakened_test_does_not_finish_the_work(operator, model, bug):
     model.say(weaken, bug.finish, *bug.fix)
     run = bug.run(operator, apply=True, candidates=[test])
     assert outcomes(run)[:2] == [("edit", "ok"), ("finish", "checks_failed")]
-    assert f"only by your versions of {test}" in model.prompt(2)
+    assert f"fails with the old version of {test}" in model.prompt(2)
     assert run.verified and bug.fixed
 
 

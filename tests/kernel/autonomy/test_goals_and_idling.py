@@ -1,8 +1,7 @@
 import threading
 
 import pytest
-
-from knowledge_kernel.llm.scripted import Silence
+from scripted_model import Silence
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import pytest
-
-from knowledge_kernel.llm.scripted import Raw
+from scripted_model import Raw
 
 RIGHT = ["lantern", 7533, "return items[-1]", "4", "Cache.", "test"]
 
@@ -66,7 +65,7 @@ def test_neither_a_redirect_nor_a_proxy_is_followed(kk, model, other, monkeypatc
 def test_routing_goes_by_profile_permission_thinking_and_budget(operator, model, root):
     model.connect(operator, "small")
     model.connect(operator, "large", remote=True, thinks=True, input_price=10, output_price=40)
-    assert operator.llm.route("structured_answer").model == "small"
+    assert operator.llm.route("extraction").model == "small"
     assert operator.llm.route("root_cause").model == "large"
     assert operator.llm.route("root_cause", offline=True).model == "small"
     assert operator.llm.route("root_cause", max_cost=0.01).model == "small"

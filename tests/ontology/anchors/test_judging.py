@@ -1,6 +1,15 @@
 import shutil
+from collections import namedtuple
 
 import pytest
+
+from knowledge_kernel.codegraph.code import Code
+from knowledge_kernel.codegraph.symbols.fingerprints import fingerprints, tokens_of
+from knowledge_kernel.ontology.anchors.judging import Judge
+from knowledge_kernel.sources.sharing.format import SharedAnchor
+from knowledge_kernel.workspace.checkout import Checkout
+
+Stored = namedtuple("Stored", "path symbol fingerprint blob head")
 
 TAX = "def compute_tax(amount):\n    return amount * 0.2\n"
 
@@ -133,3 +142,33 @@ class TestAPlainFolder:
         assert stale() == {}
         repo.write({"tax.py": None})
         assert stale() == {tax: "compute_tax in shop/cart.py was removed by an edit."}
+
+
+HOSTS = "HOSTS = ['a']\nHOSTS += ['b']\nPORT = 1\n"
+
+
+@pytest.mark.parametrize("edited", [HOSTS.replace("'b'", "'c'"), "HOSTS = ['a']\nPORT = 1\n"])
+@pytest.mark.parametrize("kept", ["in the store", "before its commit", "in a shared file"])
+def test_an_anchor_of_0_2_0_holds_until_the_meaning_changes(repo, kept, edited):
+    repo.commit({"a.py": "HOSTS = ['a']\n" if kept != "before its commit" else ""})
+    tokens = tokens_of(fingerprints("a.py", HOSTS.encode())["HOSTS"])
+    early = Checkout(repo.write({"a.py": HOSTS + "# Never committed.\n"}).root).tree()
+    repo.commit({"a.py": HOSTS, ".kk/knowledge/a.yaml": f"fingerprint: {tokens}\n"})
+    tree = early if kept == "before its commit" else Checkout(repo.root).tree()
+    anchor = SharedAnchor("a.py", "HOSTS", True, tokens)
+    if kept != "in a shared file":
+        anchor = Stored("a.py", "HOSTS", tokens, tree.files["a.py"].id, tree.head)
+
+    def holds(text):
+        code = Code(Checkout(repo.commit({"a.py": text}).root))
+        return Judge(code, code.tree).verdict(anchor).holds
+
+    assert holds(HOSTS.replace("PORT = 1", "PORT = 2"))
+    assert not holds(edited)
+
+
+def test_an_anchor_of_0_2_0_whose_file_is_lost_is_stale_where_there_is_doubt(tmp_path):
+    (tmp_path / "a.py").write_text(HOSTS)
+    code, prints = Code(Checkout(tmp_path)), fingerprints("a.py", HOSTS.encode())
+    anchors = [Stored("a.py", n, tokens_of(prints[n]), "0" * 40, None) for n in ("PORT", "HOSTS")]
+    assert [Judge(code, code.tree).verdict(each).holds for each in anchors] == [True, False]

@@ -40,11 +40,19 @@ def bound(rule):
         *((f"api/{name}", "", API) for name in ("AGENTS.md", ".claude/CLAUDE.md", ".cursorrules")),
         (
             ".claude/rules/a.md",
-            'paths:\n  - "*.py"  # top\n  - web/*.{ts,tsx}',
+            'paths:\n  - "/*.py"  # top\n  - web/*.{ts,tsx}',
             ["a.py", "web/a.tsx"],
         ),
-        (".claude/rules/a.md", "paths: api/**/*.py, a.ts", ["a.ts", "api/a.py", "api/v1/a.py"]),
-        (".claude/rules/a.md", 'paths: [\n "api/**",\n "!api/v1/**"\n]', ["api/a.py", "api/a.ts"]),
+        (".claude/rules/a.md", "paths: api/**/*.py, a.ts", ["a.ts", *API]),
+        (".claude/rules/a.md", 'paths: "*.ts"', ["a.ts", "api/a.ts"]),
+        (".claude/rules/a.md", 'paths: "v1/**"', ["api/v1/a.py"]),
+        (".claude/rules/a.md", 'paths: "./api/**"', API),
+        ("api/AGENTS.override.md", "", API),
+        (
+            ".claude/rules/a.md",
+            'paths: [\n "api/**",\n "!api/v1/**"\n]',
+            ["api/a.py", "api/a.ts", "web/api/a.py"],
+        ),
         ("api/.claude/rules/a.md", "paths:\n- '**/*.py'", ["api/a.py", "api/v1/a.py"]),
         (".cursor/rules/a.mdc", "globs: *.ts, api/**/*.py\nalwaysApply: false", ["a.ts", *API]),
         (".cursor/rules/a.mdc", 'description: A: b\nglobs: ["*.{tsx,jsx}"]', ["web/a.tsx"]),
@@ -79,6 +87,46 @@ def test_a_file_binds_the_paths_that_its_maker_says(read, file, front_matter, pa
 def test_a_folder_is_named_as_it_is_spelled(read):
     (rule,) = read({"app/[id]/AGENTS.md": "Use cents."}).rules
     assert [rule.covers(f"app/{name}/a.ts") for name in ("[id]", "i")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "written", ["app/[id]/page.tsx", '["app/[id]/page.tsx"]', "\n- app/[id]", "app/[id]/**"]
+)
+def test_a_glob_may_spell_out_a_name_with_brackets(read, written):
+    files = {
+        ".claude/rules/a.md": f"---\npaths: {written}\n---\nUse cents.",
+        "app/[id]/page.tsx": "",
+    }
+    (rule,) = read(files).rules
+    assert rule.covers("app/[id]/page.tsx")
+    assert rule.covers("app/i/page.tsx") == ("*" in written)
+
+
+def test_an_override_takes_the_place_of_the_file_beside_it(read):
+    def texts(files):
+        return [rule.text for rule in read(files).rules]
+
+    files = {"AGENTS.md": "Top.", "svc/AGENTS.md": "Old.", "svc/AGENTS.override.md": "New."}
+    assert texts(files) == ["Top.", "New."]
+    assert texts({"svc/AGENTS.override.md": "\n"}) == ["Top.", "Old."]
+    assert texts(files | {"svc/CLAUDE.md": "@AGENTS.md"}) == ["Top.", "Old.", "New."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@AGENTS.md\n\n- {}",
+        "@AGENTS.md\n- {}",
+        "@AGENTS.md\n{}",
+        "{}\n@AGENTS.md",
+        "@./AGENTS.md\n@README\n\n1. {}",
+        "- @AGENTS.md\n- {}",
+    ],
+)
+def test_an_import_is_no_part_of_the_rule_beside_it(read, text):
+    rule = "Use plan mode for billing."
+    found = read({"CLAUDE.md": text.format(rule), "AGENTS.md": "Use cents."})
+    assert [each.text for each in found.rules] == ["Use cents.", rule]
 
 
 def test_other_files_and_personal_ones_are_not_read(read):
@@ -132,6 +180,16 @@ def test_a_bad_file_is_reported_and_the_others_stand(root, read):
     found = read({"AGENTS.md": "Use cents.", ".claude/rules/a.md": bomb})
     assert [rule.text for rule in found.rules if bound(rule)] == ["Use cents."]
     assert {problem.code for problem in found.problems} == {"binary_file", "invalid_glob"}
+
+
+def test_a_clone_inside_the_project_is_said_to_be_left_out(root, repo, repository, read):
+    repo.commit({"AGENTS.md": "Use cents."}).worktree(root / "trees/feature")
+    repository(root / "libs/pay").init().commit({"AGENTS.md": "Use tabs."})
+    found = read({})
+    assert [rule.text for rule in found.rules] == ["Use cents."]
+    assert [(p.place, p.code) for p in found.problems] == [
+        ("libs/pay/AGENTS.md", "nested_repository")
+    ]
 
 
 def test_reading_needs_nothing_heavy():

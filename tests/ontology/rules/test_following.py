@@ -2,10 +2,10 @@
 
 import pytest
 
-from knowledge_kernel.ontology.rules.reach import NOT_DEPENDENCIES
+from knowledge_kernel.ontology.rules.binder import NOT_DEPENDENCIES
+from knowledge_kernel.operations import Host
 from knowledge_kernel.protocol.client import Client
 from knowledge_kernel.protocol.project import Project
-from knowledge_kernel.server.hosting import open_host
 
 FILES = {"AGENTS.md": "# Shop\n## Style\n- Use tabs.\n", "api/AGENTS.md": "Version each route.\n"}
 ROOT, API = "Style: Use tabs.", "Version each route."
@@ -30,7 +30,7 @@ def reopened(kk, host):
     hosts = []
 
     def reopen(folder):
-        hosts.append(open_host(Project(folder)))
+        hosts.append(Host(Project(folder)))
         return Client(type(kk._transport)(hosts[-1]))
 
     yield reopen

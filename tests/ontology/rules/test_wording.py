@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowledge_kernel.kernel.services.continuity.agents_md import SECTION
+from knowledge_kernel.kernel.admin.agents_md import SECTION
 from knowledge_kernel.ontology.rules.wording import read_wording
 
 

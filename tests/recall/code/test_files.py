@@ -1,6 +1,7 @@
 import pytest
 
-from knowledge_kernel.recall.code import cache, index, ranking, reading
+from knowledge_kernel.codegraph import cache, contents
+from knowledge_kernel.recall.code import index, ranking
 
 ROUNDING = "The invoice total is rounded wrongly"
 
@@ -16,8 +17,10 @@ def file_of(reply, path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The paths that are parsed from now on."""
-    seen, outline = [], reading.outline
-    monkeypatch.setattr(reading, "outline", lambda p, data: seen.append(p) or outline(p, data))
+    seen, outline = [], contents.OUTLINE.compute
+    monkeypatch.setitem(
+        vars(contents.OUTLINE), "compute", lambda p, b: seen.append(p) or outline(p, b)
+    )
     return seen
 
 

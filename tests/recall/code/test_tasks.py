@@ -13,7 +13,7 @@ def test_a_receipt_names_the_file_that_nearly_always_changes_too(shop, synced):
         task = synced.task.create("Change the rate", checks=["true"]).id
         synced.task.start(task)
         shop.write(dict.fromkeys(paths, f"# {task}\n"))
-        assert synced.task.complete(task, summary="Changed").verified
+        assert synced.task.complete(task, summary="Changed").status == "completed"
         return [gate.detail for gate in synced.task.receipt(task).gates if gate.kind == "advice"]
 
     for n in range(4):

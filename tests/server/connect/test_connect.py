@@ -164,8 +164,42 @@ def test_an_unparsable_file_stops_every_change(root, refused, harness, name, tex
 
 
 @pytest.mark.slow
+def test_one_command_sets_a_repository_up(root, repository, cli_in):
+    repository(root).init().commit({"go.mod": "", "a_test.go": "", "AGENTS.md": "- Use tabs.\n"})
+    cli = cli_in(root)
+    cli.run("connect", "codex", "--dry-run")
+    cli.run("connect", "codex", "--undo")
+    assert not (root / ".kk").exists()
+    reply = cli.json("connect", "codex")
+    assert reply["tests"] == ["go test ./..."] and reply["sync"]["rules"] >= 1
+    assert "go test ./..." in (root / ".kk/policy.yaml").read_text()
+    again = cli.run("connect", "codex").stdout
+    assert "go test ./..." in again and "Following" not in again
+
+
+@pytest.mark.slow
 def test_a_dry_run_shows_the_diff_and_writes_nothing(cli, root):
     before = files(root)
     assert '+    "knowledge-kernel": {' in cli.run("connect", "cursor", "--dry-run").stdout
     assert files(root) == before
     assert [file["action"] for file in cli.json("connect", "cursor")["files"]] == ["created"] * 3
+
+
+@pytest.mark.parametrize(("link", "file"), [("CLAUDE.md", "AGENTS.md"), ("AGENTS.md", "CLAUDE.md")])
+def test_a_link_that_git_wrote_as_text_stands(root, repository, tmp_path, link, file):
+    (root / link).symlink_to(file)
+    repo = repository(root).init().commit({file: "Be kind.\n"})
+    repo.git("clone", "-q", "--config=core.symlinks=false", root, clone := tmp_path / "clone")
+    connect(clone, "claude-code")
+    assert (clone / link).read_text() == file
+    assert (clone / file).read_text().count("kk boot") == 1
+    connect(clone, "claude-code", undo=True)
+    assert repository(clone).git("status", "--porcelain") == ""
+
+
+def test_the_section_also_goes_into_the_file_that_overrides_agents_md(root):
+    put(root, theirs := {"AGENTS.md": "Be kind.\n", "AGENTS.override.md": "Be brief.\n"})
+    connect(root, "codex")
+    assert all("kk boot" in (root / name).read_text() for name in theirs)
+    connect(root, "codex", undo=True)
+    assert {name: (root / name).read_text() for name in theirs} == theirs

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from knowledge_kernel import connect
+from knowledge_kernel.operations import registry
 from knowledge_kernel.operations.base import Write
-from knowledge_kernel.server.hosting import whole_wiring
 from knowledge_kernel.server.http.roles import LOCAL_ARGUMENTS, OPERATIONS
 
 
@@ -49,7 +49,7 @@ def test_no_operation_shows_what_another_scope_knows(served):
     fill |= {"summary": "Moved.", "task": task, "run": task}
     answered = set()
     for name in [*sorted(OPERATIONS["reader"]), "task context", "task complete", "forget"]:
-        fields = whole_wiring().by_name[name].model_fields
+        fields = registry.operations()[name].model_fields
         for id in (task, memory, claim, proposal) if "id" in fields else (None,):
             given = {n: v for n, v in {**fill, "id": id}.items() if n in fields}
             given = {n: v for n, v in given.items() if fields[n].annotation is not bool}
@@ -94,13 +94,13 @@ def test_no_token_gets_cypher_files_commands_or_an_operators_act(served, refused
 
 def test_the_roles_hold_only_operations_that_are_fit_for_them():
     for name in OPERATIONS["writer"]:
-        kind = whole_wiring().by_name[name]
+        kind = registry.operations()[name]
         assert not kind.local_only and not kind.operator_only, name
         for field, info in kind.model_fields.items():
             takes_command = "command" in (info.description or "").lower()
             assert field in LOCAL_ARGUMENTS or not takes_command, (name, field)
     assert not [
-        name for name in OPERATIONS["reader"] if issubclass(whole_wiring().by_name[name], Write)
+        name for name in OPERATIONS["reader"] if issubclass(registry.operations()[name], Write)
     ]
 
 

@@ -29,7 +29,7 @@ def over_http(served, issued):
 def test_mcp_over_http_keeps_to_the_tokens_scope_and_role(served):
     _, recalled, names = over_http(served, served.issue())
     assert "Otters hold hands." in recalled
-    assert "remember" in names and "mirror" not in names
+    assert "remember" in names and "why" not in names
     stored, recalled, names = over_http(served, served.issue("reader"))
     assert "token_role" in stored and "Otters" not in recalled
     assert "recall" in names and "remember" not in names
@@ -45,5 +45,5 @@ def test_kk_mcp_follows_kk_url(served, tmp_path):
         async with Client(command) as client:
             return await converse(client)
 
-    assert "mirror" not in anyio.run(main)[2]
+    assert "why" not in anyio.run(main)[2]
     assert served.local(issued.scope).recall("otters").results[0].text == "Otters hold hands."

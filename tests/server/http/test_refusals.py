@@ -4,7 +4,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from knowledge_kernel import connect
-from knowledge_kernel.server.http.serving import listen, web_server
+from knowledge_kernel.server.http.app import listen, web_server
 
 
 def test_a_port_that_is_taken_and_a_bad_certificate_are_named(tmp_path, refused):

@@ -137,8 +137,10 @@ def test_after_the_early_answer_half_an_emoji_is_replaced_and_stored(cli, root):
     assert cli.json("recall", "walruses")["results"][0]["text"] == "Walruses \ufffd and 🦭"
 
 
-def test_it_lists_its_tools_within_their_budget_while_the_daemon_is_silent(root):
+@pytest.mark.parametrize("added", [[], ["mirror", "link"]])
+def test_it_lists_its_tools_within_their_budget_while_the_daemon_is_silent(root, added):
     (root / ".kk").mkdir()
+    (root / ".kk/config.toml").write_text(f"[mcp]\ntools = {added}\n" if added else "")
 
     async def main():
         async with server(root) as client:
@@ -148,7 +150,9 @@ def test_it_lists_its_tools_within_their_budget_while_the_daemon_is_silent(root)
         tools = anyio.run(main)
     Project(root).socket.unlink()
     listed = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
-    assert {"recall", "remember"} <= {tool.name for tool in tools}
+    names = {tool.name for tool in tools}
+    assert {"recall", "remember", "why"} <= names
+    assert names & {"link", "explore", "run_state", "mirror"} == set(added)
     # JSON takes more tokens than prose: 1.16 times the estimate, by GPT-2's tokenizer.
     assert 1.25 * estimate_tokens(listed) < 3000
 

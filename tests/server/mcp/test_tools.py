@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from knowledge_kernel.operations import registry
 from knowledge_kernel.recall.budget import estimate_tokens
-from knowledge_kernel.server.hosting import whole_wiring
 from knowledge_kernel.server.mcp.replies import as_json, as_text
 from knowledge_kernel.server.mcp.tools import TOOLS, find_tool
 
@@ -12,8 +12,8 @@ from knowledge_kernel.server.mcp.tools import TOOLS, find_tool
 def test_a_tool_offers_every_argument_that_it_needs_and_no_operators_act(tool):
     assert set(tool.schema()["properties"]) - {"action"} == set(tool.arguments)
     for op in tool.actions.values():
-        assert not whole_wiring().by_name[op].operator_only
-        assert set(whole_wiring().by_name[op].model_json_schema().get("required", ())) <= set(
+        assert not registry.operations()[op].operator_only
+        assert set(registry.operations()[op].model_json_schema().get("required", ())) <= set(
             tool.arguments
         )
 

@@ -128,3 +128,17 @@ def test_a_decision_on_what_is_stale_holds_only_for_the_code_that_was_shown(kk, 
     assert kk.call("workbench pulse").stale == 1
     settle(shown)
     assert "no longer stale" in refused("changed_meanwhile", settle, shown).message
+
+
+def test_a_name_in_both_scopes_is_one_entity(kk, client):
+    kk.ontology.claim.set("Billing", "port", "80")
+    shared = client(agent="shared")
+    shared.ontology.claim.set("Billing", "region", "north")
+    shared.ontology.link.create("Shop", "depends_on", "Billing")
+    sky = kk.call("workbench graph")
+    stars = sorted((star.name, star.claims, star.neighbours) for star in sky.entities)
+    assert stars == [("Billing", 2, 1), ("Shop", 0, 1)]
+    listed = kk.knowledge.entities().entities
+    assert [(entity.name, entity.claims) for entity in listed] == [("Billing", 2), ("Shop", 0)]
+    page = kk.knowledge.entity(listed[0].id)
+    assert (len(page.claims), len(page.links)) == (2, 1)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from starlette.testclient import TestClient
 
-from knowledge_kernel.server.hosting import whole_wiring
+from knowledge_kernel.operations import registry
 from knowledge_kernel.server.workbench.site import OPERATIONS, STATIC, Workbench
 
 OWN_FILES = [p for p in STATIC.rglob("*.*") if "vendor" not in p.relative_to(STATIC).parts]
@@ -67,7 +67,7 @@ def test_the_token_reaches_no_operation_that_the_page_does_not_use(web, workbenc
     scripts = "".join(path.read_text() for path in OWN_FILES)
     called = set(re.findall(r'call\(\s*"([a-z ]+)"', scripts))
 
-    assert called == OPERATIONS <= whole_wiring().by_name.keys()
+    assert called == OPERATIONS <= registry.operations().keys()
     assert post(web, "/api/mirror/exec", workbench.token)["error"]["code"] == "token_role"
 
 

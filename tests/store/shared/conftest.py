@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
+from knowledge_kernel.operations import Host
 from knowledge_kernel.protocol.project import Project
-from knowledge_kernel.server.hosting import open_host
 from knowledge_kernel.store.records import new_id
 
 TOOLS = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[3] / "tools/postgres.py")))
@@ -29,7 +29,7 @@ class Machine:
         self.kk.call("init")
 
     def start(self):
-        self.host = open_host(Project(self.root))
+        self.host = Host(Project(self.root))
         self.kk = self._make_client(self.host, actor=self.root.name)
         self.operator = self._make_client(self.host, actor="operator", operator=True)
         return self

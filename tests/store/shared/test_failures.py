@@ -74,7 +74,7 @@ def test_a_step_of_a_job_is_never_run_again_unasked(node, wire):
 
 
 def test_a_node_that_freezes_in_its_turn_loses_it(a, b, monkeypatch):
-    monkeypatch.setattr("knowledge_kernel.store.shared.turn.SILENCE_SECONDS", 1)
+    monkeypatch.setattr("knowledge_kernel.store.shared.write_lock.SILENCE_SECONDS", 1)
     with a.host.context("job").write():
         monkeypatch.undo()
         b.kk.remember("Not held up for good.")

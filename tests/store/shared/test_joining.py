@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from knowledge_kernel.store.journal import verify
-from knowledge_kernel.store.shared.copying import take_snapshot
+from knowledge_kernel.store.shared.transfer import take_snapshot
 
 SECRET = "the vault code is walrus-7741"
 
@@ -78,7 +78,7 @@ def test_leaving_gives_a_whole_store_back(a, node, url, name, refused):
 
 
 def test_a_new_node_starts_from_the_snapshot_and_the_tail(a, node, monkeypatch, tmp_path):
-    monkeypatch.setattr("knowledge_kernel.store.shared.copying._ROWS_A_PART", 3)
+    monkeypatch.setattr("knowledge_kernel.store.shared.transfer._ROWS_A_PART", 3)
     for rate in ("19", "20", "21"):
         a.kk.ontology.claim.set("billing", "tax/rate", rate)
     a.host.store.take_snapshot()

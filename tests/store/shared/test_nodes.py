@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from knowledge_kernel.kernel.execution.vm.dependants import degrade_runs
-from knowledge_kernel.kernel.execution.vm.machine import VirtualMachine
+from scripted_model import ScriptedServer
+
+from knowledge_kernel.kernel.execution.vm.machine import VirtualMachine, degrade_runs
 from knowledge_kernel.kernel.execution.vm.records import Machine
 from knowledge_kernel.kernel.model.runs import Run
-from knowledge_kernel.llm.scripted import ScriptedServer
 from knowledge_kernel.ontology.records import Memory
 from knowledge_kernel.protocol.errors import KernelError
 from knowledge_kernel.server.http.grants import Keyring

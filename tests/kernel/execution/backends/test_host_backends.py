@@ -1,5 +1,4 @@
 import base64
-import os
 import shutil
 import socket
 import uuid
@@ -17,18 +16,6 @@ SECRET = "s3cr3t/value+of-the-lease"
 
 
 @pytest.fixture
-def sandbox():
-    if shutil.which("bwrap") is None and os.environ.get("CI") != "true":
-        pytest.skip("needs bubblewrap: apt-get install bubblewrap")
-    return SandboxBackend()
-
-
-@pytest.fixture(params=["local", "sandbox"])
-def backend(request):
-    return LocalBackend() if request.param == "local" else request.getfixturevalue("sandbox")
-
-
-@pytest.fixture
 def sleeper():
     """A command that hangs, and that nothing else on the machine runs."""
     return f"sleep 60.{uuid.uuid4().int % 10**9}"
@@ -41,7 +28,7 @@ def survivors(line):
 def test_runs_in_the_folder_and_reports_both_streams(backend, tmp_path):
     (tmp_path / "in.txt").write_text("héllo")
     line = "cat in.txt; echo oops >&2; echo made > out.txt; exit 3"
-    outcome = backend.run(Command.shell(line), Workspace(tmp_path))
+    outcome = backend.run(Command.shell(line), Workspace(tmp_path, keep_changes=True))
     assert (outcome.exit_code, outcome.stdout, outcome.stderr) == (3, "héllo", "oops\n")
     assert (tmp_path / "out.txt").read_text() == "made\n"
 
@@ -106,11 +93,10 @@ def test_too_many_processes_are_stopped(backend, tmp_path, sleeper):
 
 def test_the_sandbox_shows_one_folder_without_the_kernels_files(sandbox, tmp_path):
     project = tmp_path / "project"
-    for folder in (".kk", ".git"):
-        (project / folder).mkdir(parents=True)
-    (project / ".kk" / "config.toml").touch()
+    (project / ".kk" / "store").mkdir(parents=True)
+    (project / ".kk" / "store" / "journal").touch()
     (tmp_path / "beside.txt").touch()
-    for line in ("cat ../beside.txt", "cat .kk/config.toml", "touch .git/hook", "ls ~/* ~/.[a-z]*"):
+    for line in ("cat ../beside.txt", "cat .kk/store/journal"):
         assert not sandbox.run(Command.shell(line), Workspace(project)).passed, line
 
 
@@ -118,7 +104,7 @@ def test_the_sandbox_hides_a_token_that_lies_in_the_folder(sandbox, tmp_path, mo
     monkeypatch.setenv("KK_CONFIG_HOME", str(tmp_path / "config"))
     (tmp_path / "config").mkdir()
     (tmp_path / "config" / "token").touch()
-    assert sandbox.run(Command(("find", ".")), Workspace(tmp_path)).stdout == ".\n./config\n"
+    assert sandbox.run(Command(("find", ".")), Workspace(tmp_path)).stdout == ".\n"
 
 
 def test_the_sandbox_cannot_reach_a_server_on_the_host(sandbox, tmp_path):
@@ -144,9 +130,10 @@ def test_too_much_memory_is_stopped(backend, tmp_path):
 
 
 def test_a_check_in_the_sandbox_cannot_read_secret_files(sandbox, tmp_path, repository):
-    shown = [".env.example", "tests/server.pem", "venv/cacert.pem", "venv/pyvenv.cfg"]
-    hidden = [".env", ".env.test", "api/.env.local", "secrets/db.txt", "deploy.key", "config/real"]
-    repo = repository(tmp_path).init().commit({name: f"{name}\n" for name in (*shown[:2], ".env")})
+    shown = [".env", "tests/server.pem", "venv/cacert.pem", "venv/pyvenv.cfg"]
+    shown += ["app/secrets/new.py", "tests/new.key"]
+    hidden = [".env.test", "api/.env.local", "secrets/db.txt", "deploy.key", "config/real"]
+    repo = repository(tmp_path).init().commit({name: f"{name}\n" for name in shown[:2]})
     repo.write({name: f"{name}\n" for name in shown + hidden})
     (tmp_path / ".env.prod").symlink_to("config/real")
     (tmp_path / ".env.gone").symlink_to("nowhere")

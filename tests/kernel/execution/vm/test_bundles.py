@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from knowledge_kernel.kernel.execution.vm import building
+from knowledge_kernel.kernel.execution.vm import build
 from knowledge_kernel.kernel.execution.vm.images import (
     PARTS,
     Manifest,
@@ -132,12 +132,12 @@ def test_a_bundle_must_be_there_and_is_never_overwritten(operator, bundle, refus
 
 
 def test_a_build_says_what_stopped_it(operator, root, refused, monkeypatch):
-    build = partial(operator.vm.build, allow_download=True)
-    monkeypatch.setattr(building, "_which", lambda _: None)
-    refused("missing_image_builder", build)
+    start = partial(operator.vm.build, allow_download=True)
+    monkeypatch.setattr(build, "_which", lambda _: None)
+    refused("missing_image_builder", start)
     (tool := root / "tool").write_text("#!/bin/sh\necho 'E: no such package'; exit 1\n")
     tool.chmod(0o755)
-    monkeypatch.setattr(building, "_which", lambda _: str(tool))
-    refused("invalid_package", build, packages=["../local.deb"])
-    assert "no such package" in refused("vm_build_failed", build).message
+    monkeypatch.setattr(build, "_which", lambda _: str(tool))
+    refused("invalid_package", start, packages=["../local.deb"])
+    assert "no such package" in refused("vm_build_failed", start).message
     assert operator.vm.images().images == []

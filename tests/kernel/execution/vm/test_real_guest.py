@@ -9,11 +9,12 @@ import psutil
 import pytest
 
 from knowledge_kernel.kernel.execution.backends.interface import Command, Limits, Workspace
-from knowledge_kernel.kernel.execution.vm import building
+from knowledge_kernel.kernel.execution.vm import build
 from knowledge_kernel.kernel.execution.vm.images import host_architecture
 from knowledge_kernel.kernel.execution.vm.machine import VirtualMachine, image_cache
-from knowledge_kernel.kernel.execution.vm.qemu import find_runner
+from knowledge_kernel.kernel.execution.vm.qemu import find_qemu
 from knowledge_kernel.protocol.errors import KernelError
+from knowledge_kernel.workspace.tree import EXECUTABLE, File
 
 pytestmark = pytest.mark.slow
 
@@ -33,10 +34,10 @@ def lacking(what):
 @pytest.fixture(autouse=True)
 def _qemu():
     try:
-        find_runner(host_architecture())
+        find_qemu(host_architecture())
     except KernelError:
         lacking("QEMU")
-    if image_cache().find(None) is None and building.missing_tools():
+    if image_cache().find(None) is None and build.missing_tools():
         lacking("an image, or the tools to build one")
 
 
@@ -159,6 +160,17 @@ def test_bad_commands_are_stopped_and_the_guest_lives_on(kk, host, vm, sh, refus
     assert kk.vm.report().machine.failures == 0
 
 
+def test_a_check_sees_replaced_files_and_exchanges_others(host, vm, tmp_path):
+    for name in ("gone", "kept", "tool"):
+        (tmp_path / name).write_text("new")
+    script = b"ls; cd $KK_EXCHANGE; mkdir out; cp in/data out; ln -s /etc/passwd link"
+    replaced = {"gone": None, "tool": None, "tool/run": (File("", EXECUTABLE), script)}
+    command = Command(("tool/run",), exchange={"in/data": (data := os.urandom(100_000))})
+    outcome = host.service(VirtualMachine).run(command, Workspace(tmp_path, replaced=replaced))
+    assert {"gone", "kept", "tool"} & {*outcome.stdout.split()} == {"kept", "tool"}
+    assert outcome.returned == {"in/data": data, "out/data": data}
+
+
 def test_a_kill_in_mid_command_degrades_the_run_until_recovery(kk, root, sh, refused):
     with (root / ".kk/config.toml").open("a") as config:
         config.write("\n[vm]\nauto_recover = false\n")
@@ -202,7 +214,7 @@ def test_the_guest_ends_with_a_killed_daemon(cli):
 
 
 def test_an_image_with_more_packages_travels_as_a_bundle(kk, operator, tmp_path, monkeypatch):
-    if building.missing_tools():
+    if build.missing_tools():
         lacking("the tools to build an image")
     monkeypatch.setenv("KK_CACHE_HOME", str(tmp_path / "builder"))
     operator.call("init", backend="vm")
@@ -227,5 +239,5 @@ def test_kk_check_runs_a_check_in_a_guest_with_no_daemon(vm, tmp_path, repositor
     rule = 'rule = "Stay offline."\ncheck = "cat answer; ls /sys/class/net; false"\n'
     repo = repository(tmp_path / "clone").init().commit({".kk/knowledge/a.toml": rule})
     repo.write({"answer": "42\n"})
-    error = cli_in(repo.root).json("check", "--base", "main", code=1)["error"]
+    error = cli_in(repo.root).json("check", "--base", "main", "--backend", "vm", code=1)["error"]
     assert (error["checks"][0]["backend"], error["failures"][0]["output"]) == ("vm", "42\nlo")

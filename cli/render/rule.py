@@ -1,3 +1,0 @@
-from .ontology import edited
-
-RENDERERS = {"rule add": edited, "rule remove": edited}

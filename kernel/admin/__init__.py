@@ -1,0 +1,1 @@
+"""Looking after a project: the doctor, recovery, set-up, and the tasks of other tools."""

@@ -1,0 +1,82 @@
+"""The marked section of AGENTS.md that tells any agent how to use the kernel."""
+
+import codecs
+import re
+from pathlib import Path
+
+from ...ontology.rules.formats import OVERRIDE
+from ...operations import Context
+from ...operations.extensions import SETUP_STEPS
+from ...operations.setup import Init
+from ...protocol.errors import KernelError
+from ...protocol.files import write_atomically
+from ...protocol.injected import SECTION_BEGIN as BEGIN
+from ...protocol.injected import SECTION_END as END
+from ...workspace.checkout import link_target
+
+SECTION = f"""\
+{BEGIN}
+## Memory and work
+
+This project keeps its knowledge and its tasks in Knowledge Kernel (`kk`).
+
+- Begin with `kk boot`. It prints the rules, the work under way and any handoff for you.
+- Ask `kk recall "QUESTION"` before you assume. Store what you learn with `kk remember "FACT"`.
+- Work under a task: `kk task next` or `kk task start ID`, then
+  `kk task complete ID --summary "..."`. If completion is refused, do what the refusal says.
+- On long work, run `kk job checkpoint ID "..."` after each step.
+- If you must stop early: `kk handoff create "STATUS" --task ID --next "STEP"`.
+- Approvals, overrides and the policy are for the operator. Ask your user.
+{END}"""
+
+_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def with_section(content: bytes, name: str, *, present: bool = True) -> bytes:
+    """A file's content with the section up to date, or without it. Every other byte stays."""
+    encoding = _WIDE.get(content[:2], "utf-8")
+    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    text = content.decode(encoding, errors)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    section = SECTION.replace("\n", newline)
+    marks = [mark[0] for mark in re.finditer(f"{BEGIN}|{END}", text)]
+    if marks == [BEGIN, END]:
+        before, after = text.partition(BEGIN)[0], text.partition(END)[2]
+        if not present and before.endswith(2 * newline):
+            before = before.removesuffix(newline)
+        text = before + (section + after if present else after.removeprefix(newline))
+    elif marks:
+        raise KernelError(
+            "markers_damaged",
+            f"{name} does not have one {BEGIN} followed by one {END}. It was left as it is.",
+            hint="Remove the stray marker lines, then run the command again.",
+        )
+    elif present:
+        gap = "" if not text.strip("\ufeff") else newline * (1 if text.endswith("\n") else 2)
+        text += gap + section + newline
+    return text.encode(encoding, errors)
+
+
+def section_files(root: Path) -> list[str]:
+    """AGENTS.md, and the file that Codex reads in its place if there is one."""
+    override = link_target(root, OVERRIDE)
+    is_read = override.is_file() and override.read_bytes().strip()
+    return ["AGENTS.md", OVERRIDE] if is_read else ["AGENTS.md"]
+
+
+def write_section(root: Path, name: str) -> bool:
+    """Add the section to the file, or bring it up to date. True if that changed anything."""
+    file = link_target(root, name)  # AGENTS.md is often a link to CLAUDE.md, or the reverse.
+    content = file.read_bytes() if file.exists() else b""
+    if (changed := with_section(content, str(file))) != content:
+        write_atomically(file, changed)
+    return changed != content
+
+
+@SETUP_STEPS.add
+def write_at_init(ctx: Context, init: Init) -> str | None:
+    if not init.agents_md:
+        return None
+    root = ctx.project.root
+    changed = [name for name in section_files(root) if write_section(root, name)]
+    return f"Wrote a section in {' and '.join(changed)}." if changed else "AGENTS.md is up to date."

@@ -1,1 +1,0 @@
-"""What the kernel tells a coding agent's harness at each of its events."""

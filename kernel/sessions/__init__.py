@@ -1,0 +1,15 @@
+"""What the kernel does at each event of a coding agent's session.
+
+``cli/hook_events.py`` turns a harness's event into the operations here, each a ``base.Hook``:
+
+| Event | Module |
+| --- | --- |
+| A session or a subagent starts | ``start`` |
+| The user sends a prompt | ``prompt``, and ``turns`` notes the files as they stand |
+| A tool is about to run | ``writes`` and ``shell`` may refuse it, and ``holders`` notes a task |
+| A tool reads a file or runs a command | ``tools`` |
+| A turn ends | ``stopping`` judges it |
+| A turn or a session ends | ``endings`` stores its ``transcripts`` |
+
+``selection`` decides what a model has not seen yet, from the session's ``state``.
+"""

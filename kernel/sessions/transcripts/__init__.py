@@ -1,0 +1,1 @@
+"""The conversations of coding agents as evidence, with one reader for each harness."""

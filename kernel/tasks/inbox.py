@@ -1,0 +1,305 @@
+"""The operator's inbox and decisions: ``kk approvals``, ``kk task approve`` and ``override``."""
+
+from typing import Annotated, ClassVar
+
+from ...operations import Arg, Context, Job, Opt, Read, Reply, Write
+from ...operations.fields import Seen, require_seen
+from ...operations.paths import project_path
+from ...operations.secrets import screened
+from ...protocol.errors import KernelError
+from ...store.draft import Draft
+from ...store.node import unless_cut_off
+from ...store.records import Handle, derive_id
+from ...store.view import View
+from ..execution.governance.holders import holder_for, settle_run
+from ..execution.governance.rulings import Request, ask
+from ..model.approvals import APPROVALS, REVIEW, WRITE, Approval, Waiver, waive, waivers
+from ..model.capabilities import Layer
+from ..model.fields import Reason, TaskId
+from ..model.gates import JUDGES, Gate, RestsOn, UnacceptedChange
+from ..model.leases import find_run
+from ..model.tasks import FINISHED, Task
+from ..model.waiting import failed_gates, waiting_gates
+from .gates.case import open_case
+from .gates.unaccepted import forget, lapsed, on_remote_main
+from .lifecycle.closing import doubts_of, receipt_of
+from .lifecycle.creation import need_task
+from .lifecycle.editing import reopen_task
+
+ApprovalId = Annotated[str, Arg("The approval's id.")]
+
+
+class Inbox(Reply):
+    approvals: list[Approval]
+    #: The gates that stopped a live run at its last try, and that only the operator can open.
+    gates: list[Gate]
+    #: With ``--all``, the gates that the operator approved or overrode.
+    waivers: list[Waiver]
+
+
+class ListApprovals(Job[Inbox]):
+    """List what waits for the operator, oldest first."""
+
+    op = "approvals list"
+    repeatable = True
+
+    all: Annotated[bool, Opt("Also those that were decided.")] = False
+
+    def run(self, ctx: Context) -> Inbox:
+        settle_reviews(ctx)
+        with ctx.read() as graph:
+            found = graph.find(Approval) if self.all else graph.find(Approval, status="pending")
+            asked = (approval for approval in found if approval.layer or approval.hashes)
+            return Inbox(
+                approvals=sorted(asked, key=lambda approval: approval.requested_at),
+                gates=waiting_gates(ctx, graph),
+                waivers=waivers(graph) if self.all else [],
+            )
+
+
+class Question(Reply):
+    approval: Approval
+    #: What a plan would write, or what a task did to the tests.
+    diff: str | None
+    #: All that approving it allows.
+    grants: str
+    #: For `--seen`. It changes when the question is decided, or asked anew.
+    version: str
+
+
+class ShowApproval(Read[Question]):
+    """Show a question in full, with the diff if it is about a plan or about changed tests."""
+
+    op = "approvals show"
+
+    id: ApprovalId
+
+    def read(self, ctx: Context, graph: View) -> Question:
+        approval = graph.need(Approval, self.id)
+        plan = graph.row(Handle("Plan", approval.subject or "")) or {}
+        version = _version(approval)
+        return Question(
+            approval=approval,
+            diff=approval.diff or plan.get("diff"),
+            grants=approval.grants,
+            version=version,
+        )
+
+
+def _version(approval: Approval) -> str:
+    times = (str(at and at.timestamp()) for at in (approval.requested_at, approval.decided_at))
+    return derive_id("v", approval.status, *times)
+
+
+class Answered(Reply):
+    id: str
+    status: str
+    layer: str | None
+    gate: str | None
+    subject: str | None
+    run_id: str | None
+    grants: str
+
+
+class _Answer(Write[Answered]):
+    operator_only = True
+    move: ClassVar[str]
+
+    id: ApprovalId
+    reason: Annotated[str | None, Opt("Why, for the agent and the audit.")] = None
+    seen: Seen = None
+
+    def write(self, ctx: Context, draft: Draft) -> Answered:
+        asked = draft.need(Approval, self.id)
+        by = f" by {asked.decided_by}" if asked.decided_by else ""
+        require_seen(self.seen, _version(asked), f"It is {asked.status}{by}.")
+        draft.reason = self.reason
+        approval = APPROVALS.move(
+            draft,
+            self.id,
+            self.move,
+            decided_by=ctx.actor,
+            decided_at=draft.now,
+            reason=self.reason,
+        )
+        settle_run(draft, approval.run_id)
+        if approval.hashes and approval.status == "approved":
+            _accept(draft, approval)
+        elif approval.hashes:
+            _send_back(draft, approval)
+        return Answered.model_validate(approval, from_attributes=True)
+
+
+class Approve(_Answer):
+    """Grant what `approvals show` says. That resumes a run, or accepts changed tests."""
+
+    op = "approvals approve"
+    move = "approve"
+
+
+class Deny(_Answer):
+    """Refuse a request, take an approval back, or send a task that changed tests back to work."""
+
+    op = "approvals deny"
+    move = "deny"
+
+
+class Grant(Write[Answered]):
+    """Approve a layer for a run before it asks.
+
+    A denied layer stays denied. A private address, a gated file and an unchecked plan are
+    still asked about one by one.
+    """
+
+    op = "approvals grant"
+    operator_only = True
+
+    run: Annotated[str, Arg("The run, or its task.")]
+    layer: Annotated[Layer, Arg("The layer.")]
+
+    def write(self, ctx: Context, draft: Draft) -> Answered:
+        holder = holder_for(ctx, draft, self.run)
+        approval = ask(ctx, draft, holder, Request(self.layer, f"use the {self.layer} layer"))
+        if approval.status == "approved":
+            return Answered.model_validate(approval, from_attributes=True)
+        return Approve(id=approval.id).write(ctx, draft)
+
+
+class Waived(Reply):
+    id: str
+    waivers: list[Waiver]
+
+
+class ApproveTask(Job[Waived]):
+    """Approve a task's work as it is now, or with --path its writing to a human-gated path.
+
+    An approval of a running task's work lapses when the files change again. For a completed task,
+    it accepts the changes to tests that left it unverified.
+    """
+
+    op = "task approve"
+    operator_only = local_only = True
+
+    id: TaskId
+    paths: Annotated[list[str], Opt("A path that the task may write.", flag="--path")] = []
+    reason: Reason
+
+    def run(self, ctx: Context) -> Waived:
+        with ctx.read() as graph:
+            task = need_task(graph, self.id)
+        if task.verification == "unverified" and not self.paths:
+            return self._after_completion(ctx, task)
+        gates: dict[str, str | None] = {WRITE + project_path(ctx, p): None for p in self.paths}
+        if not gates:
+            with ctx.read() as graph:
+                _open_task(graph, self.id)
+            gates[REVIEW] = open_case(ctx, self.id).gate(REVIEW, "", "").basis
+        with ctx.write() as draft:
+            task = _open_task(draft, self.id)
+            draft.reason = reason = screened(draft, self.reason)
+            made = [
+                waive(draft, task.id, "approval", gate, basis, reason=reason, actor=ctx.actor)
+                for gate, basis in gates.items()
+            ]
+        return Waived(id=task.id, waivers=made)
+
+    def _after_completion(self, ctx: Context, task: Task) -> Waived:
+        with ctx.write() as draft:
+            draft.reason = reason = screened(draft, self.reason)
+            review = draft.get(Approval, derive_id("approval", task.run_id or "", REVIEW))
+            if review and review.status != "approved":
+                waiver = Waiver.of(_accepted(draft, review.id, ctx.actor, reason))
+            else:
+                waiver = waive(
+                    draft, task.id, "approval", REVIEW, "", reason=reason, actor=ctx.actor
+                )
+                _accept(draft, draft.need(Approval, waiver.id))
+        return Waived(id=task.id, waivers=[waiver])
+
+
+class Override(Write[Waived]):
+    """Let a task complete although a gate failed. The receipt says so, with the reason.
+
+    It covers the failure that was recorded, and lapses when what the gate judged changes.
+    """
+
+    op = "task override"
+    operator_only = True
+
+    id: TaskId
+    gates: Annotated[list[str], Arg("Gates as the refusal names them, or a kind such as `write`.")]
+    reason: Reason
+
+    def write(self, ctx: Context, draft: Draft) -> Waived:
+        task = _open_task(draft, self.id)
+        failed = failed_gates(draft, find_run(draft, task.id))
+        for name in self.gates:
+            if not any(name in (gate.name, gate.kind) for gate in failed):
+                raise KernelError(
+                    "gate_not_failed",
+                    f"No gate named {name!r} has failed in this run.",
+                    hint=f"Failed: {', '.join(gate.name for gate in failed[:20]) or 'none'}. "
+                    f"`kk task complete {task.id}` tries them all.",
+                )
+        draft.reason = reason = screened(draft, self.reason)
+        made = [
+            waive(draft, task.id, "override", gate.name, gate.basis, reason=reason, actor=ctx.actor)
+            for gate in failed
+            if {gate.name, gate.kind} & {*self.gates}
+        ]
+        return Waived(id=task.id, waivers=made)
+
+
+def _open_task(graph: View, id: str) -> Task:
+    task = need_task(graph, id)
+    if task.status in FINISHED:
+        raise KernelError(
+            "invalid_state",
+            f"The task {task.id} is {task.status}, so it has no gate left to pass.",
+            hint=f"Reopen it first: kk task reopen {task.id} --reason TEXT",
+        )
+    return task
+
+
+@unless_cut_off()
+def settle_reviews(ctx: Context) -> None:
+    """Take out of the inbox what has reached the remote's main branch, and what was undone."""
+    with ctx.read() as graph:
+        records, gone = graph.find(UnacceptedChange), lapsed(ctx, graph)
+    if not (merged := on_remote_main(ctx, records)) and not gone:
+        return
+    with ctx.acting_as(actor="kernel", operator=False).write("task upkeep") as draft:
+        unmerged = {r.approval_id for r in records if r.commands and r not in merged}
+        for id in {record.approval_id for record in merged if record.commands} - unmerged:
+            if id and APPROVALS.allows(draft.need(Approval, id), "accept"):
+                _accepted(draft, id, "kernel", "It has reached the remote's main branch.")
+        forget(draft, [r for r in (*merged, *gone) if draft.get(UnacceptedChange, r.id)])
+
+
+def _accepted(draft: Draft, id: str, actor: str, reason: str) -> Approval:
+    decision = {"decided_by": actor, "decided_at": draft.now, "reason": reason}
+    _accept(draft, review := APPROVALS.move(draft, id, "accept", **decision))
+    return review
+
+
+def _accept(draft: Draft, review: Approval) -> None:
+    """The changes become the base, and each task that waited only for this is verified."""
+    records = draft.find(UnacceptedChange)
+    accepted = [r for r in records if review.id == r.approval_id or review.task_id == r.task_id]
+    forget(draft, accepted)
+    for id in {review.task_id or "", *(record.task_id for record in accepted)}:
+        task = draft.get(Task, id)
+        if not task or task.verification != "unverified":
+            continue
+        if receipt := receipt_of(draft, find_run(draft, task.id)):
+            gates = draft.targets(receipt, RestsOn, Gate)
+            reason = doubts_of([gate for gate in gates if gate.name != JUDGES])
+            outcome = {"verification": "unverified" if reason else "verified", "reason": reason}
+            draft.put(task.but(**outcome, updated_at=draft.now))
+            draft.put(RestsOn.between(draft.put(receipt.but(**outcome)), review))
+
+
+def _send_back(draft: Draft, review: Approval) -> None:
+    if (task := draft.need(Task, review.task_id or "")).status == "completed":
+        said = f"The operator did not accept its changes to the tests. {review.reason or ''}"
+        reopen_task(draft, task.id, said.strip())

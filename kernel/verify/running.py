@@ -1,0 +1,165 @@
+"""Running a command on some version of the files, and remembering how its tests went."""
+
+import hashlib
+import json
+import math
+import os
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ...protocol.errors import KernelError
+from ...protocol.files import write_atomically
+from ...protocol.places import state_folder
+from ...protocol.project import Project
+from ...protocol.wire import Progress
+from ...workspace.change import Replaced
+from ...workspace.tree import Tree
+from ..execution.backends.interface import Command, Limits
+from ..execution.runner import CheckResult
+from .runners import TestResult, instrument, read_results
+
+_MOST_RUNS, _MOST_TESTS = 60, 500
+
+
+class SuiteRun(NamedTuple):
+    #: Whether the command exited with 0.
+    passed: bool
+    #: By id. None if no test runner reported.
+    tests: Mapping[str, TestResult] | None
+    #: False if a test runner started and never reported its end.
+    finished: bool
+    #: None for a run that was only remembered.
+    result: CheckResult | None = None
+
+    @property
+    def unloaded(self) -> list[TestResult]:
+        """The files and packages that could not be loaded or compiled."""
+        return [test for test in self.having("failed") if not test.name]
+
+    def went_well(self, test: TestResult) -> bool:
+        """A file that loads has no result of its own, only those of its tests."""
+        if test.name or self.status(test.id):
+            return self.status(test.id) == "passed"
+        return self.finished and any(test.path in (t.path, None) for t in self.having("passed"))
+
+    def having(self, *statuses: str) -> list[TestResult]:
+        return [test for test in (self.tests or {}).values() if test.status in statuses]
+
+    def status(self, id: str) -> str | None:
+        return test.status if (test := (self.tests or {}).get(id)) else None
+
+
+class History:
+    """What a project's tests have done on this machine. Losing it only costs time."""
+
+    def __init__(self, project: Project) -> None:
+        self._folder = state_folder() / "tests" / project.socket.stem
+
+    def get(self, key: str) -> SuiteRun | None:
+        with suppress(OSError, ValueError, TypeError):
+            passed, tests = json.loads((file := self._folder / f"run-{key}").read_bytes())
+            os.utime(file)
+            return SuiteRun(passed, tests and {id: TestResult(*t) for id, t in tests.items()}, True)
+        return None
+
+    def put(self, key: str, run: SuiteRun) -> None:
+        tests = run.tests and {id: test._replace(message="") for id, test in run.tests.items()}
+        self._write(f"run-{key}", [run.passed, tests])
+        with suppress(OSError):
+            for file in sorted(self._folder.glob("run-*"), key=os.path.getmtime)[:-_MOST_RUNS]:
+                file.unlink()
+
+    def tests(self, kind: str) -> dict[str, str | None]:
+        """The file of each test that was ``flaky``, ``broken`` or ``failing``, the latest last."""
+        with suppress(OSError, ValueError):
+            return json.loads((self._folder / kind).read_bytes())
+        return {}
+
+    def note(self, kind: str, tests: Iterable[TestResult]) -> None:
+        if new := {test.id: test.path for test in tests}:
+            older = [item for item in self.tests(kind).items() if item[0] not in new]
+            self._write(kind, dict([*older, *new.items()][-_MOST_TESTS:]))
+
+    def _write(self, name: str, value: object) -> None:
+        with suppress(OSError):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_atomically(self._folder / name, json.dumps(value))
+
+
+@dataclass(frozen=True)
+class SuiteRunner:
+    """How ``verify`` reaches a back end."""
+
+    #: Runs the lines in turn on the changed files, each as its prepared command. With replacements,
+    #: even with none, that must be in a throwaway view. None is the one run that was asked for.
+    execute: Callable[[Sequence[str], Sequence[Command], Replaced | None], list[CheckResult]]
+    root: Path
+    limits: Limits
+    history: History
+    #: A digest of all that a result depends on beside the files, such as the installed packages.
+    environment: Callable[[], str]
+    #: Takes the secrets out of a test's message.
+    redact: Callable[[str], str]
+    progress: Progress
+    #: Whether the files are still those of the change, so that a result may be remembered.
+    unmoved: Callable[[], bool] = lambda: True
+    #: When all runs together must be over, by ``time.monotonic``. Past it comes ``out_of_time``.
+    deadline: float = math.inf
+
+    def run_as_asked(self, lines: Sequence[str]) -> list[SuiteRun]:
+        if not lines:
+            return []
+        self.progress("Running the tests and checks", 0, None)
+        results = self.execute(
+            lines, [instrument(line, self._limits_now()) for line in lines], None
+        )
+        return [self._read(line, result) for line, result in zip(lines, results, strict=True)]
+
+    def run_in_view(
+        self, lines: Sequence[str], replaced: Replaced, why: str, only: Collection[TestResult] = ()
+    ) -> SuiteRun:
+        """The run of the last line. Those before it prepare the view, as a build does."""
+        *steps, line = lines
+        self.progress(f"Running `{self.redact(line)[:60]}` {why}", 0, None)
+        commands = [
+            *(Command.shell(s, self._limits_now()) for s in steps),
+            instrument(line, self._limits_now(), only),
+        ]
+        return self._read(line, self.execute(lines, commands, replaced)[-1])
+
+    def _limits_now(self) -> Limits:
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise KernelError(
+                "out_of_time",
+                "The tests did not finish in the time that there was for them.",
+                hint="Run `kk check`, which waits for them.",
+            )
+        return replace(self.limits, seconds=min(self.limits.seconds, left))
+
+    def _read(self, line: str, result: CheckResult) -> SuiteRun:
+        if result.outcome.stopped:
+            self._limits_now()  # It raises if the deadline is what stopped the command.
+        # A check such as `! pytest tests/test_bug.py` asks for a failure.
+        report = None if line.lstrip().startswith("!") else read_results(result.outcome, self.root)
+        if report is None:
+            return SuiteRun(result.passed, None, not result.outcome.stopped, result)
+        finished = report.finished and not result.outcome.stopped
+        return SuiteRun(result.passed, {test.id: test for test in report.results}, finished, result)
+
+    def recall(self, line: str, tree: Tree) -> SuiteRun | None:
+        return self.history.get(self._key(line, tree))
+
+    def remember(self, line: str, tree: Tree, run: SuiteRun) -> None:
+        """A suite that could not run is tried again next time, as the cause may be gone."""
+        if run.finished and (run.passed or run.having("passed")) and self.unmoved():
+            self.history.put(self._key(line, tree), run)
+
+    def _key(self, line: str, tree: Tree) -> str:
+        # The kernel's own files are left out, so that setting a project up changes no result.
+        files = {path: file for path, file in tree.files.items() if not path.startswith(".kk/")}
+        parts = (line, Tree(None, files, {}).key, self.environment())
+        return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]

@@ -1,1 +1,0 @@
-"""Knowledge that travels in git, as the files of ``.kk/knowledge/``."""

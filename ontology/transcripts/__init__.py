@@ -1,1 +1,0 @@
-"""Conversations of coding agents, as evidence."""

@@ -1,0 +1,1 @@
+"""The indexes that follow the journal: the graph's shape as arrays, the text, and the vectors."""

@@ -1,0 +1,1 @@
+"""The embedding model and the cross-encoder, and where their files are found."""

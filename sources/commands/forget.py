@@ -1,0 +1,91 @@
+"""``kk forget``."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from ...ontology.erasure import Erasable, erase, withdraw
+from ...ontology.records import Assertion, Claim, Memory, Source, stated_by
+from ...ontology.scopes import require_own, visible
+from ...ontology.scrubbing import MIN_QUOTED_CHARACTERS
+from ...operations import Arg, Context, Job, Opt, Reply
+from ...store.view import View, not_found
+from ..sharing.exchange import Exchange, is_sharing
+from ..sharing.format import is_knowledge_file
+from ..sharing.items import key_of
+from ..sharing.reading import read_knowledge
+from ..sharing.writing import texts_of
+
+
+class Forgotten(Reply):
+    id: str
+    #: The memories, claims or assertions that are out of recall now.
+    forgotten: list[str]
+    erased: bool
+    notices: list[str]
+
+
+class Forget(Job[Forgotten]):
+    """Take a memory, a claim, an assertion or a whole source out of recall.
+
+    It stays in the audit, unless the operator erases it.
+    """
+
+    op = "forget"
+    repeatable = True
+
+    id: Annotated[str, Arg("Its id, as `kk recall` prints it.")]
+    erase: Annotated[bool, Opt("Also remove its text from every file of the store, for good.")] = (
+        False
+    )
+    reason: Annotated[str | None, Opt("Why, for the audit.", max_length=10_000)] = None
+
+    def run(self, ctx: Context) -> Forgotten:
+        with ctx.write() as draft:
+            draft.reason = self.reason
+            nodes = _meant(ctx, draft, self.id)
+            if self.erase:
+                ctx.require_operator(f"Erasing {self.id} for good")
+            for node in () if self.erase else nodes:
+                withdraw(ctx, draft, node)
+        notices = erase(ctx, nodes, self.reason) + _unshare(ctx, nodes) if self.erase else []
+        ids = [node.id for node in nodes]
+        return Forgotten(id=self.id, forgotten=ids, erased=self.erase, notices=notices)
+
+
+def _meant(ctx: Context, graph: View, id: str) -> list[Erasable]:
+    for kind in (Memory, Claim, Assertion, Source):
+        if node := visible(ctx, graph, kind, id):
+            require_own(ctx, node.scope, id)
+            return [*graph.find(Memory, source_id=id)] if isinstance(node, Source) else [node]
+    raise not_found("memory, claim, assertion or source", id)
+
+
+def _unshare(ctx: Context, nodes: Sequence[Erasable]) -> list[str]:
+    """Take erased nodes out of their files, and say where their text remains."""
+    exchange = ctx.service(Exchange)
+    own = exchange.paths_of(ctx, [key_of(n) for n in nodes if not isinstance(n, Assertion)])
+    notices = exchange.write_files(ctx).notices
+    texts = set(map(stated_by, nodes))
+    others = _files_holding(ctx, texts) if is_sharing(ctx := ctx.afresh()) else []
+    if own:
+        notices.append(f"The text was shared in {', '.join(own)}.")
+    if others:
+        notices.append(f"The text still stands in {', '.join(others)}; remove it there.")
+    if own or others:
+        notices.append(
+            "If that was ever committed, git's history still holds the text, and so do other "
+            "branches and clones. Change a secret; `git filter-repo` rewrites history."
+        )
+    return notices
+
+
+def _files_holding(ctx: Context, texts: set[str]) -> list[str]:
+    content = ctx.checkout.read(ctx.tree, filter(is_knowledge_file, ctx.tree.files))
+    said = {path: [data.decode(errors="replace")] for path, data in content.items()}
+    said |= {path: list(texts_of(file)) for path, file in read_knowledge(content).files.items()}
+    quotable = [text for text in texts if len(text) >= MIN_QUOTED_CHARACTERS]
+    return sorted(
+        path
+        for path, found in said.items()
+        if any(text in each for text in quotable for each in found)
+    )

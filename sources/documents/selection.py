@@ -1,0 +1,61 @@
+"""Which files of a checkout are its documents."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from ...ontology.rules.formats import is_instruction_file, is_personal
+from ...workspace.ignoring import IgnoreRules, content_of
+from ...workspace.tree import LINK, Tree
+from ..export.destination import MARKER
+from ..formats.folders import KKIGNORE, is_never_content
+from ..importing.candidate import Candidate
+from ..importing.formats.notes import NOTE_FORMATS, Markdown, NoteFormat
+from ..importing.registry import Exclusion
+
+# What lies there is somebody else's, or is input for tests: it says nothing true of the project.
+_NOT_OURS = re.compile(
+    r"(?:^|/)(?:vendor|third[_-]party|fixtures?|__fixtures__|test[_-]?data|sample[_-]data"
+    r"|(?:__)?snapshots(?:__)?)/"
+)
+# There, a page or a text file is a part of the program.
+_PROGRAM = re.compile(r"(?:^|/)(?:src|lib|app|static|public|assets|tests?|__tests__|spec)/")
+_OFTEN_DATA = (".txt", ".text", ".html", ".htm", ".xhtml", ".pdf")
+_DOCS = re.compile(r"(?:^|/)(?:docs?|documentation)/")
+
+
+@lru_cache(maxsize=200_000)
+def format_of(path: str) -> NoteFormat | None:
+    """How the file is read, if by its path it is a document."""
+    file = Candidate(Path(path), path, folder=".")
+    format = next((format for format in NOTE_FORMATS if format.recognises(file)), None)
+    # GitHub looks for CONTRIBUTING.md and its kin in this one hidden folder. A template is a form.
+    community = isinstance(format, Markdown) and re.fullmatch(
+        r"(?i)\.github/(?!.*template)[^/]+", path
+    )
+    if format is None or (is_never_content(path) and not community) or path.endswith(".gz"):
+        return None
+    is_data = file.suffix in _OFTEN_DATA and _PROGRAM.search(path) and not _DOCS.search(path)
+    if is_data or _NOT_OURS.search(path) or is_instruction_file(path) or is_personal(path):
+        return None
+    return format
+
+
+def bears_on_documents(path: str) -> bool:
+    return format_of(path) is not None or path.endswith((KKIGNORE, MARKER))
+
+
+def documents_of(
+    root: Path, tree: Tree, skip: Collection[str], exclusions: Sequence[Exclusion]
+) -> dict[str, str]:
+    """The id of each document's content, by its path."""
+    ignored = IgnoreRules(lambda folder: content_of(root / folder / KKIGNORE))
+    exports = tuple(p.removesuffix(MARKER) for p in tree.files if p.endswith(f"/{MARKER}"))
+    return {
+        path: file.id
+        for path, file in tree.files.items()
+        if format_of(path) and file.mode != LINK and path not in skip
+        if not (path.startswith(exports) or ignored.ignores(path))
+        if not any(exclusion.reason(root / path) for exclusion in exclusions)
+    }

@@ -1,0 +1,1 @@
+"""``.kk/knowledge/``: the knowledge that travels in git. Start reading at ``exchange``."""

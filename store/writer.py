@@ -1,0 +1,186 @@
+"""Writes a change set to the engine: row by row in a transaction, or in bulk."""
+
+import sys
+from collections import defaultdict
+from importlib import import_module
+from typing import Any
+
+from ..migrations import schema
+from ..migrations.steps import Table
+from .changes import ChangeSet
+from .draft import Draft
+from .engine import Connection, create_missing, transaction
+from .journal import Commit, Position
+from .records import EdgeKey, Handle, Row
+
+POSITION = Handle("JournalPosition", "graph")
+
+#: New rows from which a commit is loaded by COPY, which has a fixed cost and excludes readers.
+BULK_ROWS = 400
+_COPY_BATCH = 50_000
+# Four edges in one statement cost half as much each as one alone. More save little.
+_EDGES_AT_ONCE = 4
+
+
+def position_row(position: Position) -> Row:
+    return {"id": POSITION.id, "seq": position.seq, "hash": position.hash}
+
+
+class Plan:
+    """A commit, sorted into the rows that are new and those that replace one.
+
+    ``before`` tells what the graph holds now; the draft that made the commit knows most of it.
+    """
+
+    def __init__(self, commit: Commit, before: Draft) -> None:
+        self._changes = changes = commit.changes
+        self._position = commit.position
+        self._new = ChangeSet()
+        self._updates: list[tuple[Handle, Row, Row]] = []
+        for node, row in changes.nodes.items():
+            if node in changes.removed_nodes or (old := before.old_row(node)) is None:
+                self._new.nodes[node] = row
+            else:
+                self._updates.append((node, old, row))
+        self._new.edges = changes.edges
+        self._replaced_edges = [key for key in changes.edges if before.old_edge(key) is not None]
+        self.is_bulk = len(self._new) >= BULK_ROWS
+
+    @property
+    def changes(self) -> ChangeSet:
+        return self._changes
+
+    def apply(self, connection: Connection) -> None:
+        """In bulk this is not atomic: COPY inside a transaction can crash both engines."""
+        create_missing(connection, self._changes.tables)
+        touched = {POSITION, *self._changes.nodes, *self._changes.removed_nodes}
+        with transaction(connection, only=touched):
+            self._change_old_rows(connection)
+            if not self.is_bulk:
+                _create(connection, self._new)
+            connection.run(
+                "MATCH (n:JournalPosition {id: $id}) SET n.seq = $seq, n.hash = $hash",
+                position_row(self._position),
+            )
+            sys.audit("kk.fault", "graph.applying")
+        if self.is_bulk:
+            load(connection, self._new)
+
+    def _change_old_rows(self, connection: Connection) -> None:
+        for key in [*self._changes.removed_edges, *self._replaced_edges]:
+            which = " WHERE n.id = $id" if key.id else ""
+            a, b = _by_key("a", key.source), _by_key("b", key.target)
+            ids = {"a": key.source.id, "b": key.target.id}
+            text = f"MATCH {a}-[n:{key.table}]->{b}{which} DELETE n"
+            connection.run(text, {**ids, "id": key.id} if key.id else ids)
+        for node in self._changes.removed_nodes:
+            _delete(connection, node)
+        for node, old, new in self._updates:
+            # One statement a column keeps the set of prepared statements small.
+            for column in old.keys() | new.keys():
+                if old.get(column) != new.get(column):
+                    text = f"MATCH (n:{node.table} {{id: $id}}) SET n.`{column}` = $value"
+                    connection.run(text, {"id": node.id, "value": new.get(column)})
+
+
+def _delete(connection: Connection, node: Handle) -> None:
+    """Edge by edge: Kuzu's DETACH DELETE can leave one behind, which later counts include."""
+    match = f"MATCH (n:{node.table} {{id: $id}})"
+    for table in schema().values():
+        for start, end in table.ends if table.name in connection.database.tables else ():
+            if start == node.table:
+                connection.run(f"{match}-[e:{table.name}]->(:{end}) DELETE e", {"id": node.id})
+            if end == node.table:
+                connection.run(f"{match}<-[e:{table.name}]-(:{start}) DELETE e", {"id": node.id})
+    connection.run(f"{match} DELETE n", {"id": node.id})
+
+
+def _create(connection: Connection, rows: ChangeSet) -> None:
+    for node, row in rows.nodes.items():
+        properties, values = _properties(node.table, row)
+        connection.run(f"CREATE (:{node.table} {properties})", values)
+    alike = defaultdict[tuple[str, Handle, str], list[tuple[EdgeKey, Row]]](list)
+    for key, row in rows.edges.items():
+        alike[key.table, key.source, key.target.table].append((key, row))
+    for edges in alike.values():
+        while edges:
+            # Two sizes only, which keeps the set of prepared statements small.
+            count = _EDGES_AT_ONCE if len(edges) >= _EDGES_AT_ONCE else 1
+            _create_edges(connection, edges[:count])
+            del edges[:count]
+
+
+def _create_edges(connection: Connection, edges: list[tuple[EdgeKey, Row]]) -> None:
+    """Edges that leave one node. UNWIND would scan the targets' table on Kuzu; this goes by key."""
+    source = edges[0][0].source
+    ends, arrows = [_by_key("a", source)], list[str]()
+    values: dict[str, Any] = {"a": source.id}
+    for number, (key, row) in enumerate(edges):
+        target = f"b{number}"
+        properties, own = _properties(key.table, row, target)
+        ends.append(_by_key(target, key.target))
+        arrows.append(f"(a)-[:{key.table} {properties}]->({target})")
+        values |= {target: key.target.id, **own}
+    connection.run(f"MATCH {', '.join(ends)} CREATE {', '.join(arrows)}", values)
+
+
+def _by_key(name: str, node: Handle) -> str:
+    """The node's pattern, whose variable and parameter both have the name."""
+    return f"({name}:{node.table} {{id: ${name}}})"
+
+
+def _properties(table: str, row: Row, suffix: str = "") -> tuple[str, dict[str, Any]]:
+    names = {column: f"{column}_{suffix}" for column in schema()[table].columns}
+    text = ", ".join(f"`{column}`: ${name}" for column, name in names.items())
+    return f"{{{text}}}" if names else "", {name: row.get(column) for column, name in names.items()}
+
+
+def load(connection: Connection, rows: ChangeSet) -> None:
+    """COPY rows that the graph does not hold yet, outside any transaction."""
+    create_missing(connection, rows.tables)
+    nodes = defaultdict[str, list[Row]](list)
+    for node, row in rows.nodes.items():
+        nodes[node.table].append(row)
+    for table, batch in nodes.items():
+        copy_rows(connection, schema()[table], batch)
+    sys.audit("kk.fault", "graph.copying")
+    edges = defaultdict[tuple[str, str, str], list[Row]](list)
+    for key, row in rows.edges.items():
+        ends = {"_from": key.source.id, "_to": key.target.id}
+        edges[key.table, key.source.table, key.target.table].append(ends | row)
+    for (table, start, end), batch in edges.items():
+        copy_rows(connection, schema()[table], batch, (start, end))
+
+
+def copy_rows(
+    connection: Connection, table: Table, rows: list[Row], ends: tuple[str, str] | None = None
+) -> None:
+    """An edge's row has the ids of its ``ends`` as ``_from`` and ``_to``."""
+    between = f" (from='{ends[0]}', to='{ends[1]}')" if ends else ""
+    arrow: Any = import_module("pyarrow")
+    types = {
+        "STRING": arrow.string(),
+        "INT64": arrow.int64(),
+        "DOUBLE": arrow.float64(),
+        "BOOLEAN": arrow.bool_(),
+        "TIMESTAMP": arrow.timestamp("us"),
+        "STRING[]": arrow.list_(arrow.string()),
+    }
+    columns = [("_from", "STRING"), ("_to", "STRING")] if ends else []
+    columns += table.columns.items()
+    layout = arrow.schema([(name, types[type]) for name, type in columns])
+    for start in range(0, len(rows), _COPY_BATCH):
+        batch = arrow.Table.from_pylist(rows[start : start + _COPY_BATCH], schema=layout)
+        connection.run_once(f"COPY {table.name} FROM $batch{between}", {"batch": batch})
+    arrow.default_memory_pool().release_unused()
+
+
+def fill(connection: Connection, rows: ChangeSet, position: Position, *, bulk: bool) -> None:
+    """Put a folded journal into an empty graph."""
+    create_missing(connection, {POSITION.table, *rows.tables})
+    with transaction(connection):
+        _create(connection, ChangeSet({POSITION: position_row(position)}))
+        if not bulk:
+            _create(connection, rows)
+    if bulk:
+        load(connection, rows)

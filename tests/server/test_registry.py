@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import pytest
+
+from knowledge_kernel.operations import registry
+from knowledge_kernel.operations.extensions import FORMATS, SETTINGS
+
+REQUEST = """
+import json, sys
+from pathlib import Path
+from knowledge_kernel.operations import Caller, Host
+from knowledge_kernel.protocol.project import Project
+
+root = Path(sys.argv[1])
+host = Host(Project(root))
+host.perform(sys.argv[2], json.loads(sys.argv[3]), Caller(cwd=root))
+host.close()
+print(*(name for name in sys.modules if name.startswith("knowledge_kernel.")))
+"""
+
+
+def test_an_operation_is_found_by_its_name():
+    assert all(kind.op == name for name, kind in registry.operations().items())
+    assert registry.operation("no such thing") is None
+
+
+def test_an_extension_is_found_by_its_base_class():
+    assert {"", "recall", "daemon"} <= {kind.section for kind in SETTINGS.load()}
+    assert {"markdown", "beads"} <= {kind.name for kind in FORMATS.load()}
+
+
+@pytest.mark.parametrize(
+    ("op", "args", "unused"),
+    [
+        ("recall", '{"query": "anything"}', "kernel.tasks"),
+        ("recall", '{"query": "anything"}', "kernel.model.policy.parsing"),
+        ("handoff list", "{}", "kernel.autonomy"),
+    ],
+)
+def test_a_first_request_imports_only_what_it_uses(root, without_embeddings, op, args, unused):
+    command = [sys.executable, "-c", REQUEST, without_embeddings(root), op, args]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "knowledge_kernel.store" in loaded
+    assert f"knowledge_kernel.{unused}" not in loaded

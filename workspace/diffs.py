@@ -1,0 +1,47 @@
+"""The difference between two versions of a file, as git would show it."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from .tree import File
+
+# difflib is quadratic at worst, and nobody reviews a diff of this size.
+_LARGEST_TEXT = 2**20
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:8000] or len(content) > _LARGEST_TEXT
+
+
+def diff_of(path: str, files: tuple[File | None, File | None], before: bytes, after: bytes) -> str:
+    """``before`` and ``after`` are the two contents, empty where there is no file."""
+    return "".join(_lines(path, *files, before, after))
+
+
+def _lines(
+    path: str, was: File | None, now: File | None, before: bytes, after: bytes
+) -> Iterator[str]:
+    old, new = f"a/{path}", f"b/{path}"
+    yield f"diff --git {old} {new}\n"
+    if was and now:
+        if was.mode != now.mode:
+            yield f"old mode {was.mode}\nnew mode {now.mode}\n"
+    elif now:
+        old = "/dev/null"
+        yield f"new file mode {now.mode}\n"
+    elif was:
+        new = "/dev/null"
+        yield f"deleted file mode {was.mode}\n"
+    if before == after:
+        return
+    if is_binary(before) or is_binary(after):
+        yield f"Binary files {old} and {new} differ ({len(before)} -> {len(after)} bytes)\n"
+        return
+    for line in difflib.unified_diff(_split(before), _split(after), old, new):
+        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _split(content: bytes) -> list[str]:
+    # str.splitlines would also split at form feeds and the like, and misnumber the lines.
+    return re.findall(r"[^\n]*\n|[^\n]+", content.decode(errors="backslashreplace"))
