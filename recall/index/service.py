@@ -1,17 +1,21 @@
 """Recall's indexes as one follower of the journal.
 
 A commit reaches the catalog and the text index before it is acknowledged. Embedding, Tantivy's
-commits and saving to disk are done afterwards, by a thread of this service.
+commits and saving to disk are done afterwards, by a thread of this service. It embeds the last few
+writes at once, since a recall waits for them, and the rest on one core at low priority.
 """
 
 import logging
+import math
 import shutil
 import threading
 import time
-from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress, takewhile
 from typing import Any
 
 import numpy as np
@@ -23,6 +27,7 @@ from ...protocol.wire import Progress
 from ...store.followers import Follower
 from ...store.journal import Commit, Position
 from ...store.view import View
+from ..models.embedders import Embedding, embed_in_background
 from ..models.loading import Loaded, Models, RecallSettings
 from .catalog import Catalog
 from .columns import Rows
@@ -32,7 +37,7 @@ from .vectors import VectorFile
 
 _log = logging.getLogger(__name__)
 
-_EMBEDDING_BATCH = 64
+_EMBEDDING_BATCH, _BACKGROUND_BATCH = 64, 8
 # Searches read every waiting document, so only so many may wait.
 _COMMIT_AT = 256
 _QUIET_SECONDS = 5.0
@@ -66,7 +71,8 @@ class Indexes(Service, Follower):
         self._embedding = threading.RLock()
         self._changing = threading.RLock()
         self._swapping = threading.Lock()
-        self._unembedded = deque[int]()
+        # The rows without a vector: those of the last few writes, and all the others.
+        self._recent, self._earlier = list[int](), list[int]()
         self._unsaved = 0
         self._replaced_model: str | None = None
         self._sealed_at = time.monotonic()
@@ -87,7 +93,7 @@ class Indexes(Service, Follower):
             rows = follow(commit.changes, self._catalog, self._text)
             self._position = commit.position
             self._unsaved += max(len(rows), 1)
-            self._unembedded.extend(row for row in rows if self._catalog.slot[row] < 0)
+            self._enqueue([row for row in rows if self._catalog.slot[row] < 0])
         self._wake.set()
 
     def rebuild(self, graph: View, position: Position) -> None:
@@ -107,7 +113,7 @@ class Indexes(Service, Follower):
 
     def settle(self, progress: Progress) -> None:
         total = self.backlog
-        while total and self._embed_batch():
+        while total and (self._embed_now(self._recent) or self._embed_now(self._earlier)):
             total = max(total, self.backlog)
             progress("Embedding", total - self.backlog, total)
         self._text.commit()
@@ -121,11 +127,11 @@ class Indexes(Service, Follower):
     @property
     def backlog(self) -> int:
         """How many rows wait for a vector."""
-        return len(self._unembedded)
+        return len(self._recent) + len(self._earlier)
 
     @property
     def busy(self) -> bool:
-        return bool(self._unembedded) and not self.models.trouble
+        return bool(self.backlog) and not self.models.trouble
 
     def status(self, ctx: Context) -> dict[str, Any]:
         settings = RecallSettings.of(ctx.project)
@@ -148,10 +154,10 @@ class Indexes(Service, Follower):
 
     def caught_up(self, snapshot: Snapshot) -> Snapshot:
         """With vectors for its last few writes. A long backlog is left to the background."""
-        waiting = list(self._unembedded) if self.backlog <= _EMBEDDING_BATCH else []
-        if waiting and waiting[0] < snapshot.count:
-            with suppress(OSError):  # On a full disk, the last writes match by keyword alone.
-                self._embed_batch(through=snapshot.count)
+        with suppress(OSError):  # On a full disk, the last writes match by keyword alone.
+            self._embed_now(self._recent, below=snapshot.count)
+            if self.backlog <= _EMBEDDING_BATCH:
+                self._embed_now(self._earlier, below=snapshot.count)
         with self._swapping:
             if self._catalog is not snapshot.catalog or self._vectors is not snapshot.vectors:
                 return snapshot
@@ -222,7 +228,12 @@ class Indexes(Service, Follower):
             catalog.slot = slots
             self._catalog, self._text, self._vectors = catalog, text, vectors
         lacking = (slots[: catalog.count] < 0) & (catalog.scope[: catalog.count] >= 0)
-        self._unembedded = deque(np.flatnonzero(lacking).tolist())
+        self._recent, self._earlier = [], []
+        self._enqueue(np.flatnonzero(lacking).tolist())
+
+    def _enqueue(self, rows: list[int]) -> None:
+        are_few = len(self._recent) + len(rows) <= _EMBEDDING_BATCH
+        (self._recent if are_few else self._earlier).extend(rows)
 
     def _change_model(self, loaded: Loaded) -> None:
         if self._vectors and self._vectors.count:
@@ -232,29 +243,53 @@ class Indexes(Service, Follower):
         self._adopt(self._catalog, self._text, vectors)
         self._wake.set()
 
-    def _embed_batch(self, through: int | None = None) -> bool:
-        """Give the next rows their vectors. False if there was nothing to do, or no model."""
-        if not self._unembedded or not (loaded := self.embedder()):
+    def _embed_now(
+        self, queue: list[int], below: float = math.inf, most: int = _EMBEDDING_BATCH
+    ) -> bool:
+        """Embed the first rows of a queue, of those ``below`` a row. False if there are none."""
+        if not any(row < below for row in queue[:most]) or not (loaded := self.embedder()):
             return False
         with self._embedding:
-            catalog, vectors, queue = self._catalog, self._vectors, self._unembedded
-            if not (queue and vectors) or (through is not None and queue[0] >= through):
-                return False
-            with self._changing:
-                rows = np.array([queue[i] for i in range(min(len(queue), _EMBEDDING_BATCH))])
-                keys, text = catalog.key[rows], self._text.reader()
-            new = vectors.slots(keys) < 0
-            wanted = dict(zip(rows[new].tolist(), keys[new].tolist(), strict=True))
-            texts = {wanted[row]: _searched(data) for row, data in text.payloads(wanted).items()}
-            if texts:
-                vectors.add(list(texts), loaded.embedder.embed(list(texts.values())))
+            rows = [row for row in queue[:most] if row < below]
+            self._embed(queue, rows, loaded.embedder.embed)
+        return True
+
+    def _embed_unasked(self) -> bool:
+        """Embed a little on one core. No lock is held at low priority, so nobody waits for that."""
+        if self._embed_now(self._recent, most=1):
+            return True
+        if not self._earlier or not (loaded := self.embedder()):
+            return False
+        queue = self._earlier
+        self._embed(queue, queue[:_BACKGROUND_BATCH], partial(embed_in_background, loaded.embedder))
+        return True
+
+    def _embed(
+        self, queue: list[int], rows: list[int], embed: Callable[[list[str]], list[Embedding]]
+    ) -> None:
+        """Give these rows their vectors, and take them off the queue."""
+
+        def is_current() -> bool:
+            """A rebuild or another model starts new queues."""
+            return queue is self._recent or queue is self._earlier
+
+        with self._changing:
+            if not (is_current() and (vectors := self._vectors)):
+                return
+            catalog, text = self._catalog, self._text.reader()
+            keys = dict(zip(rows, catalog.key[rows].tolist(), strict=True))
+            lacking = compress(rows, vectors.slots(catalog.key[rows]) < 0)
+        texts = {keys[row]: _searched(data) for row, data in text.payloads(lacking).items()}
+        embeddings = embed(list(texts.values())) if texts else []
+        with self._embedding:
+            if not is_current():
+                return
+            vectors.add(list(texts), embeddings)
             with self._changing:
                 catalog.slot[rows] = vectors.slots(catalog.key[rows])
-                for _ in rows:
-                    queue.popleft()
-            if time.monotonic() - self._sealed_at > _SEAL_SECONDS:
-                self._seal()
-        return True
+                # A row whose text has changed meanwhile stays.
+                done = takewhile(lambda row: keys.get(row) == int(catalog.key[row]), queue)
+                del queue[: len(list(done))]
 
     def _keep(self) -> None:
         while not self._closing:
@@ -262,7 +297,9 @@ class Indexes(Service, Follower):
             try:
                 if self._text.waiting >= _COMMIT_AT:
                     self._text.commit()
-                if not self._embed_batch() and not self._wake.wait(_QUIET_SECONDS):
+                if time.monotonic() - self._sealed_at > _SEAL_SECONDS:
+                    self._seal()
+                if not self._embed_unasked() and not self._wake.wait(_QUIET_SECONDS):
                     self._text.commit()
                     self._seal()
                     if self._unsaved >= _SAVE_AT:

@@ -119,6 +119,10 @@ class VectorFile:
         return slots
 
     def add(self, keys: Sequence[int], embeddings: Sequence[Embedding]) -> None:
+        """Store the embeddings of those keys that have none yet."""
+        if not (new := np.flatnonzero(self.slots(np.array(keys, np.uint64)) < 0).tolist()):
+            return
+        keys, embeddings = [keys[at] for at in new], [embeddings[at] for at in new]
         vectors = np.stack([embedding.vector for embedding in embeddings])
         heads = np.zeros(len(keys), self._head)
         heads["key"] = keys

@@ -2,9 +2,11 @@
 
 import importlib
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,6 +30,10 @@ _WINDOW_TOKENS = 256
 # No token is this long on average, so nothing inside the window is lost by cutting here first.
 _WINDOW_CHARACTERS = 16 * _WINDOW_TOKENS
 _WORD_STARTS = ("▁", "Ġ")
+# Not the lowest priority: the thread holds Python's lock at times, and requests then wait for it.
+_NICENESS = 10
+# PRIO_DARWIN_THREAD and PRIO_DARWIN_BG, which Python names only from 3.12.
+_DARWIN_THREAD, _DARWIN_BACKGROUND = 3, 0x1000
 
 _loading = threading.Lock()
 
@@ -75,6 +81,23 @@ def load_embedder(backend: Backend, model: str, device: str | None = None) -> Em
 @cache
 def _load(backend: Backend, model: str, device: str | None) -> Embedder:
     return OnnxEmbedder(model) if backend == "onnx" else TransformersEmbedder(model, device)
+
+
+def embed_in_background(embedder: Embedder, texts: Sequence[str]) -> list[Embedding]:
+    """Embed one text after another, on a thread that gives way to the user's own work."""
+    return _background.submit(lambda: [embedder.embed([text])[0] for text in texts]).result()
+
+
+def _lower_priority() -> None:
+    """Of this thread alone, which Linux and macOS ask for in different ways."""
+    with suppress(OSError):
+        if sys.platform == "darwin":
+            os.setpriority(_DARWIN_THREAD, 0, _DARWIN_BACKGROUND)
+        else:
+            os.nice(_NICENESS)
+
+
+_background = ThreadPoolExecutor(1, "embed-background", _lower_priority)
 
 
 def sign_bits(vectors: Vectors) -> Signs:

@@ -1,6 +1,10 @@
 """The indexes survive restarts and damage, forget what is erased, and follow the model."""
 
+import json
+import os
 import shutil
+import sys
+import threading
 
 import pytest
 
@@ -40,6 +44,37 @@ def test_neither_a_restart_nor_a_rebuild_embeds_again(kk, host, embedded):
     kk.store.rebuild()
     assert found(kk)[0] == NOTE
     assert embedded.count(NOTE) == 1
+
+
+def test_a_backlog_is_embedded_at_low_priority_and_holds_up_no_later_write(
+    kk, host, root, monkeypatch
+):
+    began, may_go_on, priorities = threading.Event(), threading.Event(), []
+    embed = OnnxEmbedder.embed
+
+    def held_in_the_background(embedder, texts):
+        if threading.current_thread().name.startswith("embed-background"):
+            priorities.append(os.nice(0))
+            began.set()
+            may_go_on.wait(60)
+        return embed(embedder, texts)
+
+    monkeypatch.setattr(OnnxEmbedder, "embed", held_in_the_background)
+    lines = (json.dumps({"text": f"Invoice {number} was paid."}) for number in range(100))
+    (root / "many.jsonl").write_text("\n".join(lines))
+    with monkeypatch.context() as patch:
+        patch.setattr(Indexes, "settle", lambda *_: None)
+        kk.call("import", path=str(root / "many.jsonl"))
+    try:
+        assert began.wait(60)
+        kk.remember(NOTE)
+        assert found(kk) == [NOTE]
+        assert kk.status().embeddings.waiting == 100
+        host.store.settle(lambda *_: None)
+        assert kk.status().embeddings.waiting == 0
+    finally:
+        may_go_on.set()
+    assert sys.platform == "darwin" or priorities == [min(os.nice(0) + 10, 19)] * len(priorities)
 
 
 def flip_a_byte(path):
