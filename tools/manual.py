@@ -1,4 +1,4 @@
-"""The manual's pages that are made from the code: commands, errors, settings and the schema."""
+"""The manual's reference pages that are made from the code."""
 
 import ast
 import re
@@ -10,10 +10,12 @@ from typing import Any
 import knowledge_kernel.server.daemon  # noqa: F401 (it declares settings)
 from knowledge_kernel.cli import topics
 from knowledge_kernel.cli.app import root_command
+from knowledge_kernel.kernel.model.policy.template import default_text
 from knowledge_kernel.migrations import schema
 from knowledge_kernel.migrations.cached import CACHED
 from knowledge_kernel.operations.extensions import SETTINGS
 from knowledge_kernel.protocol import errors, wire
+from knowledge_kernel.server.mcp.tools import TOOLS
 
 ROOT = Path(__file__).parents[1]
 SOURCE = [
@@ -38,10 +40,17 @@ _NAMED_CODES = {"USAGE_CODE": errors.USAGE_CODE, "RESTARTING": wire.RESTARTING}
 
 def pages() -> dict[Path, str]:
     """Each page keeps what stands above its mark."""
-    parts = {"commands": _commands, "errors": _errors, "configuration": _settings, "graph": _tables}
+    parts = {
+        "commands": _commands,
+        "configuration": _settings,
+        "errors": _errors,
+        "graph": _tables,
+        "mcp": _tools,
+        "policy": _policy,
+    }
     made: dict[Path, str] = {}
     for name, part in parts.items():
-        page = ROOT / "docs" / f"{name}.md"
+        page = ROOT / "docs" / "reference" / f"{name}.md"
         made[page] = "\n".join([page.read_text().partition(MARK)[0] + MARK, *part(), ""])
     return made
 
@@ -147,6 +156,22 @@ def _settings() -> Iterator[str]:
             for name, field in kind.model_fields.items()
         ]
         yield from _table(["Setting", "Default", "Meaning"], rows)
+
+
+def _policy() -> Iterator[str]:
+    yield f"\n```yaml\n{default_text()}```"
+
+
+def _tools() -> Iterator[str]:
+    rows: list[list[object]] = [
+        [
+            f"`{tool.name}`{' (opt-in)' * tool.opt_in}",
+            ", ".join(f"`{name}`" for name in tool.schema()["properties"]),
+            tool.description,
+        ]
+        for tool in TOOLS
+    ]
+    yield from _table(["Tool", "Arguments", "What the model is told"], rows)
 
 
 def _tables() -> Iterator[str]:

@@ -12,15 +12,24 @@ _LOOSEST_FIRST: tuple[Rule, ...] = get_args(Rule)
 DEFAULT_YAML = """\
 # Each layer is allow, ask (the operator approves it for one run) or deny.
 capabilities:
+  # Fetching and reading the project's files.
   read: allow
+  # Writing a mirror's file, and making a plan.
   propose_patch: allow
+  # Running commands and checks.
   execute: allow
+  # Fetching a URL or a repository.
   network: ask
+  # Using a leased secret, or fetching a file such as .env.
   credential: ask
+  # Applying a plan, and rolling it back.
   sync_back: allow
-  # A name covers its subdomains; an address range is written 10.0.0.0/8.
+  # A name covers its subdomains, and an address range is written 10.0.0.0/8.
+  # If allowed_hosts is not empty, nothing else may be fetched from.
   allowed_hosts: []
   blocked_hosts: []
+  # When true, a mirror that declares no check cannot offer its last command as one.
+  declared_checks_only: false
 """
 
 

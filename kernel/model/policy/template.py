@@ -1,10 +1,10 @@
-"""The policy file that ``kk init`` writes: the model's defaults, with a word on each."""
+"""The policy file that ``kk init`` writes: the defaults, each with a comment."""
 
 import json
 from collections.abc import Sequence
 
 from ..capabilities import DEFAULT_YAML as CAPABILITIES
-from .schema import Policy
+from .schema import Policy, Profile
 
 
 def default_text(tests: Sequence[str] = ()) -> str:
@@ -33,11 +33,14 @@ project:
 routes:
 {routes}
 # What a route's tasks must pass beside their own checks, such as checks: ["pytest -q"].
-# A profile may also set check_required, human_gate and timeout_seconds.
+# With `check_required: true`, a task that would end as unverified is refused.
+# With `human_gate: true`, the operator reviews the work before it completes.
+# `timeout_seconds` limits each check and test command, and is {Profile.timeout_seconds} by default.
 profiles:
 {profiles}
 # Work is verified only if it passes the tests as they stood when it began. Test files, their data
 # and settings, and the scripts that commands name are known. Name any others, such as "/answers/".
+# A pattern that starts with ! takes a usual one away.
 judges: []
 
 write:
@@ -48,6 +51,7 @@ write:
   allowed: {_list(policy.write.allowed)}
 
 read:
+  # Every context pack points to these files.
   context: {_list(policy.read.context)}
   # Cold storage is never imported.
   cold: {_list(policy.read.cold)}
@@ -55,6 +59,7 @@ read:
 # Offered to each task that they suit, such as
 # - {{id: reviewer, kind: subagent, task_fit: [code], description: Reads the diff.}}
 tools: []
+# A kind of tool that is left out here is not offered.
 dispatch_order: {_list(policy.dispatch_order)}
 
 runs:
