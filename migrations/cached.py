@@ -13,7 +13,8 @@ _TABLES = [
     nodes("Commit", subject=PROSE, message=PROSE, author=REFERENCE, at=TIME),
     edges("DEFINES", ("File", "Symbol")),
     edges("IMPORTS", ("File", "File")),
-    edges("CHANGED", ("Commit", "File"), ("Task", "File")),
+    edges("CHANGED", ("Commit", "File"), ("Task", "File"), ("Turn", "File")),
+    edges("WROTE", ("Turn", "Commit")),
     edges("BINDS", ("Claim", "File"), ("FileRule", "File")),
     edges(
         "CITES",

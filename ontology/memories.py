@@ -41,10 +41,16 @@ def add_memory(ctx: Context, draft: Draft, memory: Memory, *, keep_secrets: bool
 def continue_session(draft: Draft, memory: Memory) -> None:
     """Make a new memory the last of its session, after the one that was."""
     if memory.session:
-        id = derive_id("session", memory.scope, memory.session)
-        if (session := draft.get(Session, id)) and session.last_memory_id != memory.id:
+        session = session_named(draft, memory.scope, memory.session)
+        if session.last_memory_id and session.last_memory_id != memory.id:
             draft.put(Next.between(Memory.handle_of(session.last_memory_id), memory))
-        draft.put(Session(id=id, scope=memory.scope, name=memory.session, last_memory_id=memory.id))
+        draft.put(session.but(last_memory_id=memory.id))
+
+
+def session_named(draft: Draft, scope: str, name: str) -> Session:
+    """The stored session, or a new one that is not stored yet."""
+    id = derive_id("session", scope, name)
+    return draft.get(Session, id) or Session(id=id, scope=scope, name=name)
 
 
 def retire_memory(draft: Draft, memory: Memory, status: str = "retired") -> Memory:

@@ -67,11 +67,21 @@ class Memory(Node):
 
 
 class Session(Node):
-    """Remembers where a session ends, so that its next memory can follow on."""
+    """A conversation. That of an agent has turns, and all the other fields."""
 
     scope: str
+    #: Its id in the harness, or in the file that it was imported from.
     name: str
-    last_memory_id: str
+    #: Where it ends, so that its next memory can follow on.
+    last_memory_id: str | None = None
+    actor: str | None = None
+    harness: str | None = None
+    started_at: datetime | None = None
+    #: When it was last heard from.
+    ended_at: datetime | None = None
+    #: What the kernel's hooks cost it.
+    tokens_told: int | None = None
+    hook_seconds: float | None = None
 
 
 class Entity(Node):

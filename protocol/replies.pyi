@@ -47,6 +47,7 @@ class Approval(dict[str, Any]):
     task_id: str | None
     run_id: str | None
     mirror_id: str | None
+    turn_id: str | None
     requested_by: str
     requested_at: str
     decided_by: str | None

@@ -2,9 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from .tree import File
+from .change import Change
+from .secret_files import holds_secrets
+from .tree import File, Tree
 
 # difflib is quadratic at worst, and nobody reviews a diff of this size.
 _LARGEST_TEXT = 2**20
@@ -17,6 +19,21 @@ def is_binary(content: bytes) -> bool:
 def diff_of(path: str, files: tuple[File | None, File | None], before: bytes, after: bytes) -> str:
     """``before`` and ``after`` are the two contents, empty where there is no file."""
     return "".join(_lines(path, *files, before, after))
+
+
+def diff_between(change: Change, base: Tree, paths: Sequence[str], most: int) -> str:
+    """What the change made of these files of ``base``, in about ``most`` characters at most.
+
+    Files that hold secrets are left out.
+    """
+    shown, text = [path for path in paths if not holds_secrets(path)], ""
+    old, new = change.read(base, shown), change.read(change.after, shown)
+    for path in shown:
+        files = base.get(path), change.after.get(path)
+        text += diff_of(path, files, old.get(path, b""), new.get(path, b""))
+        if len(text) > most:
+            return f"{text[:most]}\nThe rest is not shown."
+    return text
 
 
 def _lines(

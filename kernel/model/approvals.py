@@ -42,6 +42,7 @@ class Approval(Node):
     task_id: str | None = None
     run_id: str | None = None
     mirror_id: str | None = None
+    turn_id: str | None = None
     requested_by: str
     requested_at: datetime
     decided_by: str | None = None
@@ -143,6 +144,12 @@ class Approved:
 def is_accepted(graph: View, path: str, hash: str) -> bool:
     """Whether the operator has let this content of the file through, for whichever task."""
     return bool(waivers(graph, gate=WRITE + path, basis=hash))
+
+
+def review_of(graph: View, turn_id: str) -> Approval | None:
+    """The review of a turn that waits for the operator, or else the latest decision on it."""
+    reviews = (a for a in graph.find(Approval, turn_id=turn_id) if a.status != "withdrawn")
+    return max(reviews, key=lambda a: (a.status == "pending", a.requested_at), default=None)
 
 
 def waive(

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from ...ontology.memories import add_memory, continue_session, retire_memory
-from ...ontology.records import FromSource, Memory, Mentions, Next, Session, Source
+from ...ontology.memories import add_memory, continue_session, retire_memory, session_named
+from ...ontology.records import FromSource, Memory, Mentions, Next, Source
 from ...operations.fields import MAX_TEXT_CHARACTERS
 from ...protocol.errors import KernelError
 from ...protocol.redaction import redact
@@ -62,9 +62,7 @@ class Evidence:
 
     def finish(self, draft: Draft, keep: bool) -> None:
         for name, last in self._session_ends.items():
-            scope = self._file.ctx.scope
-            id = derive_id("session", scope, name)
-            draft.put(Session(id=id, scope=scope, name=name, last_memory_id=last))
+            draft.put(session_named(draft, self._file.ctx.scope, name).but(last_memory_id=last))
         if keep:
             return
         for a, b in self._old_order - self._order:

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from knowledge_kernel.migrations.cached import CACHED
 from knowledge_kernel.operations.audit import saved_audits
 from knowledge_kernel.protocol.errors import KernelError
 from knowledge_kernel.store.cypher.guard import check
@@ -112,7 +113,8 @@ def test_every_saved_audit_runs(kk, host):
     kk.ontology.claim.set("api", "deploy/region", "eu")
     kk.ontology.claim.set("api", "deploy/region", "us", reason="moved")
     # Those on code need the tables of Cypher's copy, and are run with the tests of those.
-    on_the_store = [a.query for a in saved_audits().values() if ":Symbol" not in a.query]
+    queries = [audit.query for audit in saved_audits().values()]
+    on_the_store = [q for q in queries if not any(f":{table}" in q for table in CACHED)]
     with host.store.read() as graph:
         assert all(isinstance(graph.query(check(query).text), list) for query in on_the_store)
     ran = kk.audit.run("changed-facts")

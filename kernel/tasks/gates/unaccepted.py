@@ -19,7 +19,7 @@ from ....store.records import derive_id, now
 from ....store.view import View
 from ....workspace.branches import once_held, remote_main
 from ....workspace.change import Change, content_of
-from ....workspace.diffs import diff_of
+from ....workspace.diffs import diff_between
 from ....workspace.ignoring import is_reserved
 from ....workspace.secret_files import holds_secrets
 from ....workspace.tree import File, Files, Tree
@@ -138,7 +138,8 @@ class Review:
             paths = change.after.changes_since(change.accepted)
             self._hashes = {p: case.hash(p) for p in paths if p not in case.run.by_products}
             tests = [entry.partition(" ")[2] for entry in self._doubt.hashes]
-            self._diff = _diff(change, dict.fromkeys([*tests, *self._hashes]))
+            shown = [*dict.fromkeys([*tests, *self._hashes])]
+            self._diff = diff_between(change, change.accepted, shown, _LONGEST_DIFF)
             doubting = tuple(check.command or "" for check in checks if _has_doubts(check))
             # Only the files that raised the doubt keep later tasks from being verified.
             self._records = [
@@ -250,13 +251,3 @@ def _digests(content: bytes) -> set[str]:
     """A line that stands several times has a digest for each time."""
     counts = Counter(line.strip() for line in content.splitlines() if line.strip())
     return {f"{zlib.crc32(line, n):x}" for line, count in counts.items() for n in range(count)}
-
-
-def _diff(change: Change, paths: Collection[str]) -> str:
-    shown = [path for path in paths if not holds_secrets(path)]
-    old, new = change.read(change.accepted, shown), change.read(change.after, shown)
-    text = "".join(
-        diff_of(p, (change.accepted.get(p), change.after.get(p)), old.get(p, b""), new.get(p, b""))
-        for p in shown
-    )
-    return text if len(text) <= _LONGEST_DIFF else f"{text[:_LONGEST_DIFF]}\nThe rest is not shown."

@@ -1,0 +1,305 @@
+"""Keeping the record of a session while it runs.
+
+A hook only appends a note to the session's file beside the journal, which outlasts the daemon.
+The notes are committed when a turn ends.
+"""
+
+import json
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
+
+from ...ontology.memories import session_named
+from ...ontology.records import Session
+from ...ontology.turns import Command, HasTurn, Turn
+from ...operations import Context, Host, Service
+from ...operations.settings import Settings
+from ...protocol.text import clean, clipped
+from ...recall.budget import estimate_tokens
+from ...store.draft import Draft
+from ...store.records import derive_id, new_id, now
+from ...workspace.change import Change
+from ...workspace.diffs import diff_between
+from ...workspace.patterns import spellings
+from ...workspace.tree import printable
+from ..verify.findings import DOUBTS, FAULTS, Finding, Verdict
+from .commands import gist_of, outcome_of
+
+T = TypeVar("T")
+
+LONGEST_TEXT, _LONGEST_COMMAND, _LONGEST_DIFF = 4_000, 500, 60_000
+MOST_COMMANDS, _MOST_TOLD, _MOST_TESTS, MOST_FILES = 60, 20, 50, 500
+#: Redaction reads this far past a cut, so that the cut cannot hide a secret from it.
+_MARGIN = 20_000
+_NOT_JUDGED = "The kernel did not judge this turn."
+
+
+class SessionSettings(Settings):
+    section = "sessions"
+
+    keep_days: Annotated[
+        int, Field(ge=0, le=36_500, description="When a turn and its messages expire; 0 is never.")
+    ] = 0
+
+    def expiry(self, at: datetime) -> datetime | None:
+        return at + timedelta(days=self.keep_days) if self.keep_days else None
+
+
+class Notes(Service):
+    """The folder of what is not yet committed, with a file of JSON lines for each session."""
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.folder = host.project.store / "turn-notes"
+        #: Held briefly for each use of a file, and for the whole of a commit.
+        self.using, self.committing = threading.Lock(), threading.Lock()
+
+    def add(self, file: Path, *notes: dict[str, Any]) -> None:
+        # The line break comes first, so that a line torn by a full disk costs no other.
+        with self.using, suppress(OSError):
+            self.folder.mkdir(exist_ok=True)
+            with file.open("a") as lines:
+                lines.writelines(f"\n{json.dumps(note)}" for note in notes)
+
+    def read(self, file: Path) -> list[dict[str, Any]]:
+        notes: list[dict[str, Any]] = []
+        with suppress(OSError):
+            for line in file.read_bytes().splitlines():
+                with suppress(ValueError):
+                    notes.append(json.loads(line))
+        return notes
+
+    def drop(self, file: Path, count: int) -> None:
+        """Remove the first notes, once they are committed."""
+        with self.using, suppress(OSError):
+            if later := self.read(file)[count:]:
+                file.write_text("\n".join(map(json.dumps, later)))
+            else:
+                file.unlink()
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """One session's record. A subagent's work belongs to its parent's turn."""
+
+    ctx: Context
+    harness: str
+    session: str
+    #: False keeps what was said and the commands out of the record.
+    keeps_words: bool = True
+
+    @property
+    def id(self) -> str:
+        return derive_id("session", self.ctx.scope, self.session)
+
+    def begin_turn(self, prompt: str) -> str:
+        """Returns the turn's id. The graph has the turn only once it ends."""
+        id, text = new_id("turn"), self._words(prompt, LONGEST_TEXT)
+        self._note(begin=id, at=now().isoformat(), prompt=text)
+        return id
+
+    def note_command(
+        self, line: str, output: str = "", exit_code: int | None = None, folder: Path | None = None
+    ) -> None:
+        if self.keeps_words:
+            self._note(command=command_of(self.ctx, line, output, exit_code, folder))
+
+    def note_hook(self, told: str, seconds: float) -> None:
+        """What one hook told the model, if anything, and how long it took."""
+        text = self._words(told, LONGEST_TEXT)
+        self._note(told=text, tokens=estimate_tokens(told), seconds=round(seconds, 4))
+
+    def end_turn(
+        self,
+        answer: str = "",
+        change: Change | None = None,
+        verdict: Verdict | None = None,
+        *,
+        reason: str | None = None,
+        sent_back_for: Sequence[Finding] = (),
+    ) -> Turn:
+        """Commit the turn. Call it with no view or draft open, and again if the turn goes on.
+
+        ``change`` is all that the turn has changed so far. ``reason`` says why it was not judged,
+        or not to the end, and keeps it from counting as verified.
+        """
+        ctx = self.ctx
+        fields = {"ended_at": now(), **_place(ctx)} | (_changes(ctx, change) if change else {})
+        if answer:
+            fields["answer"] = self._words(answer, LONGEST_TEXT)
+        if verdict or (change and change.paths):
+            fields |= _judgement(verdict, reason)
+        elif change:
+            fields |= _judgement(None, None) | {"verification": None, "reason": None}
+        notes = ctx.service(Notes)
+        with notes.committing:
+            pending = notes.read(self._file)
+            with ctx.write("hook turn") as draft:
+                turn = self._fold(draft, pending) or self._add_turn(draft, new_id("turn"), now())
+                turn = draft.put(_caught(turn.but(**fields), sent_back_for))
+            notes.drop(self._file, len(pending))
+        return turn
+
+    def commit(self) -> None:
+        """Commit what has been noted, as when a session ends in the middle of a turn."""
+        notes = self.ctx.service(Notes)
+        with notes.committing:
+            if pending := notes.read(self._file):
+                with self.ctx.write("hook turn") as draft:
+                    self._fold(draft, pending)
+                notes.drop(self._file, len(pending))
+
+    def _fold(self, draft: Draft, notes: Iterable[dict[str, Any]]) -> Turn | None:
+        """Add the notes to the session and its turns. Returns its latest turn."""
+        turn, early = latest_turn(draft, self.id), list[dict[str, Any]]()
+        tokens, seconds = 0, 0.0
+        for note in notes:
+            if "begin" in note:
+                if turn:
+                    draft.put(turn)
+                started = datetime.fromisoformat(note["at"])
+                turn = self._add_turn(draft, note["begin"], started, note["prompt"])
+            tokens, seconds = tokens + note.get("tokens", 0), seconds + note.get("seconds", 0)
+            # What a session was told at its start counts for its first turn.
+            early.append(note)
+            while turn and early:
+                turn = _with_note(turn, early.pop(0))
+        if turn:
+            session = draft.need(Session, self.id)
+            spent = round((session.hook_seconds or 0) + seconds, 4)
+            tokens += session.tokens_told or 0
+            draft.put(session.but(tokens_told=tokens, hook_seconds=spent, ended_at=draft.now))
+        return turn and draft.put(turn)
+
+    def _add_turn(self, draft: Draft, id: str, at: datetime, prompt: str = "") -> Turn:
+        turn = Turn(id=id, scope=self.ctx.scope, session_id=self.id, started_at=at, prompt=prompt)
+        return draft.get(Turn, id) or self.add(draft, turn)
+
+    def add(self, draft: Draft, turn: Turn) -> Turn:
+        """Put a new turn, and its session."""
+        session, at = session_named(draft, turn.scope, self.session), turn.started_at
+        session = session.but(
+            actor=session.actor or self.ctx.actor,
+            harness=self.harness,
+            started_at=min(session.started_at or at, at),
+            ended_at=max(session.ended_at or at, turn.ended_at or at),
+        )
+        expires_at = SessionSettings.of(self.ctx.project).expiry(at)
+        turn = draft.put(turn.but(expires_at=expires_at, prompt_key=prompt_key(turn.prompt)))
+        draft.put(HasTurn.between(draft.put(session), turn))
+        return turn
+
+    @property
+    def _file(self) -> Path:
+        return self.ctx.service(Notes).folder / self.id
+
+    def _note(self, **note: Any) -> None:
+        self.ctx.service(Notes).add(self._file, note)
+
+    def _words(self, text: str, most: int) -> str:
+        return bounded(self.ctx, text, most) if self.keeps_words else ""
+
+
+def amend_verdict(
+    ctx: Context,
+    turn_id: str,
+    verdict: Verdict,
+    *,
+    reason: str | None = None,
+    sent_back_for: Sequence[Finding] = (),
+) -> None:
+    """Replace a turn's verdict with that of a run that went on after the turn had ended."""
+    with ctx.write("hook turn") as draft:
+        if (turn := draft.get(Turn, turn_id)) and turn.status == "active":
+            draft.put(_caught(turn.but(**_judgement(verdict, reason)), sent_back_for))
+
+
+def latest_turn(draft: Draft, session_id: str) -> Turn | None:
+    found = draft.query(
+        "MATCH (:Session {id: $id})-[:HAS_TURN]->(n:Turn) "
+        "RETURN n.id ORDER BY n.started_at DESC LIMIT 1",
+        id=session_id,
+    )
+    return draft.get(Turn, found[0][0]) if found else None
+
+
+def prompt_key(prompt: str) -> str | None:
+    """It is too short to confirm a guess at a prompt that was erased."""
+    return derive_id("", *prompt.split()[:50])[-4:] if prompt else None
+
+
+def bounded(ctx: Context, text: str, most: int) -> str:
+    """The start of a text, without its secrets and private passages."""
+    return clipped(ctx.secrets.redact(clean(text[: most + _MARGIN]))[0].strip(), most)
+
+
+def command_of(
+    ctx: Context, line: str, output: str, exit_code: int | None, folder: Path | None
+) -> Command:
+    if len(output) > 2 * _MARGIN:
+        output = f"{output[:_MARGIN]}\n{output[-_MARGIN:]}"
+    outcome = outcome_of(line, output, exit_code)
+    # A key of many lines is recognised only while it is whole.
+    gist = gist_of(ctx.secrets.redact(output)[0] if outcome == "failed" else output, outcome)
+    names = spellings(ctx.project.root, folder) if folder else None
+    line, place = bounded(ctx, line, _LONGEST_COMMAND), printable(names[-1]) if names else "."
+    return Command(line, place, outcome, ctx.secrets.redact(gist)[0])
+
+
+def _with_note(turn: Turn, note: dict[str, Any]) -> Turn:
+    if "command" in note:
+        return turn.having_run([*turn.ran, Command(*note["command"])][-MOST_COMMANDS:])
+    told = (*turn.told, note["told"])[-_MOST_TOLD:] if note.get("told") else turn.told
+    return turn.but(told=told, tokens_told=turn.tokens_told + note.get("tokens", 0))
+
+
+def _place(ctx: Context) -> dict[str, Any]:
+    git = ctx.checkout.git
+    branch = git and git.line("symbolic-ref", "--quiet", "--short", "HEAD")
+    return {"checkout": ctx.checkout_name, "branch": printable(branch) if branch else None}
+
+
+def _changes(ctx: Context, change: Change) -> dict[str, Any]:
+    paths = change.paths[:MOST_FILES]
+    diff = diff_between(change, change.before, paths, _LONGEST_DIFF + _MARGIN)
+    return {
+        "head": change.after.head,
+        "changed": tuple(map(printable, paths)),
+        "blobs": tuple(file.id if (file := change.after.get(path)) else "" for path in paths),
+        "diff": clipped(ctx.secrets.redact(diff)[0], _LONGEST_DIFF),
+    }
+
+
+def _judgement(verdict: Verdict | None, reason: str | None) -> dict[str, Any]:
+    judged = verdict or Verdict((), (), ())
+    tests, has_failed = judged.tests, judged.verification == "failed"
+    found = (f for f in judged.findings if f.kind in FAULTS | DOUBTS or f.kind == "flaky")
+    reason = None if has_failed else reason or (None if verdict else _NOT_JUDGED)
+    return {
+        "verification": "unverified" if reason else judged.verification,
+        "reason": reason or judged.reason,
+        "findings": _first(map(_worded, found)),
+        "tests_ran": tests["ran"],
+        "changed_tests": _first(tests["changed"]),
+        **{kind: _first(tests[kind]) for kind in ("broken", "silenced", "failing_before")},
+        "proving": _first(tests["proving"]),
+    }
+
+
+def _caught(turn: Turn, findings: Sequence[Finding]) -> Turn:
+    caught = _first([*turn.caught, *(finding.message for finding in findings)])
+    return turn.but(sent_back=turn.sent_back + bool(findings), caught=caught)
+
+
+def _worded(finding: Finding) -> str:
+    return f"{finding.message}\n{gist_of(finding.output or '', 'failed')}".strip()
+
+
+def _first(items: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(items))[:_MOST_TESTS]
