@@ -34,7 +34,7 @@ postgres = SimpleNamespace(**runpy.run_path(str(ROOT / "tools/postgres.py")))
 
 CLIENTS = 32
 WORDS = sorted(
-    {word for word in (ROOT / "docs/lifecycle.md").read_text().split() if word.isalpha()}
+    {word for word in (ROOT / "docs/reference/tasks.md").read_text().split() if word.isalpha()}
 )
 numbers = itertools.count()
 

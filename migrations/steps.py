@@ -1,4 +1,8 @@
-"""The vocabulary in which a migration changes the schema."""
+"""The vocabulary in which a migration changes the schema.
+
+Both engines reserve some words, so ``group``, ``order``, ``end``, ``default``, ``profile``,
+``table``, ``column``, ``when``, ``desc`` and ``exists`` make poor names.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,22 @@
-"""The three kinds of operation. Each is one Pydantic model that carries its own rule."""
+"""The three kinds of operation. Each is one Pydantic model that carries its own rule.
+
+For example::
+
+    class Remember(Write[Remembered]):
+        "Store one piece of evidence."
+
+        op = "remember"
+
+        text: Annotated[Text, Arg("What to remember.", stdin=True)]
+        tags: Annotated[list[str], Opt("A tag.", flag="--tag")] = []
+
+        def write(self, ctx: Context, draft: Draft) -> Remembered: ...
+
+``make generate`` finds it, and writes its command, its Python method and its page of the manual.
+The names ``json``, ``project``, ``agent`` and ``actor`` are taken. To refuse, raise ``KernelError``
+with a literal code and a remedy. Arguments are never stored, but a ``Write``'s reply is, so that a
+retry gets the same answer. ``cli/render/`` prints a reply that needs more than lines and tables.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +33,10 @@ from .host import Context
 
 
 class Reply(BaseModel):
-    """An operation's answer. Its fields may hold graph records as they are."""
+    """An operation's answer. Its fields may hold graph records as they are.
+
+    Clients read fields as attributes of a dict, so none may be named like a dict's method.
+    """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 

@@ -1,6 +1,17 @@
 """Fusion: pure functions from what the channels say of some rows to a score for each.
 
-A score is a weighted sum of signals, each from 0 to 1. docs/recall.md explains them.
+A score is a weighted sum of signals, each from 0 to 1. A candidate gains in:
+
+- ``keywords`` if BM25 ranks it high, and ``literal`` if it has the query's exact wording;
+- ``meaning`` if its vector is near the query's;
+- ``words`` if each word of the query has a near word in it, so that "pet" meets "ferret";
+- ``context`` if its neighbours supply words that it lacks, and ``reply`` if it follows a question
+  that matches;
+- ``source`` if its file or session has a strong match, and ``speaker`` if the query names who
+  said it;
+- ``date`` if it is from the period that the query names, and ``time`` if it tells when;
+- ``substance`` if it is a full statement, and ``recency`` if it is newer;
+- ``graph`` if the walk reached it, and ``names`` if it shares a rare name with a best match.
 """
 
 from collections.abc import Collection

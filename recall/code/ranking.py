@@ -1,4 +1,8 @@
-"""Ranks files by the weighted sum of their signals, and again once their symbols are ranked."""
+"""Ranks files by the weighted sum of their signals, and again once their symbols are ranked.
+
+``signals.py`` says what speaks for a file by itself, and ``neighbours.py`` what it gains from
+the likeliest others.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-; C and C++. docs/references.md explains the captures.
+; C and C++. README.md explains the captures.
 
 (preproc_include path: (_) @module @star) @import
 

@@ -1,4 +1,4 @@
-; docs/references.md explains the captures.
+; README.md explains the captures.
 
 (using_directive !name [(identifier) (qualified_name)] @module @star) @import
 (using_directive name: (_) @alias [(identifier) (qualified_name)] @module) @import

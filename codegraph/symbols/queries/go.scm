@@ -1,4 +1,4 @@
-; docs/references.md explains the captures.
+; README.md explains the captures.
 
 (import_spec !name path: (_) @module @last) @import
 (import_spec name: [(package_identifier) (blank_identifier)] @alias path: (_) @module) @import

@@ -1,4 +1,4 @@
-; docs/references.md explains the captures.
+; README.md explains the captures.
 
 (import_declaration [(identifier) (scoped_identifier)] @module @last . ";") @import
 (import_declaration [(identifier) (scoped_identifier)] @module (asterisk) @star) @import

@@ -1,4 +1,4 @@
-; JavaScript, TypeScript and their JSX. docs/references.md explains the captures.
+; JavaScript, TypeScript and their JSX. README.md explains the captures.
 
 (import_statement source: (_) @module) @import
 ((import_statement (import_clause (identifier) @alias) source: (_) @module) @import

@@ -1,4 +1,4 @@
-; docs/references.md explains the captures.
+; README.md explains the captures.
 
 (namespace_use_declaration) @import
 (namespace_use_clause . [(name) (qualified_name)] @module @last !alias)

@@ -1,4 +1,4 @@
-; docs/references.md explains the captures.
+; README.md explains the captures.
 
 (import_statement name: (dotted_name . (identifier) @root) @module) @import
 (import_statement name: (aliased_import name: (_) @module alias: (_) @alias)) @import

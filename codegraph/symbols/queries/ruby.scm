@@ -1,4 +1,4 @@
-; docs/references.md explains the captures.
+; README.md explains the captures.
 
 ((call method: (_) @_m arguments: (argument_list . (string) @module)) @import (#eq? @_m "require"))
 ((call method: (_) @_m arguments: (argument_list . (string) @module)) @import

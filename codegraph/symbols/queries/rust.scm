@@ -1,4 +1,4 @@
-; docs/references.md explains the captures.
+; README.md explains the captures.
 
 ((mod_item name: (_) @module @last !body) @import (#set! start "self::") (#set! file))
 (use_declaration) @import

@@ -1,4 +1,8 @@
-"""An agent-os folder: its layers of Markdown become truths, notes, tasks, jobs and handoffs."""
+"""An agent-os folder: its layers of Markdown become truths, notes, tasks, jobs and handoffs.
+
+It has no ids. So a to-do is known by its words, and rewording one makes a new task, while a rule
+is known by its first six words.
+"""
 
 import re
 from collections.abc import Callable, Iterator

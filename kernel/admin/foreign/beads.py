@@ -1,4 +1,9 @@
-"""The ``issues.jsonl`` of beads."""
+"""The ``issues.jsonl`` of beads.
+
+``blocks``, ``conditional-blocks`` and ``waits-for`` become dependencies, other relations links, and
+comments memories. Whatever ``bd ready`` leaves out is held in the backlog. A child waits for what
+its parent waits for.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator

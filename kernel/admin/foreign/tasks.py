@@ -1,4 +1,8 @@
-"""Another tool's tasks, kept in step with its files until somebody works on them here."""
+"""Another tool's tasks, kept in step with its files until somebody works on them here.
+
+A task that is in progress elsewhere comes in as waiting, since it has no run here. If both sides
+have changed, ours stays and the import reports ``edited_here``.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
