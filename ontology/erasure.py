@@ -25,15 +25,16 @@ from ..store.view import View
 from .anchors.records import Anchor
 from .claims import archive_claim
 from .entities import find_entity
+from .lessons import LESSONS, Lesson
 from .memories import retire_memory
 from .records import Assertion, Claim, Memory, Proposal, SupportedBy, stated_by
 from .scrubbing import Quotations, Repetitions, Scrubber
 
-Erasable = Memory | Claim | Assertion
+Erasable = Memory | Claim | Assertion | Lesson
 
 _log = logging.getLogger(__name__)
 
-_KINDS = {kind.table: kind for kind in (Memory, Claim, Assertion)}
+_KINDS = {kind.table: kind for kind in (Memory, Claim, Assertion, Lesson)}
 # These are rewritten or built anew. The store's other files are only searched.
 _REWRITTEN = (JOURNAL, "graph", "recall", "blobs", backup.BACKUPS)
 _LARGEST_SEARCHED_BYTES = 64 << 20
@@ -45,6 +46,8 @@ def withdraw(ctx: Context, draft: Draft, node: Erasable) -> None:
         retire_memory(draft, node, "forgotten")
     elif isinstance(node, Assertion):
         draft.put(node.but(status="archived"))
+    elif isinstance(node, Lesson):
+        LESSONS.attempt(draft, node.id, "forget", ended_at=draft.now)
     elif node.status == "current":
         archive_claim(ctx, draft, node)
 

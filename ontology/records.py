@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from ..store.records import Edge, Node
+from .lessons import Lesson
 
 ClaimKind = Literal["attribute", "constraint"]
 Predicate = Literal["claims", "believes", "observed", "decided", "prefers", "denies", "questions"]
@@ -286,6 +287,6 @@ class Link(Edge, table="LINK"):
     archived_at: datetime | None = None
 
 
-def stated_by(record: Memory | Claim | Assertion) -> str:
+def stated_by(record: Memory | Claim | Assertion | Lesson) -> str:
     """Its author's own words: of a claim, the value without its entity and slot."""
     return record.value if isinstance(record, Claim) else record.text

@@ -16,6 +16,7 @@ from ..store.records import Audit, Row
 from ..store.texts import edited, edited_json
 from .anchors.records import Anchor
 from .fields import MAX_NAME_CHARACTERS
+from .lessons import Lesson
 from .records import Assertion, Claim, Memory, Proposal, stated_by
 
 ERASED = "[erased]"
@@ -29,6 +30,8 @@ _BLANKS: dict[str, Row] = {
     | dict.fromkeys(("hints", "heading", "tags")),
     Claim.table: {"value": ERASED, "reason": None, "check": None},
     Assertion.table: {"text": ERASED, "source": None},
+    Lesson.table: {"text": ERASED, "status": "erased"}
+    | dict.fromkeys(("command", "resolution", "code", "paths", "reason")),
     Anchor.table: {"path": ERASED} | dict.fromkeys(("symbol", "fingerprint", "blob", "head")),
     Proposal.table: {"arguments": "{}", "summary": ERASED, "quote": None, "status": "rejected"},
 }
@@ -85,7 +88,7 @@ class Quotations:
 class Repetitions:
     """The secrets in erased texts, which others may have repeated without the words around them."""
 
-    def __init__(self, nodes: Iterable[Memory | Claim | Assertion]) -> None:
+    def __init__(self, nodes: Iterable[Memory | Claim | Assertion | Lesson]) -> None:
         #: What is known to be a secret. It is cut out wherever it stands.
         self.secrets: set[str] = set()
         guesses = defaultdict[str, set[str]](set)

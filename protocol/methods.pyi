@@ -84,18 +84,22 @@ class AgentMethods:
 
 class ApprovalsMethods:
     def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Grant what `approvals show` says. That resumes a run, or accepts changed tests.
+        """Grant what `approvals show` says.
+
+        That resumes a run, accepts changed tests, or makes a user's correction a rule.
 
         Args:
-            id: The approval's id.
+            id: The id of the approval or the correction.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """
     def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Refuse a request, take an approval back, or send a task that changed tests back to work.
+        """Refuse a request, take an approval back, or dismiss a correction.
+
+        A task whose changes to tests are refused goes back to work.
 
         Args:
-            id: The approval's id.
+            id: The id of the approval or the correction.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """
@@ -119,7 +123,7 @@ class ApprovalsMethods:
         """Show a question in full, with the diff if it is about a plan or about changed tests.
 
         Args:
-            id: The approval's id.
+            id: The id of the approval or the correction.
         """
 
 class ArtifactMethods:
@@ -1724,7 +1728,7 @@ class Methods:
         """
     capability: CapabilityMethods
     def confirm(self, id: str, *, cite: Sequence[str] = ...) -> replies.Confirmed:
-        """Say that a memory, a claim or a rule still holds. Its anchors are taken anew.
+        """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
 
         Args:
             id: Its id, as `kk stale` prints it.
@@ -1759,9 +1763,9 @@ class Methods:
             keep_secrets: Write any secret that the store holds as it is.
         """
     def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
-        """Take a memory, a claim, an assertion or a whole source out of recall.
+        """Take a memory, a claim, an assertion, a lesson or a whole source out of recall.
 
-        It stays in the audit, unless the operator erases it.
+        It stays in the audit, unless the operator erases it. A correction goes with its prompt.
 
         Args:
             id: Its id, as `kk recall` prints it.
@@ -1877,8 +1881,8 @@ class Methods:
     def stale(self, *, no_lines: bool = ...) -> replies.StaleList:
         """List what the code has overtaken, in this checkout.
 
-        These are the memories, claims and rules whose files or symbols have changed or gone, and the
-        lines of instruction files and documents that name a path or a symbol that was removed.
+        These are the memories, claims, rules and lessons whose files or symbols have changed or gone,
+        and the lines of instruction files and documents that name a path or a symbol that was removed.
 
         Args:
             no_lines: Leave out the lines of files, which take longest.
@@ -1981,18 +1985,22 @@ class AsyncAgentMethods:
 
 class AsyncApprovalsMethods:
     async def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Grant what `approvals show` says. That resumes a run, or accepts changed tests.
+        """Grant what `approvals show` says.
+
+        That resumes a run, accepts changed tests, or makes a user's correction a rule.
 
         Args:
-            id: The approval's id.
+            id: The id of the approval or the correction.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """
     async def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
-        """Refuse a request, take an approval back, or send a task that changed tests back to work.
+        """Refuse a request, take an approval back, or dismiss a correction.
+
+        A task whose changes to tests are refused goes back to work.
 
         Args:
-            id: The approval's id.
+            id: The id of the approval or the correction.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """
@@ -2016,7 +2024,7 @@ class AsyncApprovalsMethods:
         """Show a question in full, with the diff if it is about a plan or about changed tests.
 
         Args:
-            id: The approval's id.
+            id: The id of the approval or the correction.
         """
 
 class AsyncArtifactMethods:
@@ -3621,7 +3629,7 @@ class AsyncMethods:
         """
     capability: AsyncCapabilityMethods
     async def confirm(self, id: str, *, cite: Sequence[str] = ...) -> replies.Confirmed:
-        """Say that a memory, a claim or a rule still holds. Its anchors are taken anew.
+        """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
 
         Args:
             id: Its id, as `kk stale` prints it.
@@ -3656,9 +3664,9 @@ class AsyncMethods:
             keep_secrets: Write any secret that the store holds as it is.
         """
     async def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
-        """Take a memory, a claim, an assertion or a whole source out of recall.
+        """Take a memory, a claim, an assertion, a lesson or a whole source out of recall.
 
-        It stays in the audit, unless the operator erases it.
+        It stays in the audit, unless the operator erases it. A correction goes with its prompt.
 
         Args:
             id: Its id, as `kk recall` prints it.
@@ -3774,8 +3782,8 @@ class AsyncMethods:
     async def stale(self, *, no_lines: bool = ...) -> replies.StaleList:
         """List what the code has overtaken, in this checkout.
 
-        These are the memories, claims and rules whose files or symbols have changed or gone, and the
-        lines of instruction files and documents that name a path or a symbol that was removed.
+        These are the memories, claims, rules and lessons whose files or symbols have changed or gone,
+        and the lines of instruction files and documents that name a path or a symbol that was removed.
 
         Args:
             no_lines: Leave out the lines of files, which take longest.

@@ -740,6 +740,7 @@ class Inbox(dict[str, Any]):
     approvals: list[Approval]
     gates: list[Gate]
     waivers: list[Waiver]
+    corrections: list[Lesson]
 
 class Intact(dict[str, Any]):
     intact: int
@@ -787,6 +788,28 @@ class Ledger(dict[str, Any]):
 class LeftOut(dict[str, Any]):
     path: str
     reason: str
+
+class Lesson(dict[str, Any]):
+    id: str
+    kind: Literal["gate", "correction", "command", "failure"]
+    scope: str
+    status: str
+    text: str
+    command: str | None
+    resolution: str | None
+    task_id: str | None
+    gate: str | None
+    code: str | None
+    paths: list[str]
+    times: int
+    at: str
+    sessions: list[str]
+    clean_sessions: list[str]
+    replaces: list[str]
+    rule_id: str | None
+    ended_at: str | None
+    decided_by: str | None
+    reason: str | None
 
 class LessonHit(dict[str, Any]):
     id: str
@@ -1111,7 +1134,8 @@ class Proposed(dict[str, Any]):
     at: str
 
 class Question(dict[str, Any]):
-    approval: Approval
+    approval: Approval | None
+    correction: Lesson | None
     diff: str | None
     grants: str
     version: str
@@ -1452,7 +1476,7 @@ class Stale(dict[str, Any]):
 
 class StaleEntry(dict[str, Any]):
     id: str
-    kind: Literal["memory", "claim", "constraint", "line"]
+    kind: Literal["memory", "claim", "constraint", "lesson", "line"]
     text: str
     path: str
     symbol: str | None

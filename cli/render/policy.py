@@ -43,23 +43,36 @@ def inbox(reply: Record) -> None:
         say(style(gate.task_id, "bold"), "waits", style(gate.name, "cyan"))
         say(gate.detail, indent=2)
         say(style(gate.remedy, "dim"), indent=2)
+    for correction in reply.corrections:
+        _correction(correction)
+    if reply.corrections:
+        say(style("kk approvals approve ID makes a correction a rule; deny dismisses it.", "dim"))
     waivers(reply.waivers)
-    if not (reply.approvals or reply.gates):
+    if not (reply.approvals or reply.gates or reply.corrections):
         say("Nothing waits for approval.")
 
 
+def _correction(correction: Record) -> None:
+    status = "pending" if correction.status == "active" else correction.status
+    say(style(correction.id, "bold"), status, style("correction", "cyan"))
+    say(f"A user said on {correction.at[:10]}: {correction.text}", indent=2)
+
+
 def question(reply: Record) -> None:
-    show({name: value for name, value in reply.approval.items() if name != "diff"})
+    if reply.correction:
+        _correction(reply.correction)
+    else:
+        show({name: value for name, value in reply.approval.items() if name != "diff"})
     say(f"Approving it grants {reply.grants}.")
     if reply.diff:
         show_diff(reply.diff)
 
 
 def answered(reply: Record) -> None:
-    say(
-        f"{reply.status.capitalize()}: {reply.layer or reply.gate}",
-        reply.subject and f"for {reply.subject}",
-    )
+    if about := reply.layer or reply.gate:
+        say(f"{reply.status.capitalize()}: {about}", reply.subject and f"for {reply.subject}")
+    else:
+        say(f"It is now the rule {reply.subject}." if reply.subject else "Dismissed.")
     if reply.status == "approved":
         say(f"That grants {reply.grants}.")
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from ...ontology.lessons import Lesson as Lesson
 from ...store.records import Edge, Node
 from ...workspace.tree import File
 
@@ -111,18 +112,6 @@ class UnacceptedChange(Node):
     removed: tuple[str, ...] = ()
     #: The commands that can show whether the change does the tests any harm.
     commands: tuple[str, ...] = ()
-    at: datetime
-
-
-class Lesson(Node):
-    """How a gate failed for a task, and the summary of the work that then passed it."""
-
-    task_id: str
-    gate: str
-    command: str | None = None
-    text: str
-    resolution: str | None = None
-    times: int = 1
     at: datetime
 
 

@@ -2,6 +2,11 @@
 
 from typing import Annotated, ClassVar
 
+from ...ontology.claims import archive_claim
+from ...ontology.edits.rules import AddRule
+from ...ontology.lessons import LESSONS, Lesson, decided_corrections, waiting_corrections
+from ...ontology.records import Claim
+from ...ontology.scopes import visible
 from ...operations import Arg, Context, Job, Opt, Read, Reply, Write
 from ...operations.fields import Seen, require_seen
 from ...operations.paths import project_path
@@ -26,7 +31,7 @@ from .lifecycle.closing import doubts_of, receipt_of
 from .lifecycle.creation import need_task
 from .lifecycle.editing import reopen_task
 
-ApprovalId = Annotated[str, Arg("The approval's id.")]
+ApprovalId = Annotated[str, Arg("The id of the approval or the correction.")]
 
 
 class Inbox(Reply):
@@ -35,6 +40,8 @@ class Inbox(Reply):
     gates: list[Gate]
     #: With ``--all``, the gates that the operator approved or overrode.
     waivers: list[Waiver]
+    #: What a user said that sounds like a standing rule. Approving one makes it a rule.
+    corrections: list[Lesson]
 
 
 class ListApprovals(Job[Inbox]):
@@ -50,17 +57,21 @@ class ListApprovals(Job[Inbox]):
         with ctx.read() as graph:
             found = graph.find(Approval) if self.all else graph.find(Approval, status="pending")
             asked = (approval for approval in found if approval.layer or approval.hashes)
+            decided = decided_corrections(ctx, graph) if self.all else []
             return Inbox(
                 approvals=sorted(asked, key=lambda approval: approval.requested_at),
                 gates=waiting_gates(ctx, graph),
                 waivers=waivers(graph) if self.all else [],
+                corrections=[*decided, *waiting_corrections(ctx, graph)],
             )
 
 
 class Question(Reply):
-    approval: Approval
+    #: One of these two is given.
+    approval: Approval | None = None
+    correction: Lesson | None = None
     #: What a plan would write, or what a task did to the tests.
-    diff: str | None
+    diff: str | None = None
     #: All that approving it allows.
     grants: str
     #: For `--seen`. It changes when the question is decided, or asked anew.
@@ -75,6 +86,9 @@ class ShowApproval(Read[Question]):
     id: ApprovalId
 
     def read(self, ctx: Context, graph: View) -> Question:
+        if correction := _correction(ctx, graph, self.id):
+            grants = _rule_granted(graph, correction)
+            return Question(correction=correction, grants=grants, version=_version(correction))
         approval = graph.need(Approval, self.id)
         plan = graph.row(Handle("Plan", approval.subject or "")) or {}
         version = _version(approval)
@@ -86,18 +100,20 @@ class ShowApproval(Read[Question]):
         )
 
 
-def _version(approval: Approval) -> str:
-    times = (str(at and at.timestamp()) for at in (approval.requested_at, approval.decided_at))
-    return derive_id("v", approval.status, *times)
+def _version(asked: Approval | Lesson) -> str:
+    is_lesson = isinstance(asked, Lesson)
+    times = (asked.at, asked.ended_at) if is_lesson else (asked.requested_at, asked.decided_at)
+    return derive_id("v", asked.status, *(str(at and at.timestamp()) for at in times))
 
 
 class Answered(Reply):
     id: str
     status: str
-    layer: str | None
-    gate: str | None
-    subject: str | None
-    run_id: str | None
+    layer: str | None = None
+    gate: str | None = None
+    #: For a correction that was approved, the id of its rule.
+    subject: str | None = None
+    run_id: str | None = None
     grants: str
 
 
@@ -110,10 +126,12 @@ class _Answer(Write[Answered]):
     seen: Seen = None
 
     def write(self, ctx: Context, draft: Draft) -> Answered:
-        asked = draft.need(Approval, self.id)
+        asked = _correction(ctx, draft, self.id) or draft.need(Approval, self.id)
         by = f" by {asked.decided_by}" if asked.decided_by else ""
         require_seen(self.seen, _version(asked), f"It is {asked.status}{by}.")
         draft.reason = self.reason
+        if isinstance(asked, Lesson):
+            return _decide_correction(ctx, draft, asked, accept=self.move == "approve")
         approval = APPROVALS.move(
             draft,
             self.id,
@@ -131,17 +149,55 @@ class _Answer(Write[Answered]):
 
 
 class Approve(_Answer):
-    """Grant what `approvals show` says. That resumes a run, or accepts changed tests."""
+    """Grant what `approvals show` says.
+
+    That resumes a run, accepts changed tests, or makes a user's correction a rule.
+    """
 
     op = "approvals approve"
     move = "approve"
 
 
 class Deny(_Answer):
-    """Refuse a request, take an approval back, or send a task that changed tests back to work."""
+    """Refuse a request, take an approval back, or dismiss a correction.
+
+    A task whose changes to tests are refused goes back to work.
+    """
 
     op = "approvals deny"
     move = "deny"
+
+
+def _correction(ctx: Context, graph: View, id: str) -> Lesson | None:
+    lesson = visible(ctx, graph, Lesson, id)
+    return lesson if lesson and lesson.kind == "correction" else None
+
+
+def _decide_correction(ctx: Context, draft: Draft, lesson: Lesson, *, accept: bool) -> Answered:
+    """An accepted correction becomes a rule, and ends the rule that an opposite one became."""
+    grants, move = _rule_granted(draft, lesson), "accept" if accept else "dismiss"
+    decision = {"decided_by": ctx.actor, "ended_at": draft.now, "reason": draft.reason}
+    lesson = LESSONS.move(draft, lesson.id, move, **decision)
+    if not accept:
+        return Answered(id=lesson.id, status="denied", grants=grants)
+    owner = ctx.acting_as(agent=lesson.scope)
+    for earlier, rule in _opposite_rules(draft, lesson):
+        LESSONS.attempt(draft, earlier.id, "replace", ended_at=lesson.at)
+        archive_claim(owner, draft, rule)
+    rule = AddRule(text=lesson.text, reason=draft.reason).draft_into(owner, draft)
+    draft.put(lesson.but(rule_id=rule.id))
+    return Answered(id=lesson.id, status="approved", subject=rule.id, grants=grants)
+
+
+def _opposite_rules(graph: View, correction: Lesson) -> list[tuple[Lesson, Claim]]:
+    earlier = filter(None, (graph.get(Lesson, id) for id in correction.replaces))
+    rules = ((old, graph.get(Claim, old.rule_id)) for old in earlier if old.rule_id)
+    return [(old, rule) for old, rule in rules if rule and rule.status == "current"]
+
+
+def _rule_granted(graph: View, correction: Lesson) -> str:
+    ended = (f", in place of “{rule.value}”" for _, rule in _opposite_rules(graph, correction))
+    return f"an advisory rule for the whole project: “{correction.text}”{''.join(ended)}"
 
 
 class Grant(Write[Answered]):

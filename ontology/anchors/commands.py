@@ -9,6 +9,7 @@ from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id, now
 from ...store.view import View, not_found
+from ..lessons import Lesson
 from ..records import Claim, Memory
 from ..rules.binding import file_rules
 from ..scopes import require_own, visible
@@ -23,7 +24,7 @@ from .taking import take_anchors
 
 class StaleEntry(Reply):
     id: str
-    kind: Literal["memory", "claim", "constraint", "line"]
+    kind: Literal["memory", "claim", "constraint", "lesson", "line"]
     text: str
     #: What has changed or gone, and the commit or the edit that did it.
     path: str
@@ -62,8 +63,8 @@ def stale_entries(ctx: Context, graph: View, ids: Iterable[str]) -> list[StaleEn
 class ListStale(Operation[StaleList]):
     """List what the code has overtaken, in this checkout.
 
-    These are the memories, claims and rules whose files or symbols have changed or gone, and the
-    lines of instruction files and documents that name a path or a symbol that was removed.
+    These are the memories, claims, rules and lessons whose files or symbols have changed or gone,
+    and the lines of instruction files and documents that name a path or a symbol that was removed.
     """
 
     op = "stale"
@@ -107,7 +108,7 @@ class Confirmed(Reply):
 
 
 class Confirm(Write[Confirmed]):
-    """Say that a memory, a claim or a rule still holds. Its anchors are taken anew."""
+    """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew."""
 
     op = "confirm"
 
@@ -144,14 +145,19 @@ def kind_of(holder: Holder) -> str:
     """As recall names it."""
     if isinstance(holder, Memory):
         return "memory"
+    if isinstance(holder, Lesson):
+        return "lesson"
     return "constraint" if holder.kind == "constraint" else "claim"
 
 
 def _holder(ctx: Context, graph: View, id: str) -> Holder | None:
-    return visible(ctx, graph, Memory, id) or visible(ctx, graph, Claim, id)
+    found = (visible(ctx, graph, kind, id) for kind in (Memory, Claim, Lesson))
+    return next(filter(None, found), None)
 
 
 def _is_recalled(holder: Holder) -> bool:
     if isinstance(holder, Claim):
         return holder.status == "current"
+    if isinstance(holder, Lesson):
+        return holder.status == "active"
     return holder.status == "active" and not (holder.expires_at and holder.expires_at <= now())

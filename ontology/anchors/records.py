@@ -3,13 +3,14 @@
 from datetime import datetime
 
 from ...store.records import Edge, Node, derive_id
+from ..lessons import Lesson
 from ..records import Claim, Memory
 
-Holder = Memory | Claim
+Holder = Memory | Claim | Lesson
 
 
 class Anchor(Node):
-    """A file, a folder or a symbol as it was when a memory or a claim was tied to it."""
+    """A file, a folder or a symbol as it was when a memory, claim or lesson was tied to it."""
 
     scope: str
     holder_id: str

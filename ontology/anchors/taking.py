@@ -9,6 +9,7 @@ from ...codegraph.symbols import WHOLE_FILE
 from ...operations import Context
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
+from ..lessons import Lesson
 from ..records import Claim, Memory, Supersedes, stated_by
 from .citing import Target, cited
 from .judging import Judge
@@ -36,7 +37,7 @@ def take_anchors(
             targets.setdefault(Target(path, anchor.symbol), anchor.cited)
         else:
             draft.notices.append(f"{anchor.target} is gone, so it is no longer anchored to that.")
-    [named] = _named(judge, [mentions(stated_by(holder))])
+    [named] = _named(judge, [_mentions_in(holder)])
     taken = _put(draft, judge, holder, dict.fromkeys(named, False) | targets)
     for anchor in old:
         if all(new.id != anchor.id for new in taken):
@@ -73,7 +74,7 @@ def _inherited(service: Anchors, draft: Draft, holder: Holder) -> list[Anchor]:
 
 
 def _anchor_named(ctx: Context, draft: Draft, holders: Iterable[Holder]) -> list[Anchor]:
-    found = [(holder, each) for holder in holders if (each := mentions(stated_by(holder)))]
+    found = [(holder, each) for holder in holders if (each := _mentions_in(holder))]
     taken: list[Anchor] = []
     # Nobody asked for these anchors, so a repository that git cannot read stops no write.
     with suppress(KernelError):
@@ -83,6 +84,12 @@ def _anchor_named(ctx: Context, draft: Draft, holders: Iterable[Holder]) -> list
             for (holder, _), targets in zip(found, named, strict=True):
                 taken += _put(draft, judge, holder, dict.fromkeys(targets, False))
     return taken
+
+
+def _mentions_in(holder: Holder) -> list[Mention]:
+    """A tool's message names only the code on which it happened to fail."""
+    is_output = isinstance(holder, Lesson) and holder.kind != "correction"
+    return [] if is_output else mentions(stated_by(holder))
 
 
 def _named(judge: Judge, texts: Sequence[Sequence[Mention]]) -> list[list[Target]]:
@@ -107,7 +114,7 @@ def _put(
     draft: Draft, judge: Judge, holder: Holder, targets: Mapping[Target, bool]
 ) -> list[Anchor]:
     """``targets`` says of each whether it was cited."""
-    is_rule = isinstance(holder, Claim) and holder.kind == "constraint"
+    is_rule = holder.kind in ("constraint", "correction")
     taken: list[Anchor] = []
     for target, is_cited in targets.items():
         # "`total` in cart.py" is about the function, and not about all of its file.

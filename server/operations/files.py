@@ -7,13 +7,13 @@ from typing import Annotated
 from pydantic import Field
 
 from ...codegraph.code import Code
-from ...kernel.model.gates import Lesson
 from ...kernel.model.tasks import Task
 from ...ontology.anchors.commands import kind_of, recalled_holder
 from ...ontology.anchors.judging import Stale
 from ...ontology.anchors.records import Anchor, Holder
 from ...ontology.anchors.staleness import Anchors, broken_anchors, why_stale
 from ...ontology.following import follows
+from ...ontology.lessons import Lesson
 from ...operations import Context, Operation, Reply
 from ...recall.code.answers import SymbolHit
 from ...recall.code.index import CodeIndex

@@ -10,6 +10,7 @@ from ...ontology.anchors.staleness import Anchors
 from ...ontology.edits.claims import SupersedeClaim
 from ...ontology.erasure import withdraw
 from ...ontology.following import follows
+from ...ontology.lessons import Lesson
 from ...ontology.project_name import project_name
 from ...ontology.records import Memory
 from ...operations import Context, Job, Reply, Text, Write
@@ -106,6 +107,9 @@ class Settle(Write[Settled]):
         if self.verdict == "retire":
             withdraw(ctx, draft, holder)
             return holder.id
+        if isinstance(holder, Lesson):
+            withdraw(ctx, draft, holder)
+            return Remember.parse({"text": self.text}, ctx).write(ctx, draft).id
         if isinstance(holder, Memory):
             said = {"text": self.text, "replaces": holder.id}
             return Remember.parse(said, ctx).write(ctx, draft).id

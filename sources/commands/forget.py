@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from ...ontology.erasure import Erasable, erase, withdraw
+from ...ontology.lessons import Lesson, corrections_from
 from ...ontology.records import Assertion, Claim, Memory, Source, stated_by
 from ...ontology.scopes import require_own, visible
 from ...ontology.scrubbing import MIN_QUOTED_CHARACTERS
@@ -25,9 +26,9 @@ class Forgotten(Reply):
 
 
 class Forget(Job[Forgotten]):
-    """Take a memory, a claim, an assertion or a whole source out of recall.
+    """Take a memory, a claim, an assertion, a lesson or a whole source out of recall.
 
-    It stays in the audit, unless the operator erases it.
+    It stays in the audit, unless the operator erases it. A correction goes with its prompt.
     """
 
     op = "forget"
@@ -43,6 +44,8 @@ class Forget(Job[Forgotten]):
         with ctx.write() as draft:
             draft.reason = self.reason
             nodes = _meant(ctx, draft, self.id)
+            said = (node.text for node in nodes if isinstance(node, Memory))
+            nodes += corrections_from(draft, ctx.scope, said)
             if self.erase:
                 ctx.require_operator(f"Erasing {self.id} for good")
             for node in () if self.erase else nodes:
@@ -53,17 +56,17 @@ class Forget(Job[Forgotten]):
 
 
 def _meant(ctx: Context, graph: View, id: str) -> list[Erasable]:
-    for kind in (Memory, Claim, Assertion, Source):
+    for kind in (Memory, Claim, Assertion, Lesson, Source):
         if node := visible(ctx, graph, kind, id):
             require_own(ctx, node.scope, id)
             return [*graph.find(Memory, source_id=id)] if isinstance(node, Source) else [node]
-    raise not_found("memory, claim, assertion or source", id)
+    raise not_found("memory, claim, assertion, lesson or source", id)
 
 
 def _unshare(ctx: Context, nodes: Sequence[Erasable]) -> list[str]:
     """Take erased nodes out of their files, and say where their text remains."""
     exchange = ctx.service(Exchange)
-    own = exchange.paths_of(ctx, [key_of(n) for n in nodes if not isinstance(n, Assertion)])
+    own = exchange.paths_of(ctx, [key_of(n) for n in nodes if isinstance(n, Memory | Claim)])
     notices = exchange.write_files(ctx).notices
     texts = set(map(stated_by, nodes))
     others = _files_holding(ctx, texts) if is_sharing(ctx := ctx.afresh()) else []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from ....ontology.lessons import Lesson
 from ....operations import Context
 from ....protocol.errors import KernelError
 from ....store.draft import Draft
@@ -13,7 +14,6 @@ from ...mirror.mirrors import DiscardMirror
 from ...mirror.planning import PlanMirror
 from ...mirror.records import Mirror
 from ...model.agent_runs import AgentRun, Tick, ticks_of
-from ...model.gates import Lesson
 from ...model.leases import move_run
 from ...model.runs import WORKING, Run
 from ...tasks.lifecycle.closing import receipt_of

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ....llm.interface import Message, estimate_tokens
+from ....ontology.lessons import Lesson
 from ....ontology.records import Claim, Memory
 from ....ontology.rules.binding import binding_rules
 from ....operations import Context
 from ....recall.rules import best_first, within
 from ....store.view import View
 from ...model.agent_runs import Tick
-from ...model.gates import Lesson
 from ...model.policy.in_force import policy_in_force
 from ...model.runs import FileRule, ReliedOn, Run, WasShown
 from ...model.subjects import checks_of

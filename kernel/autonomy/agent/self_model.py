@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from ....ontology.lessons import Lesson
 from ....store.view import View
 from ...model.agent_runs import AgentRun, ticks_of
-from ...model.gates import Lesson, Receipt
+from ...model.gates import Receipt
 from ...model.runs import Run, WasShown
 from ...model.tasks import Task
 from ..models.routing import Tally, tallies

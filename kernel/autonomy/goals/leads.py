@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ....ontology.hygiene import findings
+from ....ontology.lessons import Lesson
 from ....ontology.records import Claim, Entity
 from ....operations import SHARED, Context
 from ....store.records import Handle
 from ....store.view import View
-from ...model.gates import Lesson, Receipt
+from ...model.gates import Receipt
 from ...model.leases import runs_of
 from ...model.runs import Run
 from ...model.tasks import FINISHED, Task
@@ -58,12 +59,13 @@ def _failures(graph: View) -> Iterator[Lead]:
     """A check that keeps failing, in whichever tasks, and a task whose runs keep failing."""
     by_command = defaultdict[str, list[Lesson]](list)
     for lesson in sorted(graph.find(Lesson, resolution=None), key=lambda lesson: lesson.at):
-        if lesson.command and graph.need(Task, lesson.task_id).status not in FINISHED:
+        task = graph.get(Task, lesson.task_id) if lesson.task_id else None
+        if lesson.command and task and task.status not in FINISHED:
             by_command[lesson.command].append(lesson)
     covered: set[str] = set()
     for command, lessons in by_command.items():
         if (times := sum(lesson.times for lesson in lessons)) >= REPEATED:
-            covered |= {lesson.task_id for lesson in lessons}
+            covered |= {lesson.task_id for lesson in lessons if lesson.task_id}
             yield Lead(
                 kind="failure",
                 subject=command,

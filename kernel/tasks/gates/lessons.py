@@ -1,10 +1,11 @@
 """What a failed gate teaches the next task that is like this one."""
 
+from ....ontology.lessons import Lesson
 from ....recall.analysis import keywords
 from ....store.draft import Draft
 from ....store.records import derive_id
 from ....store.view import View
-from ...model.gates import Gate, LearnedFrom, Lesson
+from ...model.gates import Gate, LearnedFrom
 from ...model.tasks import Task
 
 # The other gates fail for the order of events, which says nothing about the work.
@@ -39,8 +40,9 @@ def resolve_lessons(draft: Draft, task: Task, summary: str) -> None:
 def lessons_for(graph: View, task: Task, checks: tuple[str, ...]) -> list[Lesson]:
     """Lessons of this task, and of those that share a subject, an output, a check or a title."""
     rows = graph.query(
-        "MATCH (n:Lesson) WITH n ORDER BY n.at DESC LIMIT $most MATCH (t:Task) "
-        "WHERE t.id = n.task_id RETURN n.id, n.command, n.at, t.id, t.title, t.about, t.outputs",
+        "MATCH (n:Lesson) WHERE n.task_id IS NOT NULL AND n.ended_at IS NULL "
+        "WITH n ORDER BY n.at DESC LIMIT $most MATCH (t:Task) WHERE t.id = n.task_id "
+        "RETURN n.id, n.command, n.at, t.id, t.title, t.about, t.outputs",
         most=_CONSIDERED,
     )
     words = set(keywords(task.title))

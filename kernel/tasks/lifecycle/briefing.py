@@ -6,6 +6,7 @@ from datetime import datetime
 
 from ....ontology.anchors.judging import Stale
 from ....ontology.anchors.staleness import mark, staleness
+from ....ontology.lessons import Lesson
 from ....ontology.records import Claim, Memory
 from ....ontology.rules.binding import for_paths
 from ....ontology.rules.book import rulebook
@@ -18,7 +19,6 @@ from ....recall.code.answers import FileHit, best_of
 from ....recall.code.files import find_files
 from ....recall.rules import best_first, within
 from ....store.view import View
-from ...model.gates import Lesson
 from ...model.leases import runs_of
 from ...model.policy.in_force import applied_policy, policy_text
 from ...model.policy.schema import Tool
