@@ -42,7 +42,6 @@ def engine_for(setting: EngineName) -> EngineName:
 
 
 def require_installed(name: EngineName) -> None:
-    # Kuzu's Arrow scan also counts on importlib.util having been imported.
     if find_spec(engine_for(name)) is None:
         raise missing_extra("The Ladybug engine", "ladybug")
 
@@ -102,10 +101,10 @@ class Connection:
         self._prepared.move_to_end(text)
         return self._execute(statement, {name: _bound(v) for name, v in parameters.items()})
 
-    def run_once(self, text: str, parameters: dict[str, Any]) -> None:
+    def run_once(self, text: str) -> None:
         """Prepare a statement, run it and drop it. Given a text, Ladybug would keep its buffers."""
         with self.database.changing():
-            self._execute(self._module.PreparedStatement(self.raw, text, parameters), parameters)
+            self._execute(self._module.PreparedStatement(self.raw, text))
 
     def _execute(self, text: Any, parameters: dict[str, Any] | None = None) -> list[list[Any]]:
         try:
@@ -138,6 +137,7 @@ class Database:
         self, engine: EngineName, path: Path, *, read_only: bool = False, pool_bytes: int = 0
     ) -> None:
         self._module = load(engine)
+        self.path = path
         size = path.stat().st_size if path.exists() else 0
         # A file that outgrows its mapping is unopenable; the store reopens long before that.
         self.mapping_bytes = max(_MIN_MAPPING_BYTES, 1 << (4 * size).bit_length())

@@ -2,11 +2,10 @@
 
 import sys
 from collections import defaultdict
-from importlib import import_module
 from typing import Any
 
 from ..migrations import schema
-from ..migrations.steps import Table
+from .bulk import copy_rows
 from .changes import ChangeSet
 from .draft import Draft
 from .engine import Connection, create_missing, transaction
@@ -17,7 +16,6 @@ POSITION = Handle("JournalPosition", "graph")
 
 #: New rows from which a commit is loaded by COPY, which has a fixed cost and excludes readers.
 BULK_ROWS = 400
-_COPY_BATCH = 50_000
 # Four edges in one statement cost half as much each as one alone. More save little.
 _EDGES_AT_ONCE = 4
 
@@ -150,29 +148,6 @@ def load(connection: Connection, rows: ChangeSet) -> None:
         edges[key.table, key.source.table, key.target.table].append(ends | row)
     for (table, start, end), batch in edges.items():
         copy_rows(connection, schema()[table], batch, (start, end))
-
-
-def copy_rows(
-    connection: Connection, table: Table, rows: list[Row], ends: tuple[str, str] | None = None
-) -> None:
-    """An edge's row has the ids of its ``ends`` as ``_from`` and ``_to``."""
-    between = f" (from='{ends[0]}', to='{ends[1]}')" if ends else ""
-    arrow: Any = import_module("pyarrow")
-    types = {
-        "STRING": arrow.string(),
-        "INT64": arrow.int64(),
-        "DOUBLE": arrow.float64(),
-        "BOOLEAN": arrow.bool_(),
-        "TIMESTAMP": arrow.timestamp("us"),
-        "STRING[]": arrow.list_(arrow.string()),
-    }
-    columns = [("_from", "STRING"), ("_to", "STRING")] if ends else []
-    columns += table.columns.items()
-    layout = arrow.schema([(name, types[type]) for name, type in columns])
-    for start in range(0, len(rows), _COPY_BATCH):
-        batch = arrow.Table.from_pylist(rows[start : start + _COPY_BATCH], schema=layout)
-        connection.run_once(f"COPY {table.name} FROM $batch{between}", {"batch": batch})
-    arrow.default_memory_pool().release_unused()
 
 
 def fill(connection: Connection, rows: ChangeSet, position: Position, *, bulk: bool) -> None:

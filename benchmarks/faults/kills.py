@@ -91,7 +91,7 @@ def kills(ledger: Ledger) -> dict[str, Any]:
 def _run_until_killed(ledger: Ledger, point: str) -> None:
     # Forked from a process that has done the imports, which take longer than the daemon lives.
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload([_DAEMON, ledger.engine, "pyarrow", "kills"])
+    forks.set_forkserver_preload([_DAEMON, ledger.engine, "kills"])
     daemon = forks.Process(target=_serve, args=(ledger.project, {**os.environ, "KK_FAULT": point}))
     daemon.start()
     daemon.join(_PATIENCE_SECONDS if point else ledger.dice.uniform(0, 1.5))

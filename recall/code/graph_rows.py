@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
@@ -70,7 +71,7 @@ def _shown(signature: str) -> str | None:
 
 
 def _commits(code: Code) -> Iterator[Rows]:
-    times: list[int] = (code.history.at * 1_000_000).tolist()
+    times = [datetime.fromtimestamp(at, UTC) for at in code.history.at.tolist()]
     layout, described = code.layout, code.described(range(len(times)))
     rows = ({**c._asdict(), "subject": c.subject, "at": times[at]} for at, c in described.items())
     yield Rows("Commit", rows)

@@ -11,13 +11,14 @@ import orjson
 
 from ...migrations import schema
 from ...migrations.cached import CACHED, REFERENCES
+from ..bulk import copy_rows
 from ..changes import ChangeSet
 from ..draft import Draft
 from ..engine import LABEL, Connection
 from ..journal import Commit, Position
 from ..records import now
 from ..view import View
-from ..writer import POSITION, Plan, copy_rows
+from ..writer import POSITION, Plan
 
 OF_CHECKOUT, JOINED = "checkout.jsonl", "joined.jsonl"
 #: The rows in which the caller's checkout differs from the graph, as a change set.
@@ -30,7 +31,7 @@ _ANY_NODE = re.compile(r"(?i:MATCH|,)\s*\(\s*\w*\s*(?:\{[^}]*\}\s*)?\)(?!\s*[-<]
 
 class Rows(NamedTuple):
     table: str
-    #: An edge's row has the ids of its ends as ``_from`` and ``_to``. A time is in microseconds.
+    #: An edge's row has the ids of its ends as ``_from`` and ``_to``.
     rows: Iterable[dict[str, Any]]
     #: For edges, the tables of those ends.
     ends: tuple[str, str] | None = None

@@ -16,16 +16,35 @@ from knowledge_kernel.store.store import disagreements
 from knowledge_kernel.store.writer import BULK_ROWS
 
 ODD_TEXTS = [
-    *("", "[1, 2]", '{"a":  1}', "550E8400-e29b-41d4-a716-446655440000", "a\0b", "\\xAA", "NULL"),
-    *("'}) DETACH DELETE n //", "línea\r\n日本語 🙂", "$id", "x" * 300_000),
+    *(
+        "\ufeffa",
+        "",
+        "[1, 2]",
+        '{"a":  1}',
+        "550E8400-e29b-41d4-a716-446655440000",
+        "a\0b",
+        "\\xAA",
+        "NULL",
+    ),
+    *("'}) DETACH DELETE n //", "línea\r\n日本語 🙂", "$id", "x" * 300_000, '"\n' * 500_000),
+    *('"', '""', '","', "\\", '\\"', "\r", "\n", "\n\n", " ", " a\t", "#", "\u0301", "\0"),
+    "".join(map(chr, [*range(0x3000), 0xFFFE, 0xFFFF, 0x10FFFF])),
 ]
 
 
 @pytest.mark.parametrize("padding", [0, BULK_ROWS], ids=["row by row", "in bulk"])
 def test_values_come_back_exactly(shelf, padding):
-    at = datetime(2024, 3, 1, 23, 30, 0, 123456, timezone(timedelta(hours=-7)))
+    zone = timezone(timedelta(hours=-7))
+    times = [datetime(year, 3, 1, 23, 30, 0, 123456, zone) for year in (1, 1969, 2024, 9999)]
+    many = tuple(f"a tag of some length, {n}" for n in range(3000))
     memories = [
-        shelf.memory(f"m{n}", text, tags=(text[:50], "a,b"), at=at, line=[1, 300, 2**40][n % 3])
+        shelf.memory(
+            f"{text[:9]}{n}",
+            text,
+            tags=[(text[:50], "a,b"), (text[:50],), ("", text[:50], ""), (), many][n % 5],
+            at=times[n % 4],
+            line=[1, 300, 2**63 - 1, -(2**63), None][n % 5],
+        )
         for n, text in enumerate(ODD_TEXTS)
     ]
     with shelf.write() as draft:
@@ -37,6 +56,37 @@ def test_values_come_back_exactly(shelf, padding):
             assert [graph.get(Memory, memory.id) for memory in memories] == memories
             assert graph.need(Memory, "surrogate").text == "a\ufffdb"
         shelf.store.rebuild_graph()
+
+
+def test_edges_come_back_exactly_from_a_bulk_load_of_several_files(shelf, monkeypatch):
+    monkeypatch.setattr("knowledge_kernel.store.bulk._FILE_BYTES", 20_000)
+    times = {"created_at": now(), "updated_at": now()}
+    reals = [0.1 + 0.2, 1e-320, -1.7976931348623157e308, 1e22, 0.0]
+    with shelf.write() as draft:
+        a, b = (draft.put(Entity(id=id, scope="s", name=id, **times)) for id in ('"', "\n"))
+        fields = {"scope": "s", "type": "t", **times}
+        links = {
+            draft.put(Link.between(a, b, id=str(n), confidence=reals[n % 5], **fields))
+            for n in range(BULK_ROWS)
+        }
+    with shelf.store.read() as graph:
+        assert set(graph.edges(Link)) == links
+    assert {file.name for file in shelf.graph.parent.iterdir()} == {shelf.graph.name, "seal"}
+
+
+def test_a_bulk_load_needs_no_pyarrow_and_takes_any_folder(tmp_path, engine):
+    folder = tmp_path / 'it\'s [a] *\\ "größe"? {b,c} $x' / ".store"
+    folder.mkdir(parents=True)
+    program = (
+        "import sys, pathlib; sys.modules['pyarrow'] = None\n"
+        "from knowledge_kernel.store.bulk import copy_rows\n"
+        "from knowledge_kernel.store.engine import Database, create_missing, schema\n"
+        "with Database(sys.argv[1], pathlib.Path(sys.argv[2], 'graph')).connection() as c:\n"
+        "    create_missing(c, ['Memory'])\n"
+        "    copy_rows(c, schema()['Memory'], [{'id': 'm1'}])\n"
+        "    print(c.run('MATCH (m:Memory) RETURN m.id'))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, engine, folder]) == b"[['m1']]\n"
 
 
 def test_bulk_loads_do_not_fill_the_pool(shelf, monkeypatch):
