@@ -108,13 +108,12 @@ def _answer(event: Event, options: dict[str, str]) -> dict[str, Any] | None:
         os.chdir(event.cwd)
     actor = options.get("--actor") or os.environ.get("KK_ACTOR") or event.harness.name
     kernel = open_transport(project, agent=options.get("--agent"), actor=actor)
-    replies = [kernel.call(op, caller | args, wait_for_checks) for op, args in requests]
+    said = dict.fromkeys(("context", "refusal", "notice"), "")
+    for op, args in requests:
+        reply = kernel.call(op, caller | args, wait_for_checks)
+        said = {part: "\n".join(filter(None, (said[part], reply.get(part)))) for part in said}
     signal.alarm(0)
-    context, refusal = (
-        "\n".join(reply[part] for reply in replies if reply.get(part))
-        for part in ("context", "refusal")
-    )
-    return event.answer(context, refusal)
+    return event.answer(**said)
 
 
 def _project_around(cwd: str) -> str | None:

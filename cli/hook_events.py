@@ -8,14 +8,20 @@ from typing import Any
 
 from ..protocol.errors import KernelError
 from ..protocol.harnesses import Harness, Moment, Tool
+from ..protocol.injected import OPEN
 
 Request = tuple[str, dict[str, Any]]
 
 _LONGEST_TEXT = 100_000
-_PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
+_PATCHED = re.compile(r"\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*")
 #: The arguments by which a harness's shell tool may start a command in another folder.
 _FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory", "cwd")
+#: The arguments in which the harnesses' edit tools have the new text, and the text it replaces.
+_NEW_FIELDS = ("new_string", "newString", "content", "contents", "new_source")
+_OLD_FIELDS = ("old_string", "oldString")
 _TAKING_ACTIONS = ("start", "next", "take")
+#: The kinds of work in the background after which the harness wakes the model by itself.
+_HELPERS = ("subagent", "workflow")
 
 
 def text_of(fields: Any, name: str, default: str | None = None) -> str:
@@ -29,6 +35,10 @@ def text_of(fields: Any, name: str, default: str | None = None) -> str:
     )
 
 
+def _first(fields: Any, *names: str) -> str:
+    return next(filter(None, (text_of(fields, name, "") for name in names)), "")
+
+
 class Event:
     """One event as a harness wrote it. All that differs between harnesses is in ``Harness``."""
 
@@ -36,16 +46,17 @@ class Event:
         self.harness, self._fields = harness, fields
         self.name = text_of(fields, "hook_event_name")
         self.moment: Moment | None = harness.events.get(self.name)
-        self.cwd = self._first("cwd") or next(iter(fields.get("workspace_roots") or ()), "")
-        self._tool = harness.tools.get(self._first("tool_name"))
+        self.cwd = _first(fields, "cwd") or next(iter(fields.get("workspace_roots") or ()), "")
+        self._tool = harness.tool(_first(fields, "tool_name"))
+        self._input: Any = fields.get("tool_input")
 
     @property
     def caller(self) -> dict[str, str]:
         """The arguments that every request of this event has."""
         return {
             "harness": self.harness.name,
-            "session": self._first("conversation_id", "session_id"),
-            "subagent": self._first("agent_id"),
+            "session": _first(self._fields, "conversation_id", "session_id"),
+            "subagent": _first(self._fields, "agent_id"),
         }
 
     @property
@@ -59,35 +70,44 @@ class Event:
 
     def requests(self) -> Iterator[Request]:
         """The operations of ``kernel/sessions`` that the event calls for, with their arguments."""
-        transcript = {"transcript": self._first("transcript_path") or None}
+        fields = self._fields
+        transcript = {"transcript": _first(fields, "transcript_path") or None}
         match self.moment:
             case "start":
                 folder = Path(self.cwd).absolute()
-                yield "hook start", {"source": self._first("source"), "folder": folder}
-            case "prompt":
-                yield "hook prompt", {"prompt": self._prompt()}
+                yield "hook start", {"source": _first(fields, "source"), "folder": folder}
+            case "prompt" if (prompt := self._prompt()) is not None:
+                yield "hook prompt", {"prompt": prompt}
             case "before_tool" if self._tool:
                 yield from self._guard_requests(self._tool)
-            case "after_tool" if self._tool:
-                yield from self._context_requests(self._tool)
+            case "after_tool" | "tool_failed" if self._tool:
+                yield from self._result_requests(self._tool)
             case "answer":
-                yield "hook answer", {"answer": self._first("text")[-_LONGEST_TEXT:]}
-            case "stop":
-                answer = self._first("last_assistant_message", "prompt_response")[-_LONGEST_TEXT:]
-                again = self._fields.get("stop_hook_active") or self._fields.get("loop_count")
-                broken_off = self._first("status") in ("aborted", "error")
-                judged = {"answer": answer, "judge": not (again or broken_off)}
-                yield "hook stop", transcript | judged
+                yield "hook answer", {"answer": _first(fields, "text")[-_LONGEST_TEXT:]}
+            case "stop" | "interrupt":
+                answer = _first(fields, "last_assistant_message", "prompt_response")
+                failed = _first(fields, "status") in ("aborted", "error")
+                ending = {
+                    "answer": answer[-_LONGEST_TEXT:],
+                    "interrupted": failed or self.moment == "interrupt",
+                    "helpers_at_work": self._has_helpers_at_work(),
+                }
+                yield "hook stop", transcript | ending
             case "compact" | "end":
                 yield "hook end", transcript | {"final": self.moment == "end"}
             case _:
                 return
 
-    def answer(self, context: str, refusal: str) -> dict[str, Any] | None:
+    def answer(self, context: str, refusal: str, notice: str = "") -> dict[str, Any]:
+        """``context`` and ``refusal`` are for the model, and ``notice`` is for the user."""
+        field = self.harness.notice_field
+        return self._for_model(context, refusal) | ({field: notice} if field and notice else {})
+
+    def _for_model(self, context: str, refusal: str) -> dict[str, Any]:
         """A tool that may run gets no decision: "allow" would skip the person's confirmation."""
         shape, reason = self.harness.answer_format, "\n\n".join(filter(None, (refusal, context)))
         if not reason:
-            return None
+            return {}
         if shape == "flat":
             if not refusal:
                 return {"additional_context": context}
@@ -100,44 +120,61 @@ class Event:
         if refusal:
             said = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         elif self._tool and self._tool.kind == "delegate":
-            briefed = {self._tool.field: f"{context}\n\n{self._argument(self._tool)}"}
-            said = {"tool_input": self._fields["tool_input"] | briefed}
+            briefed = {self._tool.fields[0]: f"{context}\n\n{self._argument(self._tool)}"}
+            said = {"tool_input": self._input | briefed}
         return {"hookSpecificOutput": {"hookEventName": self.name, **said}}
 
-    def _prompt(self) -> str:
-        """What the user typed. It is empty if nothing that it recalls could reach the model."""
+    def _prompt(self) -> str | None:
+        """What the user typed. None if the harness or the kernel only has the turn go on."""
         prompt = text_of(self._fields, "prompt")
         if tag := self.harness.context_tag:
             prompt = re.sub(rf"(?s)\A(?:\s*<{tag}>.*?</{tag}>)+", "", prompt)
-        return prompt[:_LONGEST_TEXT] if self.harness.takes_context_at_prompt else ""
+        if prompt.lstrip().startswith((OPEN, *self.harness.own_prompts)):
+            return None
+        return prompt[:_LONGEST_TEXT]
+
+    def _has_helpers_at_work(self) -> bool:
+        tasks: Any = self._fields.get("background_tasks") or ()
+        running = (task for task in tasks if _first(task, "status") in ("running", "pending"))
+        return any(_first(task, "type") in _HELPERS for task in running)
 
     def _guard_requests(self, tool: Tool) -> Iterator[Request]:
         tells = self.harness.tells_before_tool
         if tool.kind in ("edit", "patch"):
-            yield from (("hook write", {"path": path, "tell": tells}) for path in self._paths(tool))
+            for path, text in self._written(tool).items():
+                yield "hook write", {"path": path, "text": text, "tell": tells}
             return
         if tool.kind == "delegate":
             yield "hook switch", {}
             yield "hook start", {"subagent": os.urandom(8).hex()}
         elif tool.kind == "take" and self._argument(tool, "") in _TAKING_ACTIONS:
-            yield "hook take", {"words": self._argument(Tool("take", "id"), "")}
+            yield "hook take", {"words": text_of(self._input, "id", "")}
         elif tool.kind == "shell":
             from ..kernel.sessions.shell import takes_task
 
-            command, given = self._argument(tool), self._fields["tool_input"]
-            folder = next(filter(None, (text_of(given, name, "") for name in _FOLDER_FIELDS)), "")
-            yield "hook command", {"command": command, "folder": Path(self.cwd, folder).absolute()}
-            if takes_task(command):
+            yield "hook command", self._command(tool)
+            if takes_task(command := self._argument(tool)):
                 yield "hook take", {"words": command[:1000]}
         if tells:
+            yield from self._context_requests(tool)
+
+    def _result_requests(self, tool: Tool) -> Iterator[Request]:
+        is_heard = self.moment == "after_tool" or self.harness.takes_context_at_failure
+        if tool.kind == "shell":
+            result = self.harness.shell_result(self._fields)
+            result = result._replace(output=_ends_of(result.output))
+            yield "hook ran", self._command(tool) | result._asdict() | {"tell": is_heard}
+        if is_heard and not self.harness.tells_before_tool:
             yield from self._context_requests(tool)
 
     def _context_requests(self, tool: Tool) -> Iterator[Request]:
         if tool.kind == "shell":
             yield "hook shell", {"command": self._argument(tool)}
-        elif tool.kind in ("read", "edit", "patch"):
-            for path in self._paths(tool):
-                yield "hook file", {"path": path, "read": tool.kind == "read"}
+        elif tool.kind == "read":
+            yield "hook file", {"path": self._path(self._argument(tool)), "read": True}
+        elif tool.kind in ("edit", "patch"):
+            for path in self._written(tool):
+                yield "hook file", {"path": path, "read": False}
         elif tool.kind == "delegate":
             yield "hook switch", {}
         elif tool.kind == "recall":
@@ -145,13 +182,44 @@ class Event:
         elif tool.kind == "take" and not self.harness.trusts_mcp:
             yield "hook rules", {}
 
-    def _paths(self, tool: Tool) -> list[Path]:
+    def _command(self, tool: Tool) -> dict[str, Any]:
+        command = self._argument(tool)
+        return {"command": command, "folder": self._path(_first(self._input, *_FOLDER_FIELDS))}
+
+    def _written(self, tool: Tool) -> dict[Path, str]:
+        """Each file that the tool writes, with the lines that it adds there."""
         given = self._argument(tool)
-        names = _PATCHED.findall(given) if tool.kind == "patch" else [given]
-        return [Path(self.cwd, name).absolute() for name in dict.fromkeys(names)]
+        added = _patched(given) if tool.kind == "patch" else {given: _added(self._input)}
+        return {self._path(name): "\n".join(lines)[:_LONGEST_TEXT] for name, lines in added.items()}
+
+    def _path(self, name: str) -> Path:
+        return Path(self.cwd, name).absolute()
 
     def _argument(self, tool: Tool, default: str | None = None) -> str:
-        return text_of(self._fields.get("tool_input"), tool.field, default)
+        if tool.kind == "patch" and isinstance(self._input, str):
+            return self._input
+        return _first(self._input, *tool.fields) or text_of(self._input, tool.fields[0], default)
 
-    def _first(self, *names: str) -> str:
-        return next(filter(None, (text_of(self._fields, name, "") for name in names)), "")
+
+def _added(edit: Any) -> list[str]:
+    """The lines of an edit's new text that its old text lacks. One call may hold several edits."""
+    if edits := edit.get("edits"):
+        return [line for each in edits for line in _added(each)]
+    old = set(_first(edit, *_OLD_FIELDS).splitlines())
+    return [line for line in _first(edit, *_NEW_FIELDS).splitlines() if line not in old]
+
+
+def _patched(patch: str) -> dict[str, list[str]]:
+    """The lines that the patch adds to each file."""
+    files, added = dict[str, list[str]](), list[str]()
+    for line in patch.split("\n"):
+        if header := _PATCHED.fullmatch(line):
+            added = files.setdefault(header[1], [])
+        elif line.startswith("+"):
+            added.append(line[1:])
+    return files
+
+
+def _ends_of(output: str) -> str:
+    half = _LONGEST_TEXT // 2
+    return output if len(output) <= _LONGEST_TEXT else f"{output[:half]}\n…\n{output[-half:]}"

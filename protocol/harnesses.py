@@ -3,13 +3,30 @@
 ``kk connect``, ``kk hook`` and ``kk doctor`` all read this one table.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from . import shell_results
+from .shell_results import ShellResult
 
 #: ``answer`` is the model's last message, where ``stop`` does not carry it. At ``stop`` the model
-#: can still be sent back. ``compact`` comes before a compaction, and ``end`` after the session.
-Moment = Literal["start", "prompt", "before_tool", "after_tool", "answer", "stop", "compact", "end"]
+#: can still be sent back, and at ``interrupt`` the user has broken the turn off. ``compact`` comes
+#: before a compaction, and ``end`` after the session.
+Moment = Literal[
+    "start",
+    "prompt",
+    "before_tool",
+    "after_tool",
+    "tool_failed",
+    "answer",
+    "subagent_stop",
+    "stop",
+    "interrupt",
+    "compact",
+    "end",
+]
 
 #: The longest that a hook waits for the kernel, in seconds, before it lets the event go ahead.
 TIMEOUTS: Mapping[Moment, int] = {
@@ -17,21 +34,30 @@ TIMEOUTS: Mapping[Moment, int] = {
     "prompt": 3,
     "before_tool": 8,
     "after_tool": 8,
+    "tool_failed": 8,
     "answer": 3,
+    "subagent_stop": 3,
     "stop": 8,
+    "interrupt": 3,
     "compact": 4,
     "end": 4,
 }
-#: The wait at ``stop`` once the kernel has begun to run a task's checks.
+#: The wait at ``stop`` once the kernel has begun to run tests or checks.
 TIMEOUT_WITH_CHECKS = 120
+
+#: ``patch`` edits several files, ``take`` is our own tool that can start a task, ``recall`` is our
+#: recall, and ``delegate`` starts a subagent. An ``mcp`` tool is another server's.
+ToolKind = Literal["read", "edit", "patch", "shell", "take", "recall", "delegate", "mcp"]
 
 
 class Tool(NamedTuple):
-    #: ``patch`` edits several files, ``take`` is our own tool that can start a task, ``recall``
-    #: is our recall, and ``delegate`` starts a subagent.
-    kind: Literal["read", "edit", "patch", "shell", "take", "recall", "delegate"]
-    #: The argument that holds the path, the patch, the command or the words.
-    field: str
+    kind: ToolKind
+    #: The argument that holds the path, the patch, the command or the words, in each spelling.
+    fields: tuple[str, ...] = ()
+
+
+def _tools(kind: ToolKind, names: str, fields: str) -> dict[str, Tool]:
+    return dict.fromkeys(names.split(), Tool(kind, tuple(fields.split())))
 
 
 class Harness(NamedTuple):
@@ -44,6 +70,9 @@ class Harness(NamedTuple):
     first_step: str
     events: Mapping[str, Moment]
     tools: Mapping[str, Tool]
+    #: Matches the names of the tools that MCP servers offer.
+    mcp_tools: str
+    shell_result: Callable[[dict[str, Any]], ShellResult]
     #: Matches the paths of the instruction files that it loads by itself.
     instructions: str
     #: It also loads those of other folders, when the model reads a file there.
@@ -54,24 +83,37 @@ class Harness(NamedTuple):
     loads_agents_md_if_configured: bool = False
     #: The shape of a hook's answer. The first two differ only in how they refuse a tool.
     answer_format: Literal["permission_decision", "decision", "flat"] = "decision"
+    #: The most characters that one answer can give the model. Codex counts bytes, four to a token.
+    most_text: int = 10_000
+    #: The field of an answer that it shows to the user, and not to the model.
+    notice_field: str | None = "systemMessage"
+    #: The answer before a tool can carry text for the model, besides a refusal. Otherwise that
+    #: text waits until the tool has run.
+    tells_before_tool: bool = False
+    #: The answer to a failed tool can carry text for the model.
+    takes_context_at_failure: bool = True
     #: The answer to a prompt can carry text for the model.
     takes_context_at_prompt: bool = True
     #: It puts what an earlier hook gave it in front of the prompt, inside this tag.
     context_tag: str | None = None
+    #: How the prompts begin that it writes itself, as when work in the background has ended.
+    own_prompts: tuple[str, ...] = ()
+    #: What the entry of the hook at ``stop`` needs beyond the usual.
+    stop_options: Mapping[str, Any] = {}
     #: If it marks the replies of MCP tools as untrusted, a hook gives their rules again.
     trusts_mcp: bool = True
     #: How many units of a hook's timeout in its settings make a second.
     timeout_units: int = 1
-    #: The longest timeout, in seconds, that it allows a hook at the end of a session.
+    #: The longest timeout, in seconds, that it allows a hook at ``end`` and ``interrupt``.
     longest_end_timeout: int | None = None
 
     def is_used(self, root: Path) -> bool:
         return any((root / sign).exists() for sign in self.signs)
 
-    @property
-    def tells_before_tool(self) -> bool:
-        """Whether the event before a tool can carry text for the model, besides a refusal."""
-        return "after_tool" not in self.events.values()
+    def tool(self, name: str) -> Tool | None:
+        """None for a tool that does not concern us, as most of our own do not."""
+        is_foreign = re.fullmatch(self.mcp_tools, name) and not re.search("knowledge.kernel", name)
+        return self.tools.get(name) or (Tool("mcp") if is_foreign else None)
 
 
 # Codex took over these names from Claude Code.
@@ -80,6 +122,7 @@ _CLAUDE_EVENTS: Mapping[str, Moment] = {
     "SubagentStart": "start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before_tool",
+    "PostToolUse": "after_tool",
     "PreCompact": "compact",
     "Stop": "stop",
     "SessionEnd": "end",
@@ -87,7 +130,7 @@ _CLAUDE_EVENTS: Mapping[str, Moment] = {
 
 
 def _task_tools(prefix: str) -> dict[str, Tool]:
-    return {f"{prefix}{name}": Tool("take", "action") for name in ("task", "handoff")}
+    return {f"{prefix}{name}": Tool("take", ("action",)) for name in ("task", "handoff")}
 
 
 _ALL = (
@@ -97,17 +140,20 @@ _ALL = (
         signs=(".claude", "CLAUDE.md"),
         hooks_file=".claude/settings.json",
         first_step="Start Claude Code in this project, and approve the server when it asks.",
-        events=_CLAUDE_EVENTS,
+        events={**_CLAUDE_EVENTS, "PostToolUseFailure": "tool_failed"},
         tools={
-            "Bash": Tool("shell", "command"),
-            "Read": Tool("read", "file_path"),
-            **dict.fromkeys(("Edit", "MultiEdit", "Write"), Tool("edit", "file_path")),
-            "NotebookEdit": Tool("edit", "notebook_path"),
+            **_tools("shell", "Bash", "command"),
+            **_tools("read", "Read", "file_path"),
+            **_tools("edit", "Edit MultiEdit Write NotebookEdit", "file_path notebook_path"),
             **_task_tools("mcp__knowledge-kernel__"),
         },
+        mcp_tools="mcp__.+",
+        shell_result=shell_results.of_claude_code,
         instructions=r"CLAUDE\.md|\.claude/rules/.+",
         loads_agents_md_without=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
         answer_format="permission_decision",
+        tells_before_tool=True,
+        own_prompts=("<task-notification>",),
     ),
     Harness(
         "codex",
@@ -115,15 +161,18 @@ _ALL = (
         signs=(".codex",),
         hooks_file=".codex/hooks.json",
         first_step="Start Codex in this project, trust it, and trust the hooks under /hooks.",
-        events=_CLAUDE_EVENTS,
+        events={**_CLAUDE_EVENTS, "SubagentStop": "subagent_stop", "Interrupt": "interrupt"},
         tools={
-            "Bash": Tool("shell", "command"),
-            "apply_patch": Tool("patch", "command"),
+            **_tools("shell", "Bash", "command"),
+            **_tools("patch", "apply_patch", "command"),
             **_task_tools("mcp__knowledge_kernel__"),
         },
+        mcp_tools="mcp__.+",
+        shell_result=shell_results.of_codex,
         instructions=r"AGENTS(?:\.override)?\.md",
         loads_on_read=False,
         answer_format="permission_decision",
+        tells_before_tool=True,
         longest_end_timeout=3,
     ),
     Harness(
@@ -142,13 +191,15 @@ _ALL = (
             "SessionEnd": "end",
         },
         tools={
-            "run_shell_command": Tool("shell", "command"),
-            "read_file": Tool("read", "file_path"),
-            **dict.fromkeys(("replace", "write_file"), Tool("edit", "file_path")),
-            "invoke_agent": Tool("delegate", "prompt"),
-            "mcp_knowledge-kernel_recall": Tool("recall", "query"),
+            **_tools("shell", "run_shell_command", "command"),
+            **_tools("read", "read_file", "file_path"),
+            **_tools("edit", "replace write_file", "file_path"),
+            **_tools("delegate", "invoke_agent", "prompt"),
+            **_tools("recall", "mcp_knowledge-kernel_recall", "query"),
             **_task_tools("mcp_knowledge-kernel_"),
         },
+        mcp_tools="mcp_.+",
+        shell_result=shell_results.of_gemini,
         instructions=r"GEMINI\.md",
         loads_agents_md_if_configured=True,
         context_tag="hook_context",
@@ -166,20 +217,29 @@ _ALL = (
             "beforeSubmitPrompt": "prompt",
             "preToolUse": "before_tool",
             "postToolUse": "after_tool",
+            "postToolUseFailure": "tool_failed",
             "afterAgentResponse": "answer",
             "preCompact": "compact",
             "stop": "stop",
             "sessionEnd": "end",
         },
         tools={
-            "Shell": Tool("shell", "command"),
-            "Read": Tool("read", "file_path"),
-            **dict.fromkeys(("Write", "Delete"), Tool("edit", "file_path")),
+            **_tools("shell", "Shell", "command"),
+            **_tools("read", "Read", "file_path path"),
+            **_tools("edit", "Write StrReplace Delete", "file_path path"),
+            **_tools("edit", "EditNotebook", "target_notebook"),
+            **_tools("patch", "ApplyPatch", "patch input"),
             **_task_tools("MCP:"),
         },
+        mcp_tools="MCP:.+",
+        shell_result=shell_results.of_cursor,
         instructions=r"AGENTS\.md|\.cursor/rules/.+\.mdc",
         answer_format="flat",
+        notice_field=None,
+        takes_context_at_failure=False,
         takes_context_at_prompt=False,
+        # It would allow five follow-ups in a whole conversation. The kernel counts them by turn.
+        stop_options={"loop_limit": None},
     ),
     Harness(
         "opencode",
@@ -195,12 +255,14 @@ _ALL = (
             "session.idle": "stop",
         },
         tools={
-            "bash": Tool("shell", "command"),
-            "read": Tool("read", "filePath"),
-            **dict.fromkeys(("edit", "write"), Tool("edit", "filePath")),
-            "apply_patch": Tool("patch", "patchText"),
+            **_tools("shell", "bash", "command"),
+            **_tools("read", "read", "filePath"),
+            **_tools("edit", "edit write", "filePath"),
+            **_tools("patch", "apply_patch", "patchText"),
             **_task_tools("knowledge-kernel_"),
         },
+        mcp_tools=".+_.+",
+        shell_result=shell_results.of_opencode,
         instructions=r"AGENTS\.md",
     ),
 )

@@ -6,6 +6,13 @@ from pathlib import Path
 
 from .errors import KernelError
 
+#: The variables that move the user's folders. Whatever may start a daemon has to be given them.
+FOLDER_VARIABLES = tuple(
+    f"{prefix}_{kind}_HOME"
+    for prefix in ("KK", "XDG")
+    for kind in ("CONFIG", "DATA", "STATE", "CACHE")
+)
+
 
 def config_folder() -> Path:
     """Holds the operator's token and other settings of the user."""

@@ -65,14 +65,17 @@ class Stop(End):
     op = "hook stop"
 
     answer: str = ""
-    #: False if the model has been sent back in this turn already, so that it cannot loop.
-    judge: bool = True
+    #: The user or an error broke the turn off.
+    interrupted: bool = False
+    #: A subagent still works, and the harness will wake the model when it is done.
+    helpers_at_work: bool = False
 
     def run(self, ctx: Context) -> HookAnswer:
         super().run(ctx)
         with self.state(ctx) as state:
             asked, state.asked_user = state.asked_user or asks_user(self.answer), False
-        wanted = self.judge and not asked and HookSettings.of(ctx.project).turn_back
+        wanted = not (self.interrupted or self.helpers_at_work or asked)
+        wanted = wanted and HookSettings.of(ctx.project).turn_back
         if wanted and (faults := self._faults(ctx)):
             return HookAnswer(refusal=framed(faults[:MAX_CHARACTERS]))
         return HookAnswer()

@@ -30,6 +30,8 @@ class GuardWrite(Hook):
     local_only = True
 
     path: LocalPath
+    #: The lines that the edit adds, if they are known.
+    text: str | None = None
     #: The answer can carry text for the model without refusing.
     tell: bool = True
 

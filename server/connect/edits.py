@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
+from ...protocol.places import FOLDER_VARIABLES
 from .connection import Connection
 from .hooks import opencode_plugin, set_hooks
 from .jsonc import Document, Key
@@ -17,6 +18,8 @@ from .jsonc import Document, Key
 SERVER = "knowledge-kernel"
 
 _GEMINI_CONTEXT = ["AGENTS.md", "GEMINI.md"]
+#: The server may be what starts the daemon, which needs the user's folders and Python environment.
+_CODEX_VARIABLES = ("KK_URL", "KK_TOKEN", *FOLDER_VARIABLES, "VIRTUAL_ENV", "CONDA_PREFIX")
 
 
 Edit = Callable[[str, Connection], str]
@@ -100,8 +103,10 @@ def codex_server(text: str, connection: Connection) -> str:
     servers = _table(document, "mcp_servers")
     old = _table(servers, SERVER)
     # Codex passes on only the variables that are named, and gives a tool 60 s, checks included.
-    defaults = {"env_vars": ["KK_URL", "KK_TOKEN"], "tool_timeout_sec": 900}
-    wanted: dict[str, Any] = connection.entry | defaults | dict(old) | connection.entry
+    named = list(old.get("env_vars", ()))
+    ours = {"env_vars": [*named, *(name for name in _CODEX_VARIABLES if name not in named)]}
+    wanted: dict[str, Any] = connection.entry | {"tool_timeout_sec": 900} | dict(old)
+    wanted |= connection.entry | ours
     if not old if connection.undo else wanted == old:
         return text
     if connection.undo:

@@ -41,7 +41,7 @@ def set_hooks(document: Document, connection: Connection) -> None:
 def opencode_plugin(text: str, connection: Connection) -> str:
     settings = {
         "command": connection.hook_command,
-        "tools": list(connection.harness.tools),
+        "tools": _matcher(connection, "after_tool")["matcher"],
         "environment": connection.environment,
     }
     plugin = _PLUGIN.read_text().replace("SETTINGS", json.dumps(settings, indent=2))
@@ -51,20 +51,24 @@ def opencode_plugin(text: str, connection: Connection) -> str:
 def _hook(connection: Connection, moment: Moment) -> dict[str, Any]:
     harness, command = connection.harness, shlex.join(connection.hook_command)
     seconds = TIMEOUTS[moment] + _MARGIN_SECONDS + TIMEOUT_WITH_CHECKS * (moment == "stop")
+    options = harness.stop_options if moment == "stop" else {}
     if harness.answer_format == "flat":
-        return {"command": command, "timeout": seconds}
-    if moment == "end":
+        return {"command": command, "timeout": seconds, **options}
+    if moment in ("end", "interrupt"):
         seconds = harness.longest_end_timeout or seconds
     return {"type": "command", "command": command, "timeout": seconds * harness.timeout_units}
 
 
 def _matcher(connection: Connection, moment: Moment) -> dict[str, Any]:
     harness = connection.harness
-    if moment not in ("before_tool", "after_tool"):
+    if moment not in ("before_tool", "after_tool", "tool_failed"):
         return {}
-    idle = () if moment == "after_tool" else ("read", "recall")
-    tools = [n for n, t in harness.tools.items() if harness.tells_before_tool or t.kind not in idle]
-    return {"matcher": f"^({'|'.join(tools)})$"}
+    tools = harness.tools
+    if moment == "tool_failed" or (moment == "after_tool" and harness.tells_before_tool):
+        tools = {name: tool for name, tool in tools.items() if tool.kind == "shell"}
+    elif moment == "before_tool" and not harness.tells_before_tool:
+        tools = {name: tool for name, tool in tools.items() if tool.kind not in ("read", "recall")}
+    return {"matcher": f"^({'|'.join([*tools, harness.mcp_tools])})$"}
 
 
 def _own_hooks(

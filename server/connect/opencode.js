@@ -17,11 +17,15 @@ export const KnowledgeKernel = async ({ client, directory }) => {
   // A subagent has a session of its own, but works on the tasks of the topmost one.
   const topmost = (id) => (parents.has(id) ? topmost(parents.get(id)) : id)
 
+  const notify = (message) =>
+    client.tui.showToast({ body: { message, variant: "info", duration: 15000 } }).catch(() => {})
+
   const ask = (event, id, fields) =>
     new Promise((resolve) => {
       const hook = execFile(PROGRAM, ARGUMENTS, { cwd: directory }, (_error, output) => {
         try {
           const answer = JSON.parse(output)
+          if (answer.systemMessage) notify(answer.systemMessage)
           resolve({ refusal: answer.reason, context: answer.hookSpecificOutput?.additionalContext })
         } catch {
           resolve({})
@@ -46,17 +50,16 @@ export const KnowledgeKernel = async ({ client, directory }) => {
       .map((part) => part.text)
       .join("\n")
 
-  const endTurn = async (id, again) => {
+  const endTurn = async (id) => {
     const { data: messages } = await client.session.messages({ path: { id } })
     // OpenCode keeps its sessions in a database, so the kernel is given a file.
     const folder = await mkdtemp(join(tmpdir(), "kk-opencode-"))
     const transcript = join(folder, `${id}.jsonl`)
     await writeFile(transcript, messages.map((message) => JSON.stringify(message)).join("\n"))
-    const { info, parts } = messages.findLast(({ info }) => info.role === "user")
+    const { info } = messages.findLast(({ info }) => info.role === "user")
     const { refusal } = await ask("session.idle", id, {
       transcript_path: transcript,
       last_assistant_message: textOf(messages.at(-1).parts),
-      stop_hook_active: again || parts.every((part) => part.metadata?.sentBack),
       status: aborted.delete(id) ? "aborted" : "completed",
     })
     await rm(folder, { recursive: true })
@@ -65,7 +68,7 @@ export const KnowledgeKernel = async ({ client, directory }) => {
     const order = { type: "text", text: refusal, synthetic: true, metadata: { sentBack: true } }
     const body = { agent: info.agent, model: info.model, parts: [order] }
     const { error } = await client.session.prompt({ path: { id }, body })
-    if (!error) await endTurn(id, true)
+    if (!error) await endTurn(id)
   }
 
   return {
@@ -75,20 +78,22 @@ export const KnowledgeKernel = async ({ client, directory }) => {
     },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       await brief(sessionID)
+      if (parts.every((part) => part.metadata?.sentBack)) return
       const { context } = await ask("chat.message", sessionID, { prompt: textOf(parts) })
       if (!context) return
       const place = { id: `${parts.at(-1).id}k`, sessionID, messageID: message.id }
       parts.push({ ...place, type: "text", text: context, synthetic: true })
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      if (!TOOLS.includes(tool)) return
+      if (!tool.match(TOOLS)) return
       const call = { tool_name: tool, tool_input: args }
       const { refusal } = await ask("tool.execute.before", sessionID, call)
       if (refusal) throw new Error(refusal)
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
-      if (!TOOLS.includes(tool)) return
-      const call = { tool_name: tool, tool_input: args }
+      if (!tool.match(TOOLS)) return
+      const response = { output: result.output, exit: result.metadata?.exit }
+      const call = { tool_name: tool, tool_input: args, tool_response: response }
       const { context } = await ask("tool.execute.after", sessionID, call)
       if (context) result.output += `\n\n${context}`
     },
