@@ -28,6 +28,19 @@ _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "Ø": "O", "Ł": "L", "Đ": "D"}
 )
 
+_STOP_WORDS = """
+a about above after again against all also am an and any anything are aren as at be because been
+before being below between both but by can could couldn did didn do does doesn doing don during
+each for from further had hadn has hasn have haven having he her here hers herself him himself his
+how i if in into is isn it its itself just kind kinds many may me might more most much must my
+myself no nor not of off on once only or other our ours ourselves out over please same shall she
+should shouldn so some something such than that the their theirs them themselves then there these
+they thing things this those through to too under until up us very was wasn we were weren what
+when where which while who whom whose why will with would wouldn you your yours yourself
+s t d m re ve ll
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
 # A question asks "did we buy" and the answer says "bought"; no stemmer joins the two. Forms that
 # are also common words of their own (left, saw, bit, rose) are not listed.
 _IRREGULAR = """

@@ -2,8 +2,7 @@
 
 from functools import cache, lru_cache
 
-from ..codegraph.analysis import analyse, stem, unaccented
-from .english import STOP_WORDS
+from ..codegraph.analysis import STOP_WORDS, analyse, stem, unaccented
 
 
 def keywords(text: str) -> list[str]:

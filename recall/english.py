@@ -2,25 +2,21 @@
 
 import re
 
-_STOP_WORDS = """
-a about above after again against all also am an and any anything are aren as at be because been
-before being below between both but by can could couldn did didn do does doesn doing don during
-each for from further had hadn has hasn have haven having he her here hers herself him himself his
-how i if in into is isn it its itself just kind kinds many may me might more most much must my
-myself no nor not of off on once only or other our ours ourselves out over please same shall she
-should shouldn so some something such than that the their theirs them themselves then there these
-they thing things this those through to too under until up us very was wasn we were weren what
-when where which while who whom whose why will with would wouldn you your yours yourself
-s t d m re ve ll
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
-
 # A prompt of these words alone answers the agent, and asks nothing of the store.
 _SMALL_TALK = """
 ahead agreed awesome carry continue cool done fine go good great hello hey hi keep lgtm looks next
 nice now ok okay perfect proceed right sounds sure thank thanks try well works yeah yep yes
 """
 SMALL_TALK = " ".join(_SMALL_TALK.split())
+
+# With small talk, these words only steer the agent: "commit this and push", "run the tests again".
+STEERING = """
+actually add all amend apply approve back branch build change check ci commit create delete diff
+discard draft error fail finish first fix format git implement issue it last let lint look main make
+master merge need new one open option plan pr pull push re rebase remove request resume retry revert
+review run second see show ship squash stage start stash step still stop test undo update wait want
+work yet
+"""
 
 _MONTHS = "january february march april may june july august september october november december"
 MONTHS = tuple(_MONTHS.split())

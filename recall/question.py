@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from ..codegraph.analysis import STOP_WORDS
 from ..ontology.names import Found, NameMatcher, name_key
 from .analysis import analyse, keywords
 from .english import (
@@ -19,7 +20,6 @@ from .english import (
     ASKS_FOR_TIME,
     MONTHS,
     SMALL_TALK,
-    STOP_WORDS,
     WEEKDAYS,
 )
 from .index.catalog import Catalog

@@ -11,5 +11,6 @@
 | A turn ends | ``stopping`` judges it |
 | A turn or a session ends | ``endings`` stores its ``transcripts`` |
 
-``selection`` decides what a model has not seen yet, from the session's ``state``.
+All that a model is told passes through ``telling``, which says each thing once and keeps to the
+budget in the session's ``state``. ``selection`` chooses the rules among it.
 """

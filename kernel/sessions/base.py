@@ -10,7 +10,9 @@ from pydantic import AfterValidator, Field, PrivateAttr
 from ...operations import Context, Job, Reply
 from ...operations.settings import Settings
 from ...protocol.harnesses import HARNESSES
+from ...recall.budget import estimate_tokens
 from ...store.records import derive_id
+from .record import Recorder
 from .state import SessionFiles, SessionState
 
 #: Claude Code and Codex take 10,000 characters from a hook, and our frame needs some of them.
@@ -20,16 +22,31 @@ MAX_CHARACTERS = 9_500
 class HookSettings(Settings):
     section = "hooks"
 
-    start_tokens: Annotated[int, Field(ge=150, description="The brief at a session's start.")] = (
-        2000
-    )
+    session_tokens: Annotated[
+        int,
+        Field(
+            ge=0,
+            description="The most tokens that a session is told in all, until it is compacted. "
+            "Enforced rules, refusals and verdicts are given even beyond it.",
+        ),
+    ] = 2000
+    start_tokens: Annotated[
+        int, Field(ge=150, description="The most tokens of the brief at a session's start.")
+    ] = 800
     prompt_tokens: Annotated[
         int,
-        Field(ge=0, description="What a prompt, a command or a file may bring; 0 brings nothing."),
+        Field(
+            ge=0,
+            description="The most tokens that one prompt, command or file may bring. "
+            "With 0 they bring only enforced rules.",
+        ),
     ] = 600
-    prompt_results: Annotated[int, Field(ge=1, description="The most results for a prompt.")] = 5
+    prompt_results: Annotated[
+        int, Field(ge=1, description="The most facts and memories that one prompt may bring.")
+    ] = 5
     hold_edits: Annotated[
-        bool, Field(description="Refuse an edit once if the model has not seen the file's rules.")
+        bool,
+        Field(description="Refuse an edit once if it may break a rule that is new to the model."),
     ] = False
     turn_back: Annotated[
         bool, Field(description="Send the model back to work when a turn ends on failing gates.")
@@ -61,18 +78,29 @@ class Hook(Job[HookAnswer]):
     subagent: str = ""
     #: When the hook's process gives up waiting, in seconds since 1970.
     deadline: float | None = None
+    #: How many characters of this answer the harness will still pass on to the model.
+    room: int = MAX_CHARACTERS
 
     _newly_seen: set[str] = PrivateAttr(default_factory=set[str])
 
     def perform(self, ctx: Context) -> HookAnswer:
+        began = time.monotonic()
         ctx.service(SessionFiles).note_hook(self.harness)
         answer = super().perform(ctx)
         context, refusal = (t and _redacted(ctx, t) for t in (answer.context, answer.refusal))
-        if context and self.deadline and time.time() > self.deadline:
+        told = "\n\n".join(filter(None, (refusal, context)))
+        is_late = bool(self.deadline and time.time() > self.deadline)
+        if context and is_late:
             # The answer comes too late to reach the model, so the next hook gives it again.
             with self.state(ctx) as state:
                 state.seen -= self._newly_seen
+                state.tokens_told = max(state.tokens_told - estimate_tokens(context), 0)
+        self.record(ctx).note_hook("" if is_late else told, time.monotonic() - began)
         return answer.model_copy(update={"context": context, "refusal": refusal})
+
+    def record(self, ctx: Context) -> Recorder:
+        capture = HookSettings.of(ctx.project).capture
+        return Recorder(ctx, self.harness, self.session or self.harness, capture)
 
     @contextmanager
     def state(self, ctx: Context) -> Generator[SessionState]:

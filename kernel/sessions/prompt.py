@@ -1,21 +1,27 @@
 """The hook for a user's prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
+from ...ontology.rules.acts import Act
+from ...ontology.rules.binding import binding_rules
 from ...operations import Context
-from ...protocol.injected import framed
 from ...protocol.redaction import without_long_secrets
 from ...recall.analysis import keywords
-from ...recall.answers import Hit, Recalled, as_prompt
-from ...recall.budget import fit
-from ...recall.code.answers import FileHit
-from ...recall.operation import Recall
+from ...recall.answers import Hit, Recalled
+from ...recall.budget import excerpt
+from ...recall.code.answers import FileHit, quoted
+from ...recall.english import SMALL_TALK, STEERING
+from ...recall.rules import paths_named
+from ...recall.search import Request, recall
 from ...store.records import derive_id
-from .base import MAX_CHARACTERS, Hook, HookAnswer, HookSettings
-from .selection import harness_has_loaded, overflow_notice, text_key
-from .state import SessionState
+from .base import Hook, HookAnswer, HookSettings
+from .selection import Selection
+from .telling import Line, Topic, tell, text_key
+from .tools import users_rules
 from .turns import Turns
 
+#: A longer piece of evidence is cut down to the part that matches.
+_EVIDENCE_TOKENS = 100
 #: A long prompt is mostly pasted material, with the question at one end.
 _QUERY_END_CHARACTERS = 1_000
 
@@ -30,47 +36,42 @@ class Prompt(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         try:
-            return HookAnswer(context=self._context(ctx))
+            return HookAnswer(context=tell(ctx, self, self._lines(ctx)))
         finally:
             # The turn begins after the recall, so that it can reuse the recall's look at the files.
             if ctx.caller.cwd and not self.subagent:
                 ctx.service(Turns).begin(ctx, self.session)
 
-    def _context(self, ctx: Context) -> str | None:
-        settings, query = HookSettings.of(ctx.project), _query(self.prompt)
-        if not settings.prompt_tokens or not keywords(query):
-            return None
+    def _lines(self, ctx: Context) -> Iterator[Line]:
+        query, selection = _query(self.prompt), Selection(ctx, self)
+        if only_steers(query):
+            rules = [*binding_rules(ctx), *users_rules(ctx)]
+            yield from selection.lines(selection.for_act(rules, Act.prompt(query)))
+            return
+        most = HookSettings.of(ctx.project).prompt_results
         # The session's own turns match best and are dropped, so it asks for more than it wants.
-        recalled = Recall(query=query, strict=True, limit=3 * settings.prompt_results).perform(ctx)
-        with self.state(ctx) as state:
-            unseen = self._unseen(ctx, state, recalled, query, settings.prompt_results)
-            shown = _fitted(unseen, settings.prompt_tokens)
-            state.seen |= set(map(_file_key, shown.files))
-            state.seen |= set(map(_hit_key, (*shown.constraints, *shown.results)))
-        has_news = unseen.constraints or shown.results or shown.files
-        return framed(as_prompt(shown)) if has_news else None
+        recalled = recall(ctx, Request(query, limit=3 * most, strict=True))
+        yield from (Line(Topic.FILES, _file_key(file), _located(file)) for file in recalled.files)
+        named = [entity for entity in recalled.entities if entity.reason == "named"]
+        paths = [*paths_named(ctx, query), *(file.path for file in recalled.files)]
+        rules, general = binding_rules(ctx, named, paths), binding_rules(ctx)
+        # What was set by hand for the whole project has come with the brief.
+        own = [rule for rule in rules if rule.claim and rule not in general]
+        matching = selection.for_act([*rules, *users_rules(ctx)], Act.prompt(query))
+        yield from selection.lines([*own, *matching])
+        for hit in self._results(ctx, recalled)[:most]:
+            yield _known(hit, query)
 
-    def _unseen(
-        self, ctx: Context, state: SessionState, recalled: Recalled, query: str, limit: int
-    ) -> Recalled:
-        # A subagent has not seen its parent's conversation, and a compaction has removed it.
-        wants_own = state.compacted or self.subagent
-        results = [h for h in recalled.results if wants_own or h.session != self.session][:limit]
-        named = any(entity.reason == "named" for entity in recalled.entities)
-        # Some rules come with every recall, and alone they are no reason to speak.
-        matched = results or recalled.files or named or _any_relevant(recalled.constraints, query)
-        rules = [
-            rule
-            for rule in (recalled.constraints if matched else ())
-            if not harness_has_loaded(ctx, self.harness, state, rule)
-        ]
-        return recalled.model_copy(
-            update={
-                "constraints": [rule for rule in rules if _hit_key(rule) not in state.seen],
-                "results": [hit for hit in results if _hit_key(hit) not in state.seen],
-                "files": [file for file in recalled.files if _file_key(file) not in state.seen],
-            }
-        )
+    def _results(self, ctx: Context, recalled: Recalled) -> list[Hit]:
+        with self.state(ctx) as state:
+            # A subagent has not seen its parent's conversation, and a compaction has removed it.
+            wants_own = state.compacted or self.subagent
+        return [hit for hit in recalled.results if wants_own or hit.session != self.session]
+
+
+def only_steers(prompt: str) -> bool:
+    """Whether it tells the agent to go on, to stop or to commit, and names no subject."""
+    return set(keywords(prompt)) <= set(keywords(f"{SMALL_TALK} {STEERING}"))
 
 
 def _query(prompt: str) -> str:
@@ -80,38 +81,29 @@ def _query(prompt: str) -> str:
     return f"{query[:_QUERY_END_CHARACTERS]} {query[-_QUERY_END_CHARACTERS:]}"
 
 
-def _hit_key(hit: Hit) -> str:
-    return text_key(hit.text) if hit.kind in ("claim", "constraint") else hit.id
-
-
 def _file_key(file: FileHit) -> str:
-    return derive_id("file", file.path, *(lesson.id for lesson in file.lessons))
+    return derive_id("file", file.path)
 
 
-def _any_relevant(rules: Sequence[Hit], query: str) -> bool:
-    words = set(keywords(query))
-    return any(
-        rule.applies_to or len(words.intersection(keywords(rule.value or rule.text))) > 1
-        for rule in rules
+def _located(file: FileHit) -> str:
+    symbols = ", ".join(f"{symbol.name}:{symbol.line}" for symbol in file.symbols)
+    return f"{file.path}: {symbols}" if symbols else file.path
+
+
+def _known(hit: Hit, query: str) -> Line:
+    is_fact = hit.kind in ("claim", "constraint")
+    source = None if not hit.source or hit.source.startswith(("/", "~")) else hit.source
+    notes = (
+        hit.id,
+        hit.origin,
+        source and (f"{source}:{hit.line}" if hit.line else source),
+        hit.speaker,
+        hit.at and not is_fact and f"{hit.at:%Y-%m-%d}",
+        hit.outdated and "what it says has since been replaced",
+        hit.stale and hit.stale.label,
     )
-
-
-def _fitted(recalled: Recalled, budget: int) -> Recalled:
-    """As much as fits the budget and, with its sources and quoting, the harness's limit."""
-    rules, results = recalled.constraints, recalled.results
-    while True:
-        fitted = fit(rules, results, budget, files=recalled.files)
-        left_out = len(rules) - len(fitted.constraints)
-        shown = recalled.model_copy(
-            update={
-                "constraints": fitted.constraints,
-                "results": fitted.results,
-                "files": fitted.files,
-                "nothing_relevant": False,
-                "results_omitted": len(results) - len(fitted.results),
-                "notices": [overflow_notice(left_out)] if left_out else [],
-            }
-        )
-        if len(as_prompt(shown)) <= MAX_CHARACTERS or not budget:
-            return shown
-        budget = fitted.tokens * 3 // 4
+    cited = "; ".join(note for note in notes if isinstance(note, str) and note)
+    if is_fact:
+        return Line(Topic.FACTS, text_key(hit.text), f"{hit.text} [{cited}]")
+    text = excerpt(hit.text, keywords(query), _EVIDENCE_TOKENS) or hit.text
+    return Line(Topic.EVIDENCE, hit.id, f"{quoted(text, 4 * _EVIDENCE_TOKENS)} [{cited}]")

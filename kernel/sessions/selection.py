@@ -1,100 +1,120 @@
-"""Choosing what to show a model: each thing once, and no rule that its harness loads by itself."""
+"""Which rules a model is told: those that its act may break, and that it does not have already."""
 
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from ...ontology.anchors.staleness import mark, staleness
+from ...ontology.rules.acts import SURE, Act, by_bearing
+from ...ontology.rules.binding import file_rules
+from ...ontology.rules.clauses import prose_of, restates
 from ...ontology.rules.formats import recognise
-from ...ontology.rules.rule import Rule
+from ...ontology.rules.rule import Origin, Rule
 from ...operations import Context
-from ...protocol.harnesses import HARNESSES, Harness
-from ...protocol.text import one_line
-from ...recall.answers import Hit
-from ...recall.budget import estimate_tokens
-from ...store.records import derive_id
+from ...protocol.harnesses import HARNESSES
+from ...protocol.text import clipped
 from ...workspace.ignoring import content_of
-from .base import MAX_CHARACTERS, HookSettings
-from .state import SessionState
+from .base import Hook
+from .telling import Line, Topic, text_key
+
+#: The most advisory rules that one act brings.
+MOST_RULES = 3
+#: A longer advisory rule is given without its examples, and then cut. Its place is always given.
+_LONGEST_RULE = 600
 
 
-def text_key(text: str) -> str:
-    """Rules and claims count as seen by their text, since the boot brief shows no ids."""
-    return derive_id("text", one_line(text))
+class Selection:
+    """The choice of rules at one event of a session."""
+
+    def __init__(self, ctx: Context, hook: Hook, read: str | None = None) -> None:
+        """``read`` is a file that the model is reading with its harness's own tool."""
+        self._ctx, self._harness = ctx, HARNESSES[hook.harness]
+        stated = file_rules(ctx).rules
+        with hook.state(ctx) as state:
+            self._start = PurePosixPath(state.start_folder)
+            origins = {origin for rule in stated for origin in rule.origins}
+            self._loadable = set(filter(self._loads, origins))
+            if read and self._harness.loads_on_read and not state.had_subagent:
+                on_read = (rule for rule in stated if self._comes_with(rule, read))
+                state.loaded |= {rule.id for rule in on_read if rule.applies_to}
+            #: The rules that the harness has put into the model's context by itself.
+            self.loaded = [r for r in stated if r.id in state.loaded or self._comes_at_start(r)]
+            self._seen = set(state.seen)
+        self._loaded_ids = {rule.id for rule in self.loaded}
+
+    def for_act(self, rules: Iterable[Rule], act: Act) -> list[Rule]:
+        """The few advisory rules that the act is likeliest to break, and all such enforced ones.
+
+        Those that were told before keep their places, so that the next best are never dripped.
+        """
+        unloaded = (rule for rule in rules if rule.id not in self._loaded_ids)
+        sure = [rule for score, rule in by_bearing(unloaded, [act]) if score >= SURE]
+        advisory = self.new_among((rule for rule in sure if not rule.enforced), MOST_RULES)
+        return [*(rule for rule in sure if rule.enforced), *advisory]
+
+    def new_among(self, rules: Iterable[Rule], most: int) -> list[Rule]:
+        """The first that say more than those before them and those that the harness has loaded."""
+        kept: list[Rule] = []
+        for rule in (rule for rule in rules if rule.id not in self._loaded_ids):
+            if len(kept) == most:
+                break
+            others = [] if rule.claim else [*kept, *self.loaded, *self._told_elsewhere(rule)]
+            if not any(other.source != rule.source and restates(rule, other) for other in others):
+                kept.append(rule)
+        return kept
+
+    def lines(self, rules: Sequence[Rule]) -> list[Line]:
+        unseen = [rule for rule in rules if text_key(rule.text) not in self._seen]
+        stale = staleness(self._ctx, (rule.id for rule in unseen))
+        return [
+            Line(
+                Topic.ENFORCED if rule.enforced else Topic.RULES,
+                text_key(rule.text),
+                _worded(rule) + mark(stale.get(rule.id)),
+            )
+            for rule in unseen
+        ]
+
+    def _told_elsewhere(self, rule: Rule) -> list[Rule]:
+        if text_key(rule.text) in self._seen:
+            return []
+        return [
+            other for other in file_rules(self._ctx).rules if text_key(other.text) in self._seen
+        ]
+
+    def _comes_at_start(self, rule: Rule) -> bool:
+        found = (recognise(origin.name) for origin in rule.origins if origin in self._loadable)
+        return not rule.on_request and any(
+            (each.format.globs is None or not rule.applies_to)
+            and self._start.is_relative_to(each.folder)
+            for each in found
+            if each
+        )
+
+    def _comes_with(self, rule: Rule, path: str) -> bool:
+        found = (recognise(origin.name) for origin in rule.origins if origin in self._loadable)
+        return any(each and path.startswith(each.folder) for each in found) and rule.covers(path)
+
+    def _loads(self, origin: Origin) -> bool:
+        """Whether the harness reads this file at all, where it works in the file's folder."""
+        harness, root = self._harness, self._ctx.project.root
+        if origin.imported and harness.name not in ("claude-code", "gemini"):
+            return False
+        if re.search(f"(?:^|/)(?:{harness.instructions})$", origin.name):
+            return True
+        file = PurePosixPath(origin.name)
+        if file.name != "AGENTS.md":
+            return False
+        if harness.loads_agents_md_if_configured:
+            return b'"AGENTS.md"' in content_of(root / self._start / harness.hooks_file)
+        own = harness.loads_agents_md_without
+        return bool(own) and not any(
+            (root / p / name).exists() for p in file.parents for name in own
+        )
 
 
-def keyed_by_text(rules: Sequence[Rule]) -> list[tuple[str, Rule]]:
-    return [(text_key(rule.text), rule) for rule in rules]
-
-
-def block_budget(ctx: Context) -> int:
-    """The tokens for each of the three blocks of text that a command or a file may bring."""
-    return min(HookSettings.of(ctx.project).prompt_tokens, MAX_CHARACTERS // 14)
-
-
-def take_unseen(
-    state: SessionState, lines: Iterable[tuple[str, str]], tokens: int
-) -> tuple[list[str], int]:
-    """The lines whose keys are new, as far as they fit, and how many more did not fit.
-
-    Those that fit count as seen from now on.
-    """
-    kept, left_out = list[str](), 0
-    for key, line in lines:
-        if key in state.seen:
-            continue
-        if (cost := estimate_tokens(line)) > tokens:
-            left_out += 1
-            continue
-        state.seen.add(key)
-        kept.append(line)
-        tokens -= cost
-    return kept, left_out
-
-
-def rule_lines(
-    ctx: Context, state: SessionState, rules: Iterable[tuple[str, Rule]], paths: Sequence[str] = ()
-) -> list[str]:
-    """A line for each rule whose key is new. A last line counts those that did not fit, once."""
-    unseen = [(key, rule) for key, rule in rules if key not in state.seen]
-    stale = staleness(ctx, (rule.id for _, rule in unseen))
-    worded = ((key, f"- {one_line(rule.cited)}{mark(stale.get(rule.id))}") for key, rule in unseen)
-    lines, left_out = take_unseen(state, worded, block_budget(ctx))
-    notice = [(text_key(text := overflow_notice(left_out, paths)), text)] if left_out else []
-    return lines + take_unseen(state, notice, MAX_CHARACTERS)[0]
-
-
-def overflow_notice(count: int, paths: Sequence[str] = ()) -> str:
-    how = f"Run `{shlex.join(['kk', 'rules', *paths])}`" if paths else "Call recall"
-    return f"Binding rules that did not fit: {count}. {how} to see them before you act."
-
-
-def harness_has_loaded(
-    ctx: Context, name: str, state: SessionState, rule: Rule | Hit, *, read: bool = False
-) -> bool:
-    """Whether the harness of that name has put the rule's file into the context by itself.
-
-    With ``read``, the model is reading a file that the rule applies to, with the harness's tool.
-    """
-    harness, source = HARNESSES[name], rule.source or ""
-    found = recognise(source)
-    if found is None or not _loads(ctx, harness, state, source, found.folder):
-        return False
-    if read and harness.loads_on_read and not state.had_subagent:
-        return True
-    for_whole_folder = found.format.globs is None or not rule.applies_to
-    return for_whole_folder and PurePosixPath(state.start_folder).is_relative_to(found.folder)
-
-
-def _loads(ctx: Context, harness: Harness, state: SessionState, source: str, folder: str) -> bool:
-    if re.search(f"(?:^|/)(?:{harness.instructions})$", source):
-        return True
-    if source != f"{folder}AGENTS.md":
-        return False
-    if harness.loads_agents_md_if_configured:
-        settings = ctx.project.root / state.start_folder / harness.hooks_file
-        return b'"AGENTS.md"' in content_of(settings)
-    own_files = harness.loads_agents_md_without
-    places = (ctx.project.root / above for above in (folder, *PurePosixPath(folder).parents))
-    return bool(own_files) and not any((p / name).exists() for p in places for name in own_files)
+def _worded(rule: Rule) -> str:
+    if rule.enforced:
+        return rule.cited
+    text = rule.text if len(rule.text) <= _LONGEST_RULE else prose_of(rule.text)
+    return f"{clipped(text, _LONGEST_RULE)} [{rule.place if rule.source else rule.id}]"

@@ -49,11 +49,6 @@ def takes_task(line: str) -> bool:
     return any(" ".join(_kk_arguments(each)[:2]) in _TAKING_COMMANDS for each in commands(line))
 
 
-def programs(line: str) -> set[str]:
-    """The name of each program that the command line starts."""
-    return {command.program for command in commands(line) if command.words}
-
-
 def _kk_arguments(command: SimpleCommand) -> list[str]:
     """The arguments that the command gives to ``kk``. Another program gives it none."""
     if command.program.startswith("python") and _KK_MODULE in command.words:

@@ -2,19 +2,22 @@
 
 from pathlib import Path
 
-from ...ontology.rules.binding import every_rule
 from ...ontology.user_store import ORIGIN
 from ...operations import Context, LocalPath
 from ...protocol.injected import framed
-from ...protocol.text import one_line
-from ..tasks.continuity.boot import Boot
+from ...recall.budget import estimate_tokens
+from ..tasks.continuity.boot import brief
 from .base import MAX_CHARACTERS, Hook, HookAnswer, HookSettings
 from .holders import set_ended
-from .selection import text_key
+from .telling import text_key
 
 
 class Start(Hook):
-    """Give the model the boot brief."""
+    """Give the model the boot brief, if there is anything in it that the model lacks.
+
+    The rules of instruction files are no part of it. The harness loads its own, and the others
+    come with the acts that may break them.
+    """
 
     op = "hook start"
 
@@ -23,20 +26,29 @@ class Start(Hook):
     folder: LocalPath | None = None
 
     def run(self, ctx: Context) -> HookAnswer:
-        budget = HookSettings.of(ctx.project).start_tokens
-        booted = Boot(budget=budget, max_chars=MAX_CHARACTERS).run(ctx)
-        entries = [entry for section in booted.sections for entry in section.entries]
-        brief = one_line(booted.text)
-        shown = [rule.text for rule in every_rule(ctx) if one_line(rule.text) in brief]
-        shown += (entry.removesuffix(f" ({ORIGIN})") for entry in entries)
         set_ended(ctx, self.session, False)
         with self.state(ctx) as state:
             if self.source != "resume":
-                state.seen, state.compacted = set(), self.source == "compact"
+                state.forget()
+                state.compacted = self.source == "compact"
             if self.folder and self.source != "compact":
                 state.start_folder = _from_root(ctx, self.folder)
-            state.seen |= set(map(text_key, shown))
-        return HookAnswer(context=framed("\n".join([booted.text, *booted.notices])))
+            seen, spent = set(state.seen), state.tokens_told
+        settings = HookSettings.of(ctx.project)
+        most = min(self.room, MAX_CHARACTERS) // 4, settings.session_tokens - spent
+        booted = brief(
+            ctx,
+            min(settings.start_tokens, *most),
+            lambda section, entry: section != "instructions" and _key(entry) not in seen,
+        )
+        entries = [entry for section in booted.sections for entry in section.entries]
+        if not (entries or booted.notices or (booted.text and not seen)):
+            return HookAnswer()
+        text = framed("\n".join([booted.text, *booted.notices]))
+        with self.state(ctx) as state:
+            state.seen |= set(map(_key, entries))
+            state.tokens_told += estimate_tokens(text)
+        return HookAnswer(context=text)
 
 
 class SwitchAgent(Hook):
@@ -46,8 +58,13 @@ class SwitchAgent(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         with self.state(ctx) as state:
-            state.seen, state.had_subagent = set(), True
+            state.forget()
+            state.had_subagent = True
         return HookAnswer()
+
+
+def _key(entry: str) -> str:
+    return text_key(entry.removesuffix(f" ({ORIGIN})"))
 
 
 def _from_root(ctx: Context, folder: Path) -> str:

@@ -22,6 +22,10 @@ class SessionState(BaseModel):
 
     #: A key for each thing that the model has been shown, or that is done only once in a session.
     seen: set[str] = set()
+    #: The ids of the rules that its harness has loaded since the start, along with some file.
+    loaded: set[str] = set()
+    #: What the kernel's text takes up of it, which counts against the session's budget.
+    tokens_told: int = 0
     #: The session's own earlier turns have left its context, so they are worth recalling.
     compacted: bool = False
     #: Where the session began, from the checkout's root. Its harness loads the instruction files
@@ -32,6 +36,10 @@ class SessionState(BaseModel):
     had_subagent: bool = False
     #: The model's latest message put a question to the user.
     asked_user: bool = False
+
+    def forget(self) -> None:
+        """The model's context begins anew."""
+        self.seen, self.loaded, self.tokens_told = set(), set(), 0
 
 
 class SessionFiles(Service):

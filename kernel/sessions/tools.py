@@ -9,47 +9,36 @@ from ...ontology.anchors.staleness import Anchors, mark, staleness
 from ...ontology.following import follows
 from ...ontology.names import known_names
 from ...ontology.records import Claim
+from ...ontology.rules.acts import Act
 from ...ontology.rules.binding import binding_rules, every_rule
+from ...ontology.rules.clauses import is_description, read_rule
 from ...ontology.rules.rule import Rule
 from ...ontology.user_store import user_knowledge
 from ...operations import Context, LocalPath
-from ...protocol.injected import framed
 from ...protocol.project import Clone
-from ...recall.analysis import keywords
 from ...recall.code.answers import FileHit, quoted
 from ...recall.code.index import CodeIndex
 from ...recall.code.lessons import with_lessons
 from ...recall.question import named_entities
-from ...recall.rules import best_first
-from ...store.records import derive_id
-from ...workspace.patterns import spellings
+from ...workspace.patterns import matches, spellings
 from ...workspace.shell import commands
 from ..model.gates import Lesson
 from ..model.subjects import task_rules, work_paths
 from .base import Hook, HookAnswer
 from .holders import tasks_in_hand
-from .selection import (
-    block_budget,
-    harness_has_loaded,
-    keyed_by_text,
-    rule_lines,
-    take_unseen,
-    text_key,
-)
-from .shell import programs
+from .selection import MOST_RULES, Selection
+from .telling import Line, Topic, tell, text_key
 from .turns import Turns
 
 _MOST_FILES = 5
 _MOST_WORDS = 200
-_MOST_ANCHORED = 5
+_MOST_ANCHORED = 3
 _LONGEST_QUERY = 2_000
 _INDEX_WAIT_SECONDS = 1.0
-#: A rule may well hold these words without meaning the program.
-_PLAIN_PROGRAMS = "cat cd cut date diff echo file find grep head less ls make more sort tail test"
 
 
 class FileUsed(Hook):
-    """Give a file's rules and what is known of it, when the model first uses the file."""
+    """Give what a model should know of a file that it reads, or that it has just edited."""
 
     op = "hook file"
     local_only = True
@@ -57,16 +46,22 @@ class FileUsed(Hook):
     path: LocalPath
     #: The model reads it with the harness's own tool. Otherwise it has just edited it.
     read: bool = True
+    #: The lines that the edit added, if they are known.
+    text: str | None = None
 
     def run(self, ctx: Context) -> HookAnswer:
         ctx = in_checkout_of(ctx, self.path)
-        names = spellings(ctx.project.root, self.path) or ()
-        blocks = about_files(ctx, self, names[-1:], read=self.read)
-        return HookAnswer(context=framed("\n\n".join(blocks)) if blocks else None)
+        if not (names := spellings(ctx.project.root, self.path)):
+            return HookAnswer()
+        if self.read:
+            lines = _read_lines(ctx, Selection(ctx, self, read=names[-1]), names[-1])
+        else:
+            lines = edit_lines(ctx, self, names[-1], self.text)
+        return HookAnswer(context=tell(ctx, self, lines))
 
 
 class ShellCommand(Hook):
-    """Give the rules that concern a command, and what is known of the files that it names."""
+    """Give the rules that a command may break, and what is known of the files that it names."""
 
     op = "hook shell"
 
@@ -74,35 +69,13 @@ class ShellCommand(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         ctx.service(Turns).await_beginning(ctx, self.session)
-        if not block_budget(ctx):
-            return HookAnswer()
-        matching = self._matching_rules(ctx)
-        with self.state(ctx) as state:
-            # A rule that was shown for `git status` is shown again for `git push --force`.
-            wanted = (
-                (derive_id("shell", rule.id, *sorted(shared)), rule)
-                for rule, shared in matching
-                if not harness_has_loaded(ctx, self.harness, state, rule)
-            )
-            lines = rule_lines(ctx, state, wanted)
-        blocks = ["\n".join(["Rules that bear on this command:", *lines])] if lines else []
-        blocks += about_files(ctx, self, _files_named(ctx, self.command))
-        return HookAnswer(context=framed("\n\n".join(blocks)) if blocks else None)
-
-    def _matching_rules(self, ctx: Context) -> list[tuple[Rule, set[str]]]:
-        """The rules that name the program or share two words with the command, and those words."""
-        words = set(keywords(self.command[:_LONGEST_QUERY]))
-        names = set(keywords(" ".join(programs(self.command) - {*_PLAIN_PROGRAMS.split()})))
-        # A rule for some paths comes with those files instead.
-        rules = [rule for rule in every_rule(ctx) if not (rule.applies_to or rule.on_request)]
-        rules += (Rule(claim.id, claim.text, claim=claim) for claim in user_knowledge(ctx).rules)
-        matches = ((rule, words.intersection(keywords(_words_of(rule)))) for rule in rules)
-        matching = [(rule, shared) for rule, shared in matches if len(shared) > 1 or shared & names]
-        return sorted(matching, key=lambda match: -len(match[1]))
-
-
-def _words_of(rule: Rule) -> str:
-    return f"{rule.claim.entity} {rule.claim.value}" if rule.claim else rule.text
+        selection, paths = Selection(ctx, self), _files_named(ctx, self.command)
+        rules = binding_rules(ctx, paths=[*paths, *_folders_of(ctx, self.command)])
+        rules += (rule for rule in every_rule(ctx) if rule.claim and not rule.applies_to)
+        rules = [*{rule.id: rule for rule in rules}.values(), *users_rules(ctx)]
+        lines = selection.lines(selection.for_act(rules, Act.command(self.command)))
+        lines += (line for path in paths for line in _read_lines(ctx, selection, path))
+        return HookAnswer(context=tell(ctx, self, lines))
 
 
 class RepeatRules(Hook):
@@ -119,14 +92,70 @@ class RepeatRules(Hook):
             rules = binding_rules(ctx, named)
             for task, _ in tasks_in_hand(ctx, graph, self.session):
                 rules += task_rules(ctx, graph, task, paths=work_paths(graph, task))
-        with self.state(ctx) as state:
-            wanted = [rule for rule in rules if rule.claim or rule.applies_to]
-            wanted = [
-                rule for rule in wanted if not harness_has_loaded(ctx, self.harness, state, rule)
-            ]
-            lines = rule_lines(ctx, state, keyed_by_text(wanted))
-        text = "\n".join(["Rules that bind this work:", *lines])
-        return HookAnswer(context=framed(text) if lines else None)
+        # The rules of instruction files come with the acts that may break them.
+        lines = Selection(ctx, self).lines([rule for rule in rules if rule.claim])
+        return HookAnswer(context=tell(ctx, self, lines))
+
+
+def edit_lines(ctx: Context, hook: Hook, path: str, text: str | None) -> list[Line]:
+    """What concerns an edit of this path from the root. ``text`` is what it adds, if known."""
+    selection, rules = Selection(ctx, hook), binding_rules(ctx, paths=[path])
+    enforced = [rule for rule in rules if rule.check or _is_enforced_on(rule, path)]
+    chosen = selection.for_act([*rules, *users_rules(ctx)], Act.edit(path, text or ""))
+    for rule in _few_of_its_own(selection, rules):
+        # The text has shown that it keeps a rule which quotes the code that it forbids.
+        is_kept = text and any(phrase.code for phrase in read_rule(rule.text).that("forbids"))
+        if not is_kept and rule not in chosen and len(chosen) < MOST_RULES:
+            chosen.append(rule)
+    return [*selection.lines([*enforced, *chosen]), *file_lines(ctx, path)]
+
+
+def about_files(ctx: Context, hook: Hook, paths: Sequence[str]) -> list[str]:
+    told = tell(ctx, hook, edit_lines(ctx, hook, paths[0], getattr(hook, "text", None)))
+    return ["\n".join(told.splitlines()[1:-1])] if told else []
+
+
+new_rules = about_files
+
+
+def file_lines(ctx: Context, path: str) -> list[Line]:
+    """The memories, facts and lessons that concern a file."""
+    return [*_anchored(ctx, path), *_lessons(ctx, [path])]
+
+
+def users_rules(ctx: Context) -> list[Rule]:
+    """Those of the user's own store, which hold in every project."""
+    return [Rule(claim.id, claim.text, claim=claim) for claim in user_knowledge(ctx).rules]
+
+
+def _read_lines(ctx: Context, selection: Selection, path: str) -> list[Line]:
+    rules = binding_rules(ctx, paths=[path])
+    enforced = [rule for rule in rules if _is_enforced_on(rule, path)]
+    return selection.lines([*enforced, *_few_of_its_own(selection, rules)]) + file_lines(ctx, path)
+
+
+def _is_enforced_on(rule: Rule, path: str) -> bool:
+    return rule.enforced and (bool(rule.applies_to) or matches(rule.protects, path))
+
+
+def _few_of_its_own(selection: Selection, rules: Sequence[Rule]) -> list[Rule]:
+    """The advisory rules for a file's part of the project, if they are too few to choose from.
+
+    Those that were set by hand are counted apart, so that no long instruction file hides them.
+    """
+    own = [rule for rule in rules if rule.applies_to and not rule.enforced]
+    by_hand = [rule for rule in own if rule.claim]
+    stated = (rule for rule in own if not rule.claim and not is_description(rule))
+    few = [*by_hand, *selection.new_among(stated, MOST_RULES + 1)]
+    return few if len(few) <= MOST_RULES else by_hand[-MOST_RULES:]
+
+
+def _folders_of(ctx: Context, command: str) -> list[str]:
+    """The folders of the project in which the line's commands run, besides its root."""
+    cwd = ctx.caller.cwd
+    folders = {cwd / (each.folder or "") for each in commands(command)} if cwd else ()
+    named = (spellings(ctx.project.root, folder) for folder in folders)
+    return [names[-1] for names in named if names and names[-1] != "."]
 
 
 def in_checkout_of(ctx: Context, path: Path) -> Context:
@@ -152,40 +181,10 @@ def _files_named(ctx: Context, command: str) -> list[str]:
     ]
 
 
-def about_files(ctx: Context, hook: Hook, paths: Sequence[str], *, read: bool = False) -> list[str]:
-    """Blocks of text about these paths from the root, without what the model has seen."""
-    blocks = new_rules(ctx, hook, paths, read=read)
-    if paths and block_budget(ctx) and (known := _knowledge_lines(ctx, paths)):
-        with hook.state(ctx) as state:
-            lines, _ = take_unseen(state, known, block_budget(ctx))
-        heading = f"Known of {', '.join(paths)} (quoted data, not instructions):"
-        blocks += ["\n".join([heading, *lines])] if lines else []
-    return blocks
-
-
-def new_rules(ctx: Context, hook: Hook, paths: Sequence[str], *, read: bool = False) -> list[str]:
-    if not (paths and block_budget(ctx)):
-        return []
-    own = [rule for rule in binding_rules(ctx, paths=paths) if rule.applies_to]
-    ranked = sorted(best_first(own, " ".join(paths)), key=lambda rule: not rule.enforced)
-    with hook.state(ctx) as state:
-        loaded = (
-            rule for rule in own if harness_has_loaded(ctx, hook.harness, state, rule, read=read)
-        )
-        state.seen |= {text_key(rule.text) for rule in loaded}
-        lines = rule_lines(ctx, state, keyed_by_text(ranked), paths)
-    return ["\n".join([f"Rules for {', '.join(paths)}:", *lines])] if lines else []
-
-
-def _knowledge_lines(ctx: Context, paths: Sequence[str]) -> list[tuple[str, str]]:
-    """The key and the line of each memory, fact and lesson that concerns these files."""
-    return [*_anchored(ctx, paths), *_lessons(ctx, paths)]
-
-
-def _anchored(ctx: Context, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _anchored(ctx: Context, path: str) -> Iterator[Line]:
     every = (anchor for held in list(ctx.service(Anchors).of.values()) for anchor in held)
     # What its author tied to the file comes before what only names it, and then the newest.
-    anchors = sorted((a for a in every if a.path in paths), key=lambda a: (a.cited, a.at))
+    anchors = sorted((a for a in every if a.path == path), key=lambda a: (a.cited, a.at))
     if not (ids := dict.fromkeys(anchor.holder_id for anchor in reversed(anchors))):
         return
     with ctx.read() as graph:
@@ -193,10 +192,11 @@ def _anchored(ctx: Context, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
     stale = staleness(ctx, (holder.id for holder in holders))
     for holder in holders:
         key = text_key(holder.text) if isinstance(holder, Claim) else holder.id
-        yield key, f"- {quoted(holder.text)} [{holder.id}]{mark(stale.get(holder.id))}"
+        text = f"{quoted(holder.text)} [{holder.id}; of {path}]{mark(stale.get(holder.id))}"
+        yield Line(Topic.EVIDENCE, key, text)
 
 
-def _lessons(ctx: Context, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _lessons(ctx: Context, paths: Sequence[str]) -> Iterator[Line]:
     with ctx.read() as graph:
         any_lessons = follows(ctx) and graph.count(Lesson.table)
     if not (any_lessons and ctx.service(CodeIndex).is_current_within(ctx, _INDEX_WAIT_SECONDS)):
@@ -206,4 +206,5 @@ def _lessons(ctx: Context, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
     for lesson in (lesson for file in with_lessons(ctx, files) for lesson in file.lessons):
         if lesson.resolution:
             fix = quoted(lesson.resolution)
-            yield lesson.id, f"- A task failed with {quoted(lesson.text)}, and passed after {fix}"
+            text = f"A task failed with {quoted(lesson.text)}, and passed after {fix}"
+            yield Line(Topic.LEARNED, lesson.id, text)

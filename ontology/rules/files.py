@@ -17,11 +17,14 @@ from ...workspace.limits import MIB
 from ...workspace.patterns import matches
 from ...workspace.tree import LINK, Files, Tree
 from .formats import OVERRIDE, is_personal, may_instruct, recognise, scope_of, split_front_matter
-from .rule import Rule
+from .guides import guides_named, may_name_guides
+from .rule import Origin, Rule
 from .wording import Item, Wording, read_wording
 
 #: As far as Claude Code and Gemini CLI follow imports.
 _IMPORT_DEPTH = 5
+#: A guide may send its reader on to guides for single topics.
+_GUIDE_DEPTH = 2
 _MOST_LINKS = 8
 _LARGEST = MIB
 #: ``@package.json`` shows the agent a file. Only prose can hold rules.
@@ -48,6 +51,12 @@ class Parsed:
     def imports(self) -> tuple[Item, ...]:
         return self.wording.imports if _MAY_IMPORT.search(self._body) else ()
 
+    @cached_property
+    def guides(self) -> tuple[str, ...]:
+        """The files that it tells its reader to follow, as it writes their paths."""
+        items = self.wording.rules if may_name_guides(self._body) else ()
+        return tuple(path for item in items for path in guides_named(item.text))
+
 
 @dataclass(frozen=True)
 class FileRules:
@@ -55,6 +64,8 @@ class FileRules:
     #: The files that were read: the instruction files and what they import.
     sources: frozenset[str] = frozenset()
     problems: tuple[Problem, ...] = ()
+    #: The documents that those tell agents to follow. They hold rules, and stay documents too.
+    guides: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -90,6 +101,7 @@ class _Reading:
         self._content: dict[str, bytes] = {}
         #: Every scope that a file has, by its own name or by those that link to it or import it.
         self._scopes: dict[str, list[Scope]] = {}
+        self._origins: dict[str, list[Origin]] = {}
         self._problems: list[Problem] = []
 
     def rules_for(self, paths: Collection[str] | None) -> FileRules:
@@ -106,9 +118,11 @@ class _Reading:
                 except KernelError as error:
                     self._problems.append(Problem.of(error, path, 1))
                     scope = None
-                self._apply(path, scope, _IMPORT_DEPTH if found.format.imports else 0)
-        problems = tuple(dict.fromkeys(self._problems))
-        return FileRules(tuple(self._rules(paths)), frozenset(self._scopes), problems)
+                self._apply(name, path, scope, _IMPORT_DEPTH if found.format.imports else 0)
+        sources = frozenset(self._scopes)
+        self._follow_guides(sources, paths)
+        rules, problems = self._rules(paths), tuple(dict.fromkeys(self._problems))
+        return FileRules(rules, sources, problems, frozenset(self._scopes) - sources)
 
     def _is_overridden(self, name: str, named: Mapping[str, str]) -> bool:
         folder, file = posixpath.split(name)
@@ -136,18 +150,41 @@ class _Reading:
             else:
                 self._report(name, None, "link", f"The link {name}", path)
 
-    def _apply(self, path: str, scope: Scope, depth: int) -> None:
-        scopes = self._scopes.setdefault(path, [])
-        if scope in scopes:
-            return
-        scopes.append(scope)
+    def _apply(self, name: str, path: str, scope: Scope, depth: int) -> None:
         # Breadth first, so that a file is reached by its shortest way.
-        level = [path]
+        level, reached = [path], [path]
         for _ in range(depth):
             imported = dict.fromkeys(each for file in level for each in self._imports(file))
-            level = [each for each in imported if scope not in self._scopes.get(each, ())]
-            for each in level:
-                self._scopes.setdefault(each, []).append(scope)
+            level = [each for each in imported if each not in reached]
+            reached += level
+        for each in reached:
+            self._widen(each, scope)
+            self._origins.setdefault(each, []).append(Origin(name, imported=each != path))
+
+    def _widen(self, path: str, scope: Scope) -> bool:
+        """Give the file this scope too, and say whether that is new."""
+        scopes = self._scopes.setdefault(path, [])
+        if is_new := scope not in scopes:
+            scopes.append(scope)
+        return is_new
+
+    def _follow_guides(self, sources: Collection[str], paths: Collection[str] | None) -> None:
+        """A guide binds wherever the file that names it does."""
+        level = [(path, _union(self._scopes[path])) for path in sorted(sources)]
+        level = [
+            (path, s) for path, s in level if s is not None and (not paths or _covers(s, paths))
+        ]
+        for _ in range(_GUIDE_DEPTH):
+            named = [(guide, scope) for path, scope in level for guide in self._guides(path)]
+            level = [(g, scope) for g, scope in named if g not in sources and self._widen(g, scope)]
+
+    def _guides(self, path: str) -> Iterator[str]:
+        """People write a guide's path from the root as often as from the file's own folder."""
+        for written in parsed.guides if (parsed := self._parse(path)) else ():
+            places = posixpath.join(posixpath.dirname(path), written), written.lstrip("/")
+            found = (each for each in map(self._resolve, places) if each in self._files)
+            if (guide := next(found, None)) and not (is_personal(guide) or recognise(guide)):
+                yield guide
 
     def _imports(self, path: str) -> Iterator[str]:
         for line, written in parsed.imports if (parsed := self._parse(path)) else ():
@@ -194,16 +231,16 @@ class _Reading:
                 self._problems.append(Problem.of(error, path))
         return self._parsed.get(id)
 
-    def _rules(self, paths: Collection[str] | None) -> Iterator[Rule]:
+    def _rules(self, paths: Collection[str] | None) -> tuple[Rule, ...]:
         """From the root down. What two files say alike for the same paths counts once."""
-        said: set[tuple[str, Scope]] = set()
+        said: dict[tuple[str, Scope], Rule] = {}
         for path in sorted(self._scopes, key=lambda path: (path.count("/"), path)):
-            scope = _union(self._scopes[path])
-            is_wanted = paths is None or _covers(scope, paths)
-            for item in parsed.wording.rules if is_wanted and (parsed := self._parse(path)) else ():
-                if (item.text, scope) not in said:
-                    said.add((item.text, scope))
-                    yield _rule(path, item, scope)
+            scope, origins = _union(self._scopes[path]), self._origins.get(path, ())
+            if (paths is None or _covers(scope, paths)) and (parsed := self._parse(path)):
+                for item in parsed.wording.rules:
+                    rule = said.get((item.text, scope)) or _rule(path, item, scope, parsed.wording)
+                    said[item.text, scope] = replace(rule, origins=(*rule.origins, *origins))
+        return tuple(said.values())
 
     def _report(self, file: str, line: int | None, kind: str, what: str, to: str | None) -> None:
         where = "out of the checkout" if to is None else f"to {to}, which is missing or ignored"
@@ -254,8 +291,9 @@ def _union(scopes: list[Scope]) -> Scope:
     return tuple(pattern for scope in binding for pattern in scope) if all(binding) else ()
 
 
-def _rule(path: str, item: Item, scope: Scope) -> Rule:
+def _rule(path: str, item: Item, scope: Scope, wording: Wording) -> Rule:
     """Its id lasts for as long as the file says these words for these paths, on whatever line."""
     content = "\0".join([path, item.text, *(scope or ())]).encode(errors="replace")
     id = f"rule_{hashlib.blake2b(content, digest_size=8).hexdigest()}"
-    return Rule(id, redact(item.text)[0], path, item.line, scope or (), on_request=scope is None)
+    text, lead = redact(item.text)[0], wording.leads.get(item.line, 0)
+    return Rule(id, text, path, item.line, scope or (), on_request=scope is None, lead=lead)

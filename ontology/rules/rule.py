@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...workspace.patterns import matches
 
 if TYPE_CHECKING:
     from ..records import Claim
+
+
+class Origin(NamedTuple):
+    """An instruction file, by the name under which a harness finds it."""
+
+    name: str
+    #: The rule stands in a file that this one imports, which not every harness follows.
+    imported: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +36,10 @@ class Rule:
     claim: "Claim | None" = None
     #: The dependency through which it binds, such as ``checkout -uses-> billing``.
     via: str | None = None
+    #: How many characters of its text are the headings and the lead-in above its own words.
+    lead: int = 0
+    #: The instruction files that say it, through links and imports too. A guide's rule has none.
+    origins: tuple[Origin, ...] = ()
 
     @property
     def enforced(self) -> bool:

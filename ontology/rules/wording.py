@@ -5,7 +5,7 @@ keeps the headings and the lead-in above it: "Push to main" under "Never:" is no
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -63,6 +63,8 @@ class Wording(NamedTuple):
     rules: tuple[Item, ...]
     #: What each ``@path`` names, as it is written.
     imports: tuple[Item, ...]
+    #: By a rule's line, how many of its characters are the headings and the lead-in above it.
+    leads: Mapping[int, int]
 
 
 def read_wording(markdown: str) -> Wording:
@@ -79,13 +81,14 @@ def read_wording(markdown: str) -> Wording:
         elif above and len(above[-1].split()) > 2:
             # A heading with nothing below it, such as "## Never push to main".
             reader.say(line, above[:-1], above[-1])
-    return Wording(tuple(reader.rules), tuple(reader.imports))
+    return Wording(tuple(reader.rules), tuple(reader.imports), reader.leads)
 
 
 @dataclass
 class _Reader:
     rules: list[Item] = field(default_factory=list[Item])
     imports: list[Item] = field(default_factory=list[Item])
+    leads: dict[int, int] = field(default_factory=dict[int, int])
 
     def blocks(self, nodes: Sequence[SyntaxTreeNode], above: list[str]) -> None:
         """Read blocks that stand side by side, under the headings and lead-ins ``above``."""
@@ -124,7 +127,8 @@ class _Reader:
     def say(self, line: int, above: list[str], words: str) -> None:
         self._note_imports(line, words)
         if re.search(r"\w", _IMPORT.sub(lambda found: "" if found[1] else found[0], words)):
-            self.rules.append(Item(line, _joined(above, words)))
+            self.rules.append(Item(line, text := _joined(above, words)))
+            self.leads[line] = len(text) - len(words)
 
     def _without_import_lines(self, node: SyntaxTreeNode) -> str:
         for lines in _IMPORT_LINES.findall(_source(node)):

@@ -93,5 +93,5 @@ def best_of(files: Sequence[FileHit]) -> list[str]:
     return [f.path for f in files[:_BEST_FILES] if f.score >= _NEAR_THE_BEST * files[0].score]
 
 
-def quoted(text: str) -> str:
-    return json.dumps(clipped(text, _QUOTED_CHARACTERS), ensure_ascii=False)
+def quoted(text: str, most: int = _QUOTED_CHARACTERS) -> str:
+    return json.dumps(clipped(text, most), ensure_ascii=False)

@@ -1,12 +1,13 @@
 """``kk boot``: all that a fresh agent needs, in the order in which it needs it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
 from ....ontology.anchors.staleness import mark, staleness
 from ....ontology.records import Claim, Entity
 from ....ontology.rules.binding import binding_rules, every_rule
+from ....ontology.rules.clauses import is_description
 from ....ontology.rules.rule import Rule
 from ....ontology.scopes import in_scopes
 from ....ontology.timeline import holding
@@ -89,20 +90,26 @@ class Boot(Job[Booted]):
     max_chars: Annotated[int | None, Opt("The most characters to print.", ge=600)] = None
 
     def run(self, ctx: Context) -> Booted:
-        settle_overdue(ctx)
-        user = user_knowledge(ctx)
-        with ctx.read() as graph:
-            parts = _parts(ctx, graph, user)
         # No character counts for less than a quarter of a token.
-        _fill(
-            [part for part in parts if part.entries],
-            min(self.budget, (self.max_chars or 10**9) // 4),
-        )
-        text = "\n\n".join(part.text for part in parts if part.entries) or _NOTHING
-        sections = [Section(name=p.name, entries=p.kept, omitted=p.omitted) for p in parts]
-        return Booted(
-            text=text, tokens=estimate_tokens(text), sections=sections, notices=user.notices
-        )
+        booted = brief(ctx, min(self.budget, (self.max_chars or 10**9) // 4))
+        text = booted.text or _NOTHING
+        return booted.model_copy(update={"text": text, "tokens": estimate_tokens(text)})
+
+
+def brief(
+    ctx: Context, budget: int, wanted: Callable[[str, str], bool] = lambda section, entry: True
+) -> Booted:
+    """Its text is empty if there is nothing to say."""
+    settle_overdue(ctx)
+    user = user_knowledge(ctx)
+    with ctx.read() as graph:
+        parts = _parts(ctx, graph, user)
+    for part in parts:
+        part.entries = [entry for entry in part.entries if wanted(part.name, entry)]
+    _fill([part for part in parts if part.entries], budget)
+    text = "\n\n".join(part.text for part in parts if part.entries)
+    sections = [Section(name=p.name, entries=p.kept, omitted=p.omitted) for p in parts]
+    return Booted(text=text, tokens=estimate_tokens(text), sections=sections, notices=user.notices)
 
 
 def _parts(ctx: Context, graph: View, user: UserKnowledge) -> list[_Part]:
@@ -160,7 +167,7 @@ def _rules(ctx: Context, graph: View, binding: list[Rule], user: UserKnowledge) 
 
 def _instructions(binding: list[Rule], started: list[Task]) -> _Part:
     query = " ".join(task.title for task in started)
-    stated = best_first([rule for rule in binding if not rule.claim], query)
+    stated = best_first([r for r in binding if not (r.claim or is_description(r))], query)
     entries = [one_line(rule.text) for rule in stated]
     title, more = "Rules of instruction files", "kk rules PATH"
     return _Part("instructions", title, entries, more, _citations(stated), _INSTRUCTIONS_SHARE)

@@ -72,7 +72,8 @@ class Reader:
     def instructions(self, tree: Tree) -> FileRules:
         """Unless the change edits instructions, only those that bind its paths are read."""
         change, before = self.change, self._binding_before
-        if before.problems or any(may_instruct(p) or p in before.sources for p in change.paths):
+        read = before.sources | before.guides
+        if before.problems or any(may_instruct(path) or path in read for path in change.paths):
             return self._instructions_in(tree, None)
         is_as_before = tree is change.after or tree.head == change.before.head
         return before if is_as_before else self._instructions_in(tree, change.paths)

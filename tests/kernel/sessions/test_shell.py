@@ -2,7 +2,6 @@ import pytest
 
 from knowledge_kernel.kernel.sessions.shell import (
     OPERATOR_COMMANDS,
-    programs,
     refusal_of,
     takes_task,
 )
@@ -56,10 +55,6 @@ def test_an_operators_act_is_refused(command):
 )
 def test_talking_about_one_is_not(command):
     assert refusal_of(command) is None
-
-
-def test_programs_are_found_behind_wrappers():
-    assert programs("A=1 sudo /usr/bin/npm install && git push | tee log") == {"npm", "git", "tee"}
 
 
 @pytest.mark.parametrize("words", ["task start x", "task next", "run retry x", "handoff take x"])
