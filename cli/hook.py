@@ -110,7 +110,9 @@ def _answer(event: Event, options: dict[str, str]) -> dict[str, Any] | None:
     kernel = open_transport(project, agent=options.get("--agent"), actor=actor)
     said = dict.fromkeys(("context", "refusal", "notice"), "")
     for op, args in requests:
-        reply = kernel.call(op, caller | args, wait_for_checks)
+        # The harness cuts what exceeds its limit, which holds for all the replies together.
+        room = event.harness.most_text - len(f"{said['context']}\n\n{said['refusal']}".encode())
+        reply = kernel.call(op, caller | args | {"room": max(room, 0)}, wait_for_checks)
         said = {part: "\n".join(filter(None, (said[part], reply.get(part)))) for part in said}
     signal.alarm(0)
     return event.answer(**said)

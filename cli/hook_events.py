@@ -173,8 +173,8 @@ class Event:
         elif tool.kind == "read":
             yield "hook file", {"path": self._path(self._argument(tool)), "read": True}
         elif tool.kind in ("edit", "patch"):
-            for path in self._written(tool):
-                yield "hook file", {"path": path, "read": False}
+            for path, text in self._written(tool).items():
+                yield "hook file", {"path": path, "text": text, "read": False}
         elif tool.kind == "delegate":
             yield "hook switch", {}
         elif tool.kind == "recall":

@@ -75,6 +75,8 @@ class Harness(NamedTuple):
     shell_result: Callable[[dict[str, Any]], ShellResult]
     #: Matches the paths of the instruction files that it loads by itself.
     instructions: str
+    #: It loads the files that those import with ``@path``.
+    follows_imports: bool = False
     #: It also loads those of other folders, when the model reads a file there.
     loads_on_read: bool = True
     #: It loads AGENTS.md too, where a folder and those above it have none of these files.
@@ -150,6 +152,7 @@ _ALL = (
         mcp_tools="mcp__.+",
         shell_result=shell_results.of_claude_code,
         instructions=r"CLAUDE\.md|\.claude/rules/.+",
+        follows_imports=True,
         loads_agents_md_without=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
         answer_format="permission_decision",
         tells_before_tool=True,
@@ -201,6 +204,7 @@ _ALL = (
         mcp_tools="mcp_.+",
         shell_result=shell_results.of_gemini,
         instructions=r"GEMINI\.md",
+        follows_imports=True,
         loads_agents_md_if_configured=True,
         context_tag="hook_context",
         trusts_mcp=False,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...ontology.rules.acts import Act
 from ...ontology.rules.binding import binding_rules
 from ...operations import Context
+from ...protocol.harnesses import HARNESSES
 from ...protocol.redaction import without_long_secrets
 from ...recall.analysis import keywords
 from ...recall.answers import Hit, Recalled
@@ -43,6 +44,8 @@ class Prompt(Hook):
                 ctx.service(Turns).begin(ctx, self.session)
 
     def _lines(self, ctx: Context) -> Iterator[Line]:
+        if not HARNESSES[self.harness].takes_context_at_prompt:
+            return
         query, selection = _query(self.prompt), Selection(ctx, self)
         if only_steers(query):
             rules = [*binding_rules(ctx), *users_rules(ctx)]

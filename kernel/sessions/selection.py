@@ -98,7 +98,7 @@ class Selection:
     def _loads(self, origin: Origin) -> bool:
         """Whether the harness reads this file at all, where it works in the file's folder."""
         harness, root = self._harness, self._ctx.project.root
-        if origin.imported and harness.name not in ("claude-code", "gemini"):
+        if origin.imported and not harness.follows_imports:
             return False
         if re.search(f"(?:^|/)(?:{harness.instructions})$", origin.name):
             return True

@@ -110,14 +110,6 @@ def edit_lines(ctx: Context, hook: Hook, path: str, text: str | None) -> list[Li
     return [*selection.lines([*enforced, *chosen]), *file_lines(ctx, path)]
 
 
-def about_files(ctx: Context, hook: Hook, paths: Sequence[str]) -> list[str]:
-    told = tell(ctx, hook, edit_lines(ctx, hook, paths[0], getattr(hook, "text", None)))
-    return ["\n".join(told.splitlines()[1:-1])] if told else []
-
-
-new_rules = about_files
-
-
 def file_lines(ctx: Context, path: str) -> list[Line]:
     """The memories, facts and lessons that concern a file."""
     return [*_anchored(ctx, path), *_lessons(ctx, [path])]

@@ -18,9 +18,11 @@ from ..model.subjects import write_rules
 from ..model.tasks import Task
 from .base import Hook, HookAnswer, HookSettings
 from .holders import tasks_in_hand
-from .tools import about_files, in_checkout_of, new_rules
+from .telling import Topic, tell
+from .tools import edit_lines, in_checkout_of
 
 _HELD = "Nothing was written. Make the edit again, in keeping with these rules."
+_HOLDING = (Topic.ENFORCED, Topic.LEARNED, Topic.RULES)
 
 
 class GuardWrite(Hook):
@@ -57,13 +59,14 @@ class GuardWrite(Hook):
         if not permitting:
             return HookAnswer(refusal=framed(_refusal(*verdicts[0])))
         task, verdict = permitting[0]
-        paths = [verdict.path]
-        if HookSettings.of(ctx.project).hold_edits and (unseen := new_rules(there, self, paths)):
-            return HookAnswer(refusal=framed("\n\n".join([*unseen, _HELD])))
+        holds = HookSettings.of(ctx.project).hold_edits
+        lines = edit_lines(there, self, verdict.path, self.text) if holds or self.tell else []
+        rules = [line for line in lines if line.topic in _HOLDING] if holds else []
+        if told := tell(there, self, rules):
+            return HookAnswer(refusal=f"{told}\n{_HELD}")
         if task and len(permitting) == 1:
             _claim(there, task, verdict.path)
-        blocks = about_files(there, self, paths) if self.tell else []
-        return HookAnswer(context=framed("\n\n".join(blocks)) if blocks else None)
+        return HookAnswer(context=tell(there, self, lines) if self.tell else None)
 
 
 class GuardCommand(Hook):

@@ -136,7 +136,7 @@ def test_a_turn_is_sent_back_once_for_each_failing_state_and_never_from_a_questi
     kk.task.start(task)
     (root / "answer.txt").write_text("wrong")
     assert hook("stop", answer="Shall I round up or down?").refusal is None
-    assert hook("stop", answer="Done.", judge=False).refusal is None
+    assert hook("stop", answer="Done.", interrupted=True).refusal is None
     assert "`grep right answer.txt` failed" in hook("stop", answer="Done: `a ? b : c`.").refusal
     assert hook("stop", answer="Done.").refusal is None
     (root / "answer.txt").write_text("right")
