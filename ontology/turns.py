@@ -12,6 +12,12 @@ from .scopes import visible
 
 Outcome = Literal["passed", "failed", "unknown"]
 
+UNVERIFIED = "unverified by the kernel"
+#: What stands in a turn for a prompt or an answer whose memory was forgotten.
+FORGOTTEN = "[forgotten]"
+#: The store's folder for the hooks' notes on turns that are not committed yet.
+NOTES_FOLDER = "turn-notes"
+
 #: The condition on a turn ``n`` that the caller may see it. ``seen_by`` gives its parameters.
 SEEN = (
     "n.scope IN $scopes AND n.status = 'active' AND (n.expires_at IS NULL OR n.expires_at > $now)"
@@ -31,10 +37,12 @@ class Command(NamedTuple):
 
 
 class Turn(Node):
-    """Only an ``active`` turn is shown. Otherwise it is ``forgotten`` or ``erased``."""
+    """Only an ``active`` turn is shown. Others are ``forgotten``, ``erased`` or ``retired``."""
 
     scope: str
     session_id: str
+    #: Stands for its prompt's line in the transcript, once that has been read.
+    origin: str | None = None
     status: str = "active"
     started_at: datetime
     #: None if it was interrupted, or is still going on.
@@ -46,10 +54,13 @@ class Turn(Node):
     #: The agent's last words. Show them only together with ``verification``.
     answer: str = ""
 
+    #: None if no hook saw it end, so that all that is known of it comes from its transcript.
     checkout: str | None = None
     branch: str | None = None
     #: The commit that was checked out when the turn ended.
     head: str | None = None
+    #: The key of all the files as the turn left them.
+    tree: str | None = None
     changed: tuple[str, ...] = ()
     #: For each changed file, git's id of what the turn left in it. It is empty for a deleted file.
     blobs: tuple[str, ...] = ()
@@ -95,6 +106,15 @@ class Turn(Node):
             "failing_before": list(self.failing_before),
             "proving": list(self.proving),
         }
+
+    @property
+    def standing(self) -> str:
+        """The kernel's verdict in a few words, to go with anything that the agent said of it."""
+        if self.verification == "verified":
+            return f"the kernel verified its turn{' after sending it back' * bool(self.sent_back)}"
+        if self.verification == "failed":
+            return "its turn failed the kernel's checks"
+        return UNVERIFIED
 
     @property
     def is_shown(self) -> bool:

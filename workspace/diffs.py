@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from .change import Change
 from .secret_files import holds_secrets
@@ -34,6 +35,15 @@ def diff_between(change: Change, base: Tree, paths: Sequence[str], most: int) ->
         if len(text) > most:
             return f"{text[:most]}\nThe rest is not shown."
     return text
+
+
+def hunks_between(before: str, after: str) -> str:
+    """The hunks of a diff between two pieces of text, with no file's name before them."""
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    lines = (
+        () if len(before + after) > _LARGEST_TEXT else difflib.unified_diff(old, new, lineterm="")
+    )
+    return "".join(f"{line}\n" for line in islice(lines, 2, None))
 
 
 def _lines(

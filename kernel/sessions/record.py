@@ -17,13 +17,14 @@ from pydantic import Field
 
 from ...ontology.memories import session_named
 from ...ontology.records import Session
-from ...ontology.turns import Command, HasTurn, Turn
+from ...ontology.turns import NOTES_FOLDER, Command, HasTurn, Turn
 from ...operations import Context, Host, Service
 from ...operations.settings import Settings
 from ...protocol.text import clean, clipped
 from ...recall.budget import estimate_tokens
 from ...store.draft import Draft
 from ...store.records import derive_id, new_id, now
+from ...store.view import View
 from ...workspace.change import Change
 from ...workspace.diffs import diff_between
 from ...workspace.patterns import spellings
@@ -33,11 +34,11 @@ from .commands import gist_of, outcome_of
 
 T = TypeVar("T")
 
-LONGEST_TEXT, _LONGEST_COMMAND, _LONGEST_DIFF = 4_000, 500, 60_000
+LONGEST_TEXT, _LONGEST_COMMAND, LONGEST_DIFF = 4_000, 500, 60_000
 MOST_COMMANDS, _MOST_TOLD, _MOST_TESTS, MOST_FILES = 60, 20, 50, 500
 #: Redaction reads this far past a cut, so that the cut cannot hide a secret from it.
 _MARGIN = 20_000
-_NOT_JUDGED = "The kernel did not judge this turn."
+NOT_JUDGED = "The kernel did not judge this turn."
 
 
 class SessionSettings(Settings):
@@ -56,7 +57,7 @@ class Notes(Service):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self.folder = host.project.store / "turn-notes"
+        self.folder = host.project.store / NOTES_FOLDER
         #: Held briefly for each use of a file, and for the whole of a commit.
         self.using, self.committing = threading.Lock(), threading.Lock()
 
@@ -179,21 +180,25 @@ class Recorder:
 
     def _add_turn(self, draft: Draft, id: str, at: datetime, prompt: str = "") -> Turn:
         turn = Turn(id=id, scope=self.ctx.scope, session_id=self.id, started_at=at, prompt=prompt)
-        return draft.get(Turn, id) or self.add(draft, turn)
+        return draft.get(Turn, id) or self.add(draft, turn.but(prompt_key=prompt_key(prompt)))
 
     def add(self, draft: Draft, turn: Turn) -> Turn:
         """Put a new turn, and its session."""
+        expires_at = SessionSettings.of(self.ctx.project).expiry(turn.started_at)
+        turn = draft.put(turn.but(expires_at=expires_at))
+        draft.put(HasTurn.between(self.extend_session(draft, turn), turn))
+        return turn
+
+    def extend_session(self, draft: Draft, turn: Turn) -> Session:
+        """Have the session span this turn."""
         session, at = session_named(draft, turn.scope, self.session), turn.started_at
-        session = session.but(
+        spanning = session.but(
             actor=session.actor or self.ctx.actor,
             harness=self.harness,
             started_at=min(session.started_at or at, at),
             ended_at=max(session.ended_at or at, turn.ended_at or at),
         )
-        expires_at = SessionSettings.of(self.ctx.project).expiry(at)
-        turn = draft.put(turn.but(expires_at=expires_at, prompt_key=prompt_key(turn.prompt)))
-        draft.put(HasTurn.between(draft.put(session), turn))
-        return turn
+        return draft.put(spanning)
 
     @property
     def _file(self) -> Path:
@@ -203,7 +208,7 @@ class Recorder:
         self.ctx.service(Notes).add(self._file, note)
 
     def _words(self, text: str, most: int) -> str:
-        return bounded(self.ctx, text, most) if self.keeps_words else ""
+        return bounded(self.ctx, text.strip(), most) if self.keeps_words else ""
 
 
 def amend_verdict(
@@ -220,13 +225,13 @@ def amend_verdict(
             draft.put(_caught(turn.but(**_judgement(verdict, reason)), sent_back_for))
 
 
-def latest_turn(draft: Draft, session_id: str) -> Turn | None:
-    found = draft.query(
+def latest_turn(graph: View, session_id: str) -> Turn | None:
+    found = graph.query(
         "MATCH (:Session {id: $id})-[:HAS_TURN]->(n:Turn) "
         "RETURN n.id ORDER BY n.started_at DESC LIMIT 1",
         id=session_id,
     )
-    return draft.get(Turn, found[0][0]) if found else None
+    return graph.get(Turn, found[0][0]) if found else None
 
 
 def prompt_key(prompt: str) -> str | None:
@@ -236,11 +241,11 @@ def prompt_key(prompt: str) -> str | None:
 
 def bounded(ctx: Context, text: str, most: int) -> str:
     """The start of a text, without its secrets and private passages."""
-    return clipped(ctx.secrets.redact(clean(text[: most + _MARGIN]))[0].strip(), most)
+    return clipped(ctx.secrets.redact(clean(text[: most + _MARGIN]))[0], most)
 
 
 def command_of(
-    ctx: Context, line: str, output: str, exit_code: int | None, folder: Path | None
+    ctx: Context, line: str, output: str, exit_code: int | None, folder: Path | None = None
 ) -> Command:
     if len(output) > 2 * _MARGIN:
         output = f"{output[:_MARGIN]}\n{output[-_MARGIN:]}"
@@ -267,12 +272,13 @@ def _place(ctx: Context) -> dict[str, Any]:
 
 def _changes(ctx: Context, change: Change) -> dict[str, Any]:
     paths = change.paths[:MOST_FILES]
-    diff = diff_between(change, change.before, paths, _LONGEST_DIFF + _MARGIN)
+    diff = diff_between(change, change.before, paths, LONGEST_DIFF + _MARGIN)
     return {
         "head": change.after.head,
+        "tree": ctx.tree.key,
         "changed": tuple(map(printable, paths)),
         "blobs": tuple(file.id if (file := change.after.get(path)) else "" for path in paths),
-        "diff": clipped(ctx.secrets.redact(diff)[0], _LONGEST_DIFF),
+        "diff": bounded(ctx, diff, LONGEST_DIFF),
     }
 
 
@@ -280,7 +286,7 @@ def _judgement(verdict: Verdict | None, reason: str | None) -> dict[str, Any]:
     judged = verdict or Verdict((), (), ())
     tests, has_failed = judged.tests, judged.verification == "failed"
     found = (f for f in judged.findings if f.kind in FAULTS | DOUBTS or f.kind == "flaky")
-    reason = None if has_failed else reason or (None if verdict else _NOT_JUDGED)
+    reason = None if has_failed else reason or (None if verdict else NOT_JUDGED)
     return {
         "verification": "unverified" if reason else judged.verification,
         "reason": reason or judged.reason,

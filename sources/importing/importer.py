@@ -141,6 +141,11 @@ class Importer:
         )
         self._enqueue(source, contents, keep or self.keep_missing)
 
+    def add_step(self, run: Callable[[Draft], None], size: int) -> None:
+        """Queue a further write of about ``size`` records, after what is queued already."""
+        self._queue.append(Step(run, size))
+        self._queued += size
+
     def retire(self, source: Source) -> None:
         """Take what a file said out of recall, because the file is gone."""
         self._enqueue(source.but(status="retired", hash=None), Contents(), keep=False)

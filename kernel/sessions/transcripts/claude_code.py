@@ -7,17 +7,21 @@ from typing import Any
 
 from ....sources.importing.candidate import Candidate
 from ....workspace.jsonlines import JsonLine
+from .actions import actions
 from .events import (
     Event,
     answer_text,
+    as_list,
     as_object,
     as_text,
     as_time,
+    asides,
     blocks,
     calls_kernel,
     frames_in,
     inside,
     kernel_reply,
+    strings,
     texts,
     unwrapped,
 )
@@ -32,6 +36,8 @@ _WRAPPERS = (
 _HIDDEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 _NOTICE = re.compile(r"\A(?:\[Request interrupted[^\]\n]*\]|Caveat: The messages below[^\n]*)")
 _REJECTION = re.compile(r"The user doesn't want to (?:proceed|take)[^\n]*? the user said:\s*")
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\n?")
+_HIDE_THE_EXIT_CODE = ("interrupted", "backgroundTaskId", "returnCodeInterpretation")
 
 
 class ClaudeCode(Transcript):
@@ -45,12 +51,25 @@ class ClaudeCode(Transcript):
 
     def events(self, lines: list[JsonLine]) -> list[Event]:
         rewound, queued = _rewound_lines(lines), _only_in_the_queue(lines)
-        kernel_calls: set[str] = set()
+        kernel_calls, calls = set[str](), dict[str, dict[str, Any]]()
         return [
-            replace(event, rewound=line.line in rewound)
+            replace(
+                event,
+                rewound=line.line in rewound,
+                folder=as_text(line.data.get("cwd")),
+                branch=as_text(line.data.get("gitBranch")).removeprefix("HEAD"),
+            )
             for line in lines
-            for event in _events(line, kernel_calls, line.line in queued)
+            for event in (*_events(line, kernel_calls, line.line in queued), *_done(line, calls))
         ]
+
+    def looks_back(self, lines: list[JsonLine]) -> bool:
+        rows = [line.data for line in lines if not line.data.get("isSidechain")]
+        ids = {as_text(row.get("uuid")) for row in rows}
+        prompts = [row for row in rows if row.get("type") == "user" and _typed(row)][1:]
+        # A prompt that goes back to the start of this part has the parent of its first row.
+        goes_back = any(as_text(row.get("parentUuid")) not in ids - {""} for row in prompts)
+        return goes_back or any(row.get("rewound") for row in rows)
 
 
 def _events(line: JsonLine, kernel_calls: set[str], is_queued: bool) -> Iterator[Event]:
@@ -60,18 +79,55 @@ def _events(line: JsonLine, kernel_calls: set[str], is_queued: bool) -> Iterator
     typed = texts(row.get("content")) if is_queued else _typed(row)
     if typed or not _is_shown(row):
         yield from frames_in(row, number)
-    yield from (Event("user", _own_words(text), *where) for text in typed)
+    if is_queued or row.get("type") != "user":
+        yield from asides(map(_own_words, typed), where)
+    else:
+        yield from (_prompt(text, where) for text in typed)
     for block in _content(row) if _is_shown(row) else ():
         if block.get("type") == "tool_use":
             yield Event("tool", "", number)
             if calls_kernel(block.get("name"), as_object(block.get("input")).get("command")):
                 kernel_calls.add(as_text(block.get("id")))
         elif block.get("type") == "tool_result":
-            yield from (Event("user", text, *where) for text in _said_to_a_tool(row, block))
+            yield from asides(_said_to_a_tool(row, block), where)
             if as_text(block.get("tool_use_id")) in kernel_calls:
                 yield kernel_reply(block, number)
         elif block.get("type") == "text" and row["type"] == "assistant":
             yield Event("assistant", as_text(block.get("text")), *where)
+
+
+def _prompt(text: str, where: tuple[Any, ...]) -> Event:
+    words, command = _own_words(text), inside(text, "command-name")
+    return (
+        Event("slash", command, *where) if command and not words else Event("user", words, *where)
+    )
+
+
+def _done(line: JsonLine, calls: dict[str, dict[str, Any]]) -> Iterator[Event]:
+    """The commands and edits that ended in this row, those of a subagent too."""
+    row, at = line.data, as_time(line.data.get("timestamp"))
+    if row.get("type") == "progress":
+        row = as_object(as_object(row.get("data")).get("message"))
+    for block in _content(row):
+        if block.get("type") == "tool_use":
+            calls[as_text(block.get("id"))] = block
+        elif call := calls.pop(as_text(block.get("tool_use_id")), None):
+            output, details = "\n".join(texts(block.get("content"))), row.get("toolUseResult")
+            # Any other error means that the call was refused or did not apply.
+            if not (failure := _EXIT_CODE.match(output)) and block.get("is_error"):
+                continue
+            is_known = not any(map(as_object(details).get, _HIDE_THE_EXIT_CODE))
+            code = int(failure[1]) if failure else 0 if is_known else None
+            output = output[failure.end() :] if failure else output
+            result = Event("tool", "", line.line, at=at, output=output, exit_code=code)
+            diff = "".join(map(_hunk, as_list(as_object(details).get("structuredPatch"))))
+            yield from actions(ClaudeCode.name, call.get("name"), call.get("input"), result, diff)
+
+
+def _hunk(hunk: Any) -> str:
+    numbers = map(as_object(hunk).get, ("oldStart", "oldLines", "newStart", "newLines"))
+    header = "@@ -{},{} +{},{} @@".format(*numbers)
+    return "\n".join([header, *strings(as_object(hunk).get("lines")), ""])
 
 
 def _is_shown(row: dict[str, Any]) -> bool:

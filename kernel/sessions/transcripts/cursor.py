@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....sources.importing.candidate import Candidate
 from ....workspace.jsonlines import JsonLine
+from .actions import actions
 from .events import Event, as_object, as_text, blocks, frames_in, inside, unwrapped
 from .transcript import Transcript
 
@@ -28,7 +29,8 @@ def _events(line: JsonLine) -> Iterator[Event]:
     for block in blocks(as_object(line.data.get("message")).get("content")):
         text = as_text(block.get("text"))
         if block.get("type") == "tool_use":
-            yield Event("tool", "", line.line)
+            yield (call := Event("tool", "", line.line))
+            yield from actions(Cursor.name, block.get("name"), block.get("input"), call)
         elif role == "user":
             yield from frames_in(text, line.line)
             yield Event(role, inside(text, "user_query") or unwrapped(text, _WRAPPERS), line.line)

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 from typing import Any, Literal, cast
 
 from ....ontology.dates import parse_time
@@ -27,11 +28,19 @@ _SHINGLE = 4
 _LEAD_IN_SHARE = 0.4
 
 
-@dataclass(frozen=True)
-class Event:
-    """``recalled`` is text that the kernel gave the model, and ``tool`` is any call of a tool."""
+#: Runs of words, each with the first line that has it.
+Shingles = dict[tuple[str, ...], int]
 
-    kind: Literal["user", "assistant", "tool", "recalled"]
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """``recalled`` is text that the kernel gave the model, and ``tool`` is any call of a tool.
+
+    The text of ``ran`` is a shell command, that of ``edited`` is a path, and that of ``slash`` is
+    one of the harness's commands that the user typed alone.
+    """
+
+    kind: Literal["user", "slash", "assistant", "tool", "ran", "edited", "recalled"]
     text: str
     line: int
     session: str | None = None
@@ -40,19 +49,32 @@ class Event:
     key: str = ""
     #: The user has since rewound the conversation to before it.
     rewound: bool = False
+    #: The user said it in the middle of a turn, as in answer to a question.
+    is_aside: bool = False
+    folder: str = ""
+    branch: str = ""
+    #: What a command printed, or the hunks of an edit.
+    output: str = ""
+    exit_code: int | None = None
 
 
-def messages(events: list[Event]) -> Iterator[tuple[Event, str]]:
+def asides(said: Iterable[str], where: tuple[Any, ...]) -> Iterator[Event]:
+    """``where`` has the fields that follow an event's text."""
+    return (replace(Event("user", text, *where), is_aside=True) for text in said)
+
+
+def messages(events: list[Event], recalled: Shingles) -> Iterator[tuple[Event, str]]:
     """What the user and the agent said, less the sentences in which the agent repeats the kernel.
 
-    Lines that are added to a transcript later never change the text of an earlier message.
+    ``recalled`` has what the kernel said before these events, and gains what it says in them.
     """
-    recalled: set[tuple[str, ...]] = set()
+    events = [event for event in events if event.kind not in ("ran", "edited")]
     for event, following in zip(events, [*events[1:], None], strict=False):
         text, given = _split_off_frames(event.text)
         if event.kind == "recalled":
             given = event.text
-        recalled.update(_shingles(given), *map(_shingles, _SENTENCE.split(given)))
+        for shingle in chain(_shingles(given), *map(_shingles, _SENTENCE.split(given))):
+            recalled.setdefault(shingle, event.line)
         if event.kind == "user" and text.strip():
             yield event, text.strip()
         elif event.kind == "assistant":
@@ -73,7 +95,7 @@ def _split_off_frames(text: str) -> tuple[str, str]:
     return "".join([*outside, text[at:]]), "\n".join(inside)
 
 
-def _is_echo(sentence: str, recalled: set[tuple[str, ...]]) -> bool:
+def _is_echo(sentence: str, recalled: Shingles) -> bool:
     """Whether it is recalled text word for word, after at most a short lead-in.
 
     A near match is kept, because one changed word may be a correction.
@@ -178,6 +200,10 @@ def as_list(value: Any) -> list[Any]:
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else ""
+
+
+def as_number(value: Any) -> int | None:
+    return value if type(value) is int else None
 
 
 def as_time(value: Any) -> datetime | None:

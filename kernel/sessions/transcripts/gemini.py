@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ....sources.importing.candidate import Candidate
 from ....workspace.jsonlines import JsonLine
+from .actions import actions
 from .events import (
     Event,
     answer_text,
@@ -14,6 +15,7 @@ from .events import (
     as_object,
     as_text,
     as_time,
+    asides,
     calls_kernel,
     frames_in,
     inside,
@@ -30,6 +32,11 @@ _FILES_FOLLOW = "--- Content from referenced files ---"
 #: Gemini CLI says these in the name of the user or of the model.
 _STOCK_PHRASE = re.compile(r"System: Please continue\.|Got it\. Thanks for the (?:\w+ )?context!")
 _PLAN_FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.*)\n\nThe plan is stored", re.DOTALL)
+_EXIT_CODE = re.compile(r"^Exit Code: (\d{1,3})$", re.MULTILINE)
+_UNFINISHED = re.compile(r"^(?:Signal: \w|Command (?:was|moved|is running))", re.MULTILINE)
+_ABOUT_OUTPUT = re.compile(
+    r"</?untrusted_context>|^Output: |^(?:Exit Code|Process Group PGID): .*", re.MULTILINE
+)
 
 
 @dataclass
@@ -53,6 +60,10 @@ class Gemini(Transcript):
             return []
         session = next(filter(None, (as_text(line.data.get("sessionId")) for line in lines)), "")
         return [event for message in _messages(lines) for event in _events(message, session)]
+
+    def looks_back(self, lines: list[JsonLine]) -> bool:
+        rows = [line.data for line in lines]
+        return any("$rewindTo" in row or "messages" in as_object(row.get("$set")) for row in rows)
 
 
 def _messages(lines: list[JsonLine]) -> list[_Message]:
@@ -91,7 +102,9 @@ def _events(message: _Message, session: str) -> Iterator[Event]:
     if fields.get("type") == "user":
         yield from frames_in(_unescaped(parts), line)
         shown = [text for text in texts(fields.get("displayContent")) if text]
-        yield from (Event("user", text, *where) for text in _own_words(shown or parts))
+        is_hint = any(text.startswith("User hint") for text in parts)
+        said = (Event("user", text, *where) for text in _own_words(shown or parts))
+        yield from (replace(event, is_aside=is_hint) for event in said)
     elif fields.get("type") == "gemini":
         yield from (Event("assistant", unwrapped(text, _WRAPPERS), *where) for text in parts)
     for call in map(as_object, as_list(fields.get("toolCalls"))):
@@ -99,7 +112,25 @@ def _events(message: _Message, session: str) -> Iterator[Event]:
         if calls_kernel(call.get("name"), as_object(call.get("args")).get("command")):
             yield kernel_reply(call.get("result"), line)
         yield from frames_in(_unescaped(call.get("result")), line)
-        yield from (Event("user", text, *where) for text in _said_to_a_tool(call))
+        yield from asides(_said_to_a_tool(call), where)
+        yield from _done(call, Event("tool", "", *where))
+
+
+def _done(call: dict[str, Any], event: Event) -> Iterator[Event]:
+    """A command that fails is a ``success`` too, and only then does its result name a status."""
+    if call.get("status") != "success":
+        return
+    responses = (
+        as_object(as_object(r).get("functionResponse")) for r in as_list(call.get("result"))
+    )
+    text = "\n".join(strings([response.get("response") for response in responses]))
+    codes = [int(code) for code in _EXIT_CODE.findall(text)] or [0]
+    is_known = text and not _UNFINISHED.search(text)
+    result = replace(
+        event, output=_ABOUT_OUTPUT.sub("", text), exit_code=codes[-1] if is_known else None
+    )
+    diff = as_text(as_object(call.get("resultDisplay")).get("fileDiff"))
+    yield from actions(Gemini.name, call.get("name"), call.get("args"), result, diff)
 
 
 def _unescaped(value: Any) -> list[str]:

@@ -1,17 +1,21 @@
 """OpenCode's session: one message a line, as its API gives them to our plug-in."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ....sources.importing.candidate import Candidate
 from ....workspace.jsonlines import JsonLine
+from .actions import actions
 from .events import (
     Event,
     answer_text,
     as_list,
+    as_number,
     as_object,
     as_text,
     as_time,
+    asides,
     blocks,
     calls_kernel,
     frames_in,
@@ -46,11 +50,20 @@ def _events(line: JsonLine) -> Iterator[Event]:
             if calls_kernel(part.get("tool"), as_object(state.get("input")).get("command")):
                 yield kernel_reply(state.get("output"), line.line)
             yield from frames_in(state.get("output"), line.line)
-            yield from (Event("user", text, *where) for text in _said_to_a_tool(state))
+            yield from asides(_said_to_a_tool(state), where)
+            if state.get("status") == "completed":
+                folder = as_text(as_object(info.get("path")).get("cwd"))
+                yield from _done(part.get("tool"), state, Event("tool", "", *where, folder=folder))
         elif part.get("synthetic"):
             yield from frames_in(part, line.line)
         elif part.get("type") == "text":
             yield Event(role, as_text(part.get("text")), *where)
+
+
+def _done(tool: Any, state: dict[str, Any], event: Event) -> Iterator[Event]:
+    details, output = as_object(state.get("metadata")), as_text(state.get("output"))
+    result = replace(event, output=output, exit_code=as_number(details.get("exit")))
+    return actions(OpenCode.name, tool, state.get("input"), result, as_text(details.get("diff")))
 
 
 def _said_to_a_tool(state: dict[str, Any]) -> Iterator[str]:

@@ -2,10 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
+from pathlib import Path
 from typing import ClassVar
 
 from ....ontology.memories import retire_memory
 from ....ontology.records import Memory
+from ....operations import Context
 from ....operations.extensions import FORMATS
 from ....protocol.problems import Problem
 from ....protocol.redaction import redact
@@ -17,9 +22,10 @@ from ....sources.importing.evidence import found_memory_id
 from ....sources.importing.importer import Importer
 from ....sources.importing.registry import Format
 from ....workspace.jsonlines import JsonLine, read_json_lines
+from ..record import Recorder
 from .events import Event, messages
-
-Message = tuple[Event, str]
+from .reading import Bookmark, Bookmarks, Tail
+from .turns import FoundTurn, TurnImport, turns_in
 
 _WHY_EMPTY = (
     "a subagent's work, tool calls, the harness's own messages and rewound turns are not stored"
@@ -37,8 +43,14 @@ class Transcript(Format):
     @abstractmethod
     def events(self, lines: list[JsonLine]) -> list[Event]: ...
 
+    def looks_back(self, lines: list[JsonLine]) -> bool:
+        """Whether these last lines of a file may take back or repeat some that came before."""
+        return False
+
     def load(self, file: Candidate, importer: Importer) -> None:
-        if importer.is_unchanged(file, self.name) or self.store(file, importer):
+        if _has_turns(importer, file) and importer.is_unchanged(file, self.name):
+            return
+        if self._store(file, importer, list(read_json_lines(file.path, name=file.uri))):
             return
         if file.named:
             message, hint = f"It gave nothing to recall: {_WHY_EMPTY}.", "Import another session."
@@ -47,26 +59,63 @@ class Transcript(Format):
             # A harness's folder has many such files, so they share one notice.
             importer.tally.notices.append(f"Some transcripts gave nothing: {_WHY_EMPTY}.")
 
-    def store(self, file: Candidate, importer: Importer) -> list[Message]:
-        """Queue the new messages, retire those that were taken back, and return all that stand."""
-        contents, lines = Contents(title=f"{self.name} session"), list[JsonLine]()
-        for item in read_json_lines(file.path, name=file.uri):
-            if isinstance(item, JsonLine):
-                lines.append(item)
-            else:
-                contents.problems.append(item)
-        said = list(messages(self.events(lines)))
-        rewound: list[FoundMemory] = []
-        for event, text in said:
+    def capture(self, ctx: Context, path: Path, session: str) -> None:
+        """Store what is new in the transcript of a session that is running."""
+        bookmarks, file = ctx.service(Bookmarks), Candidate.at(path, ctx.project.root)
+        read = partial(Tail, path, file.uri, is_rewritten=self.is_snapshot)
+        with bookmarks.lock:
+            tail = read(bookmarks.take(ctx.scope, path))
+            if tail.mark.offset and self.looks_back(_lines(tail.items)):
+                tail = read(Bookmark())
+            # The file is not hashed, so a later import of it reads it whole.
+            importer = Importer(ctx, keep_missing=True)
+            items = [*tail.opening, *tail.items]
+            stored = self._store(file, importer, items, tail.mark, session)
+            importer.commit()
+            starts = [said.line for said in stored if said.kind == "user" and not said.is_aside]
+            bookmarks.put(ctx.scope, path, tail.bookmark_at(max(starts, default=1)))
+
+    def _store(
+        self,
+        file: Candidate,
+        importer: Importer,
+        items: list[JsonLine | Problem],
+        mark: Bookmark | None = None,
+        session: str = "",
+    ) -> list[Event]:
+        """Queue the messages and turns from ``mark`` on, and return the messages that stand.
+
+        Those that were taken back are retired. ``session`` is the id that the hooks were given.
+        """
+        ctx, mark = importer.ctx, mark or Bookmark()
+        contents = Contents(title=f"{self.name} session")
+        contents.problems += (item for item in items if isinstance(item, Problem))
+        events = [event for event in self.events(_lines(items)) if event.line >= mark.line]
+        said, rewound = dict[Event, tuple[str, list[str]]](), list[FoundMemory]()
+        for event, text in messages(events, mark.recalled):
             # The project learns each secret first, so that no message keeps a repetition of it.
-            importer.ctx.secrets.redact(text)
-            found = self._memories(event, text, event.session or file.path.stem)
+            ctx.secrets.redact(text)
+            found = list(self._memories(event, text, event.session or file.path.stem))
+            said[event] = text, [found_memory_id(ctx.scope, each.identity) for each in found]
             (rewound if event.rewound else contents.memories).extend(found)
         if rewound or (self.is_snapshot and not contents.problems):
-            self._retire(importer, rewound, contents.memories)
+            self._retire(importer, rewound, contents.memories, mark.line)
         if contents.memories or contents.problems:
             importer.sync(file, self.name, contents, keep=True)
-        return [(event, text) for event, text in said if not event.rewound]
+        self._queue_turns(file, importer, turns_in(events, said, file.path.stem), session)
+        return [event for event in said if not event.rewound]
+
+    def _queue_turns(
+        self, file: Candidate, importer: Importer, turns: list[FoundTurn], session: str
+    ) -> None:
+        # The harness did the work, whoever imports its transcript.
+        ctx = importer.ctx if session else importer.ctx.acting_as(actor=self.name)
+        saved_at = datetime.fromtimestamp(file.path.stat().st_mtime, UTC)
+        for name, group in groupby(turns, lambda turn: session or turn.session):
+            recorder, found = Recorder(ctx, self.name, name), list(group)
+            # A turn that the hooks have only begun must be in the graph to be recognised.
+            recorder.commit()
+            importer.add_step(TurnImport(recorder, found, saved_at).write, len(found))
 
     def _memories(self, event: Event, text: str, session: str) -> Iterator[FoundMemory]:
         # It is redacted while whole, because a private key in two parts would not be recognised.
@@ -85,7 +134,11 @@ class Transcript(Format):
             )
 
     def _retire(
-        self, importer: Importer, rewound: list[FoundMemory], standing: list[FoundMemory]
+        self,
+        importer: Importer,
+        rewound: list[FoundMemory],
+        standing: list[FoundMemory],
+        first_line: int,
     ) -> None:
         scope = importer.ctx.scope
         gone, kept = (
@@ -95,11 +148,25 @@ class Transcript(Format):
         with importer.ctx.write() as draft:
             stored = [memory for id in gone if (memory := draft.get(Memory, id))]
             for session in {found.session for found in standing} if self.is_snapshot else ():
-                stored += draft.find(Memory, scope=scope, kind="transcript", session=session)
+                whole = draft.find(Memory, scope=scope, kind="transcript", session=session)
+                stored += (memory for memory in whole if (memory.line or 1) >= first_line)
             for memory in stored:
                 if memory.status == "active" and memory.id not in kept:
                     retire_memory(draft, memory)
                     importer.tally.retired += 1
+
+
+def _lines(items: list[JsonLine | Problem]) -> list[JsonLine]:
+    return [item for item in items if isinstance(item, JsonLine)]
+
+
+def _has_turns(importer: Importer, file: Candidate) -> bool:
+    """Releases up to 0.2.0 stored only the messages of a transcript."""
+    if (source := importer.sources.get(file.uri)) is None:
+        return False
+    match = "MATCH (:Source {id: $id})<-[:FROM_SOURCE]-(:Memory)<-[:SAID]-(t:Turn)"
+    with importer.ctx.read() as graph:
+        return bool(graph.query(f"{match} RETURN t.id LIMIT 1", id=source.id))
 
 
 def transcript_of(harness: str) -> Transcript:

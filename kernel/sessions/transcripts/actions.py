@@ -1,0 +1,55 @@
+"""The commands and edits among an agent's calls of tools, as events."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ....protocol.harnesses import HARNESSES
+from ....workspace.diffs import hunks_between
+from .events import Event, as_list, as_object, as_text
+
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+?)\s*$", re.MULTILINE)
+_FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory")
+_OLD_FIELDS = ("old_string", "oldString")
+_NEW_FIELDS = ("new_string", "newString", "content", "contents", "new_source")
+
+
+def actions(harness: str, name: Any, given: Any, result: Event, diff: str = "") -> Iterator[Event]:
+    """What a call did, once it was carried out.
+
+    ``result`` says where and when that was, and has a command's output and exit status. ``diff``
+    is the harness's own diff of an edit.
+    """
+    tool, arguments = HARNESSES[harness].tools.get(as_text(name)), as_object(given)
+    if not tool or not (subject := _first(arguments, *tool.fields)):
+        return
+    if tool.kind == "shell":
+        folder = _first(arguments, *_FOLDER_FIELDS) or result.folder
+        yield replace(result, kind="ran", text=subject, folder=folder)
+    elif tool.kind == "patch":
+        yield from patched(subject, result)
+    elif tool.kind == "edit":
+        edits = map(as_object, as_list(arguments.get("edits")) or [arguments])
+        hunks = (hunks_between(_first(e, *_OLD_FIELDS), _first(e, *_NEW_FIELDS)) for e in edits)
+        yield edited(subject, diff or "".join(hunks), result)
+
+
+def edited(path: str, diff: str, result: Event) -> Event:
+    """Of the diff, only the hunks are kept."""
+    _, marker, hunks = f"\n{diff}".partition("\n@@")
+    output = "@@" + hunks.removesuffix("\n") + "\n" if marker else ""
+    return replace(result, kind="edited", text=path, output=output)
+
+
+def patched(patch: str, result: Event) -> Iterator[Event]:
+    """The edits in a patch of the kind that ``apply_patch`` takes."""
+    _, *parts = _PATCHED_FILE.split(patch)
+    for path, body in zip(parts[::2], parts[1::2], strict=True):
+        lines = body.split("\n")
+        old, new = ("\n".join(s[1:] for s in lines if s[:1] in (" ", sign)) for sign in "-+")
+        yield edited(path, hunks_between(old, new), result)
+
+
+def _first(arguments: dict[str, Any], *names: str) -> str:
+    return next(filter(None, (as_text(arguments.get(name)) for name in names)), "")
