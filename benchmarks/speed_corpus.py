@@ -81,12 +81,13 @@ class Corpus:
     def claims(self):
         return read_lines(self.folder / "claims.jsonl")
 
-    def texts(self):
+    def texts(self, mark=""):
         """What the indexes embed, memories first."""
         claims = (
-            f"{c['entity']} {c['slot'].replace('/', ' ')}: {c['value']}" for c in self.claims()
+            f"{c['entity']}{mark} {c['slot'].replace('/', ' ')}: {c['value']}"
+            for c in self.claims()
         )
-        return [*(memory["text"] for memory in self.memories()), *claims]
+        return [*(f"{memory['text']} {mark}".strip() for memory in self.memories()), *claims]
 
     def embed(self, count):
         """Embed the first ``count`` texts with the real model; an interrupted run carries on."""
@@ -100,13 +101,14 @@ class Corpus:
             vectors.seal()
         return vectors.count
 
-    def lend_vectors(self, root):
+    def lend_vectors(self, root, marks):
         """Give a stopped project a vector for every text, so that it embeds nothing."""
         folder = root / ".kk/store/recall/vectors"
         shutil.copytree(self.vectors, folder, dirs_exist_ok=True)
         vectors = VectorFile.open(folder)
-        real, texts = vectors.decoded(np.arange(vectors.count)), self.texts()
-        add_synthetic(vectors, real, texts[vectors.count :])
+        real = vectors.decoded(np.arange(vectors.count))
+        for mark in marks:
+            add_synthetic(vectors, real, self.texts(mark)[0 if mark else len(real) :])
         vectors.seal()
 
     def _write(self, text):

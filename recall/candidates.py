@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from .analysis import analyse, keywords
-from .index.columns import Mask, Rows, Scores, places_of
+from .index.columns import Mask, Rows, Scores, distinct, places_of
 from .index.entries import Cue, Kind, names_in
 from .index.service import Snapshot
 from .index.text import Among
@@ -43,6 +43,41 @@ class Candidates:
     joined_by: dict[int, str]
 
 
+@dataclass(frozen=True, slots=True)
+class KeywordMatches:
+    """What the keyword index finds. It needs no vector, so the query is embedded meanwhile."""
+
+    #: BM25 scores, and the score of an average text that has every term once.
+    scores: dict[int, float]
+    ideal: float
+    #: The share of the query that a row has word for word.
+    literal: dict[int, float]
+    #: Notes and facts about a person, which count as that person's words do.
+    naming_a_speaker: list[int]
+
+
+def match_keywords(
+    snapshot: Snapshot, among: Among, question: Question, limit: int, without: Collection[str]
+) -> KeywordMatches:
+    text, catalog, depth = snapshot.text, snapshot.catalog, _depth(limit)
+    named: list[int] = []
+    if question.speaker_terms:
+        unspoken = Among(among.visible & (catalog.speaker[: snapshot.count] < 0), among.scopes)
+        if unspoken.visible.any():
+            named = [*text.matching(question.speaker_terms, unspoken, depth, catalog.mean_length)]
+    if "keywords" in without:
+        return KeywordMatches({}, 1.0, {}, named)
+    known = sorted(filter(text.frequency, question.terms), key=text.frequency)[:_MAX_TERMS]
+    scores = text.matching(known, among, depth, catalog.mean_length)
+    ideal = sum(sorted(map(text.rarity, question.terms))[-_MAX_TERMS:]) or 1.0
+    literal: dict[int, float] = {}
+    whole = max(sum(question.phrases.values()), 1.0)
+    for phrase, share in () if "literal" in without else question.phrases.items():
+        for row in text.containing(phrase, among, depth // 4):
+            literal[row] = literal.get(row, 0.0) + share / whole
+    return KeywordMatches(scores, ideal, literal, named)
+
+
 @dataclass(frozen=True)
 class Gatherer:
     snapshot: Snapshot
@@ -51,32 +86,32 @@ class Gatherer:
     among: Among
     question: Question
     embedding: Embedding | None
+    worded: KeywordMatches
     walked: Walk
     limit: int
     without: Collection[str]
 
     def gather(self) -> Candidates:
-        depth = max(_CHANNEL_DEPTH, 2 * self.limit)
+        depth = _depth(self.limit)
         in_period = self._in_period()
-        by_keyword, ideal = self._by_keyword(depth)
-        literal = self._literal(depth // 4)
+        by_keyword, literal = self.worded.scores, self.worded.literal
         by_meaning, floor = self._by_meaning(depth, in_period)
         graph = {row: reach.strength for row, reach in self.walked.reached.items()}
-        named = self._naming_a_speaker(depth)
+        named = self.worded.naming_a_speaker
         dated = self._dated(in_period, depth // 2)
 
-        found = np.unique(np.array([*by_keyword, *literal, *by_meaning, *graph, *dated], np.intp))
+        found = distinct(np.array([*by_keyword, *literal, *by_meaning, *graph, *dated], np.intp))
         match = scaled(_of(by_keyword, found), 0) + scaled(self._cosines(found), floor)
         match += _of(literal, found) + _of(graph, found)
         promise = match + 0.6 * self._speaker(found, named) + self._date(found)
         seeds = found[np.argsort(-promise, kind="stable")[: max(_SEEDS, 2 * self.limit)]]
         linked, joined_by = self._sharing_a_name(seeds[:2])
         neighbours = self._neighbours(seeds)
-        rows = np.unique(np.concatenate([seeds, neighbours, np.array(list(linked), np.intp)]))
+        rows = distinct(np.concatenate([seeds, neighbours, np.array(list(linked), np.intp)]))
 
         catalog = self.snapshot.catalog
         bm25, cosine = _of(by_keyword, rows), self._cosines(rows)
-        coverage = (bm25 / ideal).clip(max=1)
+        coverage = (bm25 / self.worded.ideal).clip(max=1)
         matches, word_weights = self._word_matches(rows, coverage, in_period)
         before, after = catalog.before[rows], catalog.after[rows]
         pool = Pool(
@@ -113,35 +148,15 @@ class Gatherer:
         compared = (self.snapshot.slots[rows] >= 0) & (self.embedding is not None)
         return Candidates(rows, pool, cosine, coverage, compared, channels, joined_by)
 
-    def _by_keyword(self, depth: int) -> tuple[dict[int, float], float]:
-        """BM25 scores, and the score of an average text that has every term once."""
-        if "keywords" in self.without:
-            return {}, 1.0
-        text, terms = self.snapshot.text, self.question.terms
-        known = sorted(filter(text.frequency, terms), key=text.frequency)[:_MAX_TERMS]
-        scores = text.matching(known, self.among, depth, self.snapshot.catalog.mean_length)
-        return scores, sum(sorted(map(text.rarity, terms))[-_MAX_TERMS:]) or 1.0
-
-    def _literal(self, depth: int) -> dict[int, float]:
-        if "keywords" in self.without or "literal" in self.without:
-            return {}
-        scores: dict[int, float] = {}
-        whole = max(sum(self.question.phrases.values()), 1.0)
-        for phrase, share in self.question.phrases.items():
-            for row in self.snapshot.text.containing(phrase, self.among, depth):
-                scores[row] = scores.get(row, 0.0) + share / whole
-        return scores
-
     def _by_meaning(self, depth: int, in_period: Mask | None) -> tuple[list[int], float]:
         """The nearest rows, and the cosine at which a row counts for nothing."""
-        vectors, slots = self.snapshot.vectors, self.snapshot.slots
-        if not (vectors and self.embedding):
+        index, slots = self.snapshot.nearest, self.snapshot.slots
+        if not (index and self.embedding):
             return [], 0.0
-        wanted = self.among.visible & (slots >= 0)
-        nearest = vectors.nearest(self.embedding.vector, slots, wanted, depth)
+        nearest = index.search(self.embedding.vector, slots, self.among.visible, depth)
         floor = float(self._cosines(nearest[-1:])[0]) if len(nearest) == depth else 0.0
         if in_period is not None and "date" not in self.without:
-            then = vectors.nearest(self.embedding.vector, slots, wanted & in_period, depth // 4)
+            then = index.search(self.embedding.vector, slots, in_period, depth // 4)
             nearest = np.concatenate([nearest, then])
         return nearest.tolist(), floor
 
@@ -182,17 +197,6 @@ class Gatherer:
         # Keywords also see past the model's window, and into scripts that it does not know.
         matches += (0.6 * coverage - weights @ matches).clip(0)
         return matches, weights
-
-    def _naming_a_speaker(self, depth: int) -> list[int]:
-        """Notes and facts about a person count as that person's words do."""
-        catalog, terms = self.snapshot.catalog, self.question.speaker_terms
-        if not terms:
-            return []
-        unspoken = self.among.visible & (catalog.speaker[: self.snapshot.count] < 0)
-        if not unspoken.any():
-            return []
-        among = Among(unspoken, self.among.scopes)
-        return list(self.snapshot.text.matching(terms, among, depth, catalog.mean_length))
 
     def _speaker(self, rows: Rows, named: list[int]) -> Scores:
         if not self.question.speakers or "speaker" in self.without:
@@ -253,11 +257,11 @@ class Gatherer:
                     if is_rare and term not in self.question.terms:
                         groups[name] = text.containing([term], self.among, _MAX_NAME_FREQUENCY)
         mentioned: Rows = catalog.mentions.with_end(0, seeds.tolist())[1]
-        entities: list[int] = np.unique(mentioned)[:8].tolist()
+        entities: list[int] = distinct(mentioned)[:8].tolist()
         mentions = catalog.mentions.with_end(1, entities)
         for label in entities:
             rows = mentions[0, mentions[1] == label]
-            entity = catalog.known_entity(catalog.labels.strings[label])
+            entity = catalog.known_entity(catalog.labels[label])
             if entity and len(rows) <= _MAX_NAME_FREQUENCY and entity.scope in self.scopes:
                 groups[entity.name] = self._shown(rows).tolist()
         scores: dict[int, float] = {}
@@ -282,6 +286,11 @@ class Gatherer:
     def _shown(self, rows: Rows) -> Rows:
         rows = rows[(rows >= 0) & (rows < self.snapshot.count)]
         return rows[self.among.visible[rows]]
+
+
+def _depth(limit: int) -> int:
+    """How many rows a channel puts forward."""
+    return max(_CHANNEL_DEPTH, 2 * limit)
 
 
 def _lateness(times: Scores, period: Period) -> Scores:

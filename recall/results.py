@@ -74,8 +74,8 @@ class Ranked:
         """Lowers those near the top that are about code which has changed since."""
         if not ctx.service(Anchors).of:
             return order
-        ids, rows = self.snapshot.catalog.ids.strings, self.candidates.rows
-        places = {ids[rows[place]]: place for place in order[: 3 * limit].tolist()}
+        ids, rows = self.snapshot.catalog.ids, self.candidates.rows
+        places = {ids[int(rows[place])]: place for place in order[: 3 * limit].tolist()}
         if not (stale := [places[id] for id in broken_anchors(ctx, places)]):
             return order
         self.parts["stale"] = np.zeros(len(rows), np.float32)
@@ -94,7 +94,7 @@ class Ranked:
                 **fields[rows[first]],
                 score=round(1 - math.exp(-max(scores[first], 0) / _SCORE_SCALE), 4),
                 outdated=bool(self.candidates.pool.outdated[first]) or None,
-                duplicates=[catalog.ids.strings[rows[place]] for place in others] or None,
+                duplicates=[catalog.ids[rows[place]] for place in others] or None,
                 why=self._why(first) if explain else None,
             )
             for first, *others in groups

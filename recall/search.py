@@ -9,6 +9,7 @@
 """
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -26,7 +27,7 @@ from ..store.records import now
 from . import ranking
 from .answers import Explanation, FocalEntity, Hit, Recalled
 from .budget import excerpt, fit
-from .candidates import Gatherer
+from .candidates import Gatherer, match_keywords
 from .code.answers import FoundFiles, best_of
 from .code.files import find_files
 from .documents import DocumentView, DocumentViews
@@ -34,7 +35,7 @@ from .index.catalog import Catalog
 from .index.entries import Kind, claim_entry, overlaid
 from .index.service import Indexes, Snapshot
 from .index.text import Among
-from .models.embedders import Embedding
+from .models.embedders import Embedding, embed_meanwhile
 from .question import Question, focal_entities, read_question
 from .results import (
     Ranked,
@@ -93,7 +94,8 @@ class _Scope:
     documents: DocumentView
     focal: list[Focus]
     question: Question
-    embedding: Embedding | None
+    #: It is made on another core while the rules, the graph and the keywords are searched.
+    embedding: Future[Embedding] | None
 
 
 @dataclass(frozen=True)
@@ -173,10 +175,12 @@ def _settle_scope(ctx: Context, request: Request) -> _Scope:
     among = visible_rows(catalog, snapshot.count, viewpoint)
     documents = ctx.service(DocumentViews).of(ctx, snapshot.catalog, snapshot.count)
     among.visible[documents.hidden] = False
+    question = read_question(request.query, catalog, among.visible, viewpoint)
+    embedding = (
+        embed_meanwhile(loaded.embedder, question.text) if loaded and question.terms else None
+    )
     names, project = known_names(ctx), project_name(ctx)
     focal = focal_entities(request.query, request.entity_ids, project, names, catalog, viewpoint)
-    question = read_question(request.query, catalog, among.visible, viewpoint)
-    embedding = loaded.embedder.embed_query(question.text) if loaded and question.terms else None
     return _Scope(
         snapshot, overlay, catalog, viewpoint, among, documents, focal, question, embedding
     )
@@ -199,11 +203,12 @@ def _search(ctx: Context, request: Request, scope: _Scope, rules: Sequence[Rule]
     rows = (snapshot.catalog.ids.find(rule.id) for rule in rules if rule.claim)
     walked.constraints += [row for row in rows if row is not None and row < snapshot.count]
     among.visible[walked.constraints] = False
-    if scope.embedding:
+    worded = match_keywords(snapshot, among, question, limit, without)
+    if embedding := scope.embedding and scope.embedding.result():
         # This comes late, so that the last write is embedded in the background meanwhile.
         snapshot = indexes.caught_up(snapshot)
     candidates = Gatherer(
-        snapshot, ctx.scopes, among, question, scope.embedding, walked, limit, without
+        snapshot, ctx.scopes, among, question, embedding, worded, walked, limit, without
     ).gather()
     ranked = Ranked(snapshot, candidates, ranking.fuse(candidates.pool, without), walked.reached)
     keep = (close_matches if request.strict else worth_listing)(candidates, ranked.scores)
@@ -267,4 +272,4 @@ def _note_use(ctx: Context, snapshot: Snapshot, results: list[Hit]) -> None:
     catalog = snapshot.catalog
     rows = [row for hit in results[:3] if (row := catalog.ids.find(hit.id)) is not None]
     if aspects := [int(catalog.aspect[row]) for row in rows if catalog.kind[row] >= Kind.CLAIM]:
-        ctx.service(Feedback).used(catalog.labels.strings[aspect] for aspect in aspects)
+        ctx.service(Feedback).used(catalog.labels[aspect] for aspect in aspects)

@@ -191,6 +191,6 @@ def _newest_first(catalog: Catalog, rows: Rows) -> Rows:
 
 
 def _weight(catalog: Catalog, aspect: int, viewpoint: Viewpoint) -> float:
-    if used := catalog.weights.get(catalog.labels.strings[aspect]):
+    if used := catalog.weights.get(catalog.labels[aspect]):
         return weight_at(used[0], datetime.fromtimestamp(used[1], UTC), viewpoint.now)
     return Aspect.weight

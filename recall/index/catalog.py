@@ -21,7 +21,7 @@ from ...store.journal import Position
 from .columns import Mask, Numbering, Pairs, Rows, Scores, extended
 
 #: Raise it when the terms, the entries or the columns change: the indexes are then rebuilt.
-FORMAT = 2
+FORMAT = 3
 
 
 class Line(NamedTuple):
@@ -58,6 +58,7 @@ _LINE = np.dtype(
 )
 _POINTERS = ("before", "after", "slot")
 _PAIRS = ("mentions", "support")
+_NUMBERINGS = ("ids", "labels")
 
 
 class KnownEntity(NamedTuple):
@@ -184,12 +185,12 @@ class Catalog:
             name: getattr(self, name)[: self.count] for name in (*Line._fields, "before", "after")
         }
         arrays |= {name: getattr(self, name).table() for name in _PAIRS}
+        for name in _NUMBERINGS:
+            arrays[f"{name}_text"], arrays[f"{name}_table"] = getattr(self, name).packed()
         tables = {
             "format": FORMAT,
             "position": list(position),
             "text_stamp": text_stamp,
-            "ids": self.ids.strings,
-            "labels": self.labels.strings,
             "pinned": list(self.pinned),
             "scopes": list(self.scopes),
             **{name: getattr(self, name) for name in _TABLES},
@@ -210,11 +211,13 @@ class Catalog:
         if tables["format"] != FORMAT:
             return None
         catalog = cls()
+        for name in _NUMBERINGS:
+            packed = arrays.pop(f"{name}_text"), arrays.pop(f"{name}_table")
+            setattr(catalog, name, Numbering(*packed))
         for name, array in arrays.items():
             setattr(catalog, name, Pairs(array) if name in _PAIRS else array)
         for name in _TABLES:
             setattr(catalog, name, tables[name])
-        catalog.ids, catalog.labels = Numbering(tables["ids"]), Numbering(tables["labels"])
         catalog.pinned, catalog.scopes = frozenset(tables["pinned"]), frozenset(tables["scopes"])
         catalog.count = len(catalog.ids)
         catalog.slot = np.full(catalog.count, -1, np.int32)

@@ -1,6 +1,8 @@
 """Arrays and string tables that one thread extends while others read."""
 
-from collections.abc import Iterable, Sequence
+import zlib
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,25 +29,63 @@ def extended(array: NDArray[T], used: int, values: NDArray[Any]) -> NDArray[T]:
     return array
 
 
-class Numbering:
-    """Gives each distinct string the next number."""
+def distinct(numbers: Rows) -> Rows:
+    """Each number once, in order. It is several times quicker than ``np.unique``."""
+    ordered = np.sort(numbers)
+    is_first = np.ones(len(ordered), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], is_first[1:])
+    return ordered[is_first]
 
-    def __init__(self, strings: Iterable[str] = ()) -> None:
-        self.strings = list(strings)
-        self._numbers = dict(zip(self.strings, range(len(self.strings)), strict=True))
+
+class Numbering:
+    """Gives each distinct string the next number.
+
+    Those that were saved stay packed as they were read, and are found by a checksum. As Python
+    strings in a dictionary they would take five times the memory, and slow every start.
+    """
+
+    def __init__(self, text: NDArray[np.uint8] | None = None, table: Rows | None = None) -> None:
+        """The arguments are what ``packed`` returned."""
+        self._text = b"" if text is None else text.tobytes()
+        self._table: Rows = np.empty((3, 0), np.int64) if table is None else table
+        # Where each string ends; and the checksums in rising order, with their strings' numbers.
+        self._ends, self._checksums, self._owners = (row.data for row in self._table)
+        self._added: list[str] = []
+        self._numbers: dict[str, int] = {}
 
     def __len__(self) -> int:
-        return len(self.strings)
+        return len(self._ends) + len(self._added)
+
+    def __getitem__(self, number: int | np.integer[Any]) -> str:
+        if (number := int(number)) >= len(self._ends):
+            return self._added[number - len(self._ends)]
+        return self._text[self._ends[number - 1] if number else 0 : self._ends[number]].decode()
 
     def find(self, string: str) -> int | None:
-        return self._numbers.get(string)
+        if (found := self._numbers.get(string)) is not None or not self._ends:
+            return found
+        checksum = zlib.crc32(string.encode(errors="replace"))
+        at = bisect_left(self._checksums, checksum)
+        while at < len(self._checksums) and self._checksums[at] == checksum:
+            if self[self._owners[at]] == string:
+                return self._owners[at]
+            at += 1
+        return None
 
     def number(self, string: str) -> int:
-        if (found := self._numbers.get(string)) is None:
-            found = len(self.strings)
-            self.strings.append(string)
+        if (found := self.find(string)) is None:
+            found = len(self)
+            self._added.append(string)
             self._numbers[string] = found
         return found
+
+    def packed(self) -> tuple[NDArray[np.uint8], Rows]:
+        added = [string.encode() for string in self._added]
+        ends = len(self._text) + np.cumsum(np.fromiter(map(len, added), np.int64))
+        checksums = np.fromiter(map(zlib.crc32, added), np.int64)
+        table = np.hstack([self._table, [ends, checksums, np.arange(len(self._ends), len(self))]])
+        table[1:] = table[1:, np.argsort(table[1], kind="stable")]
+        return np.frombuffer(b"".join([self._text, *added]), np.uint8), table
 
 
 class Pairs:

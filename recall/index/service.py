@@ -27,11 +27,14 @@ from ...protocol.wire import Progress
 from ...store.followers import Follower
 from ...store.journal import Commit, Position
 from ...store.view import View
+from ..background import background_thread
 from ..models.embedders import Embedding, embed_in_background
 from ..models.loading import Loaded, Models, RecallSettings
 from .catalog import Catalog
-from .columns import Rows
+from .clusters import Clusters
+from .columns import Rows, distinct
 from .entries import RECALLABLE, follow, is_recalled, whole_graph
+from .nearest import NearestIndex
 from .text import TextIndex, TextReader
 from .vectors import VectorFile
 
@@ -47,6 +50,8 @@ _SAVE_AT = 2000
 
 _BATCH = 5000
 
+_clusterer = background_thread("cluster")
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -56,6 +61,7 @@ class Snapshot:
     count: int
     text: TextReader
     vectors: VectorFile | None
+    nearest: NearestIndex | None
     slots: Rows
 
 
@@ -71,6 +77,7 @@ class Indexes(Service, Follower):
         self._embedding = threading.RLock()
         self._changing = threading.RLock()
         self._swapping = threading.Lock()
+        self._clustering = threading.Lock()
         # The rows without a vector: those of the last few writes, and all the others.
         self._recent, self._earlier = list[int](), list[int]()
         self._unsaved = 0
@@ -116,10 +123,8 @@ class Indexes(Service, Follower):
         while total and (self._embed_now(self._recent) or self._embed_now(self._earlier)):
             total = max(total, self.backlog)
             progress("Embedding", total - self.backlog, total)
-        self._text.commit()
-        self._seal()
-        if self._unsaved >= _SAVE_AT:
-            self._save()
+        self._write_out()
+        self._cluster()
 
     def verify(self, graph: View) -> list[str]:
         return disagreements(graph, self._catalog, self._text.reader())
@@ -161,7 +166,8 @@ class Indexes(Service, Follower):
         with self._swapping:
             if self._catalog is not snapshot.catalog or self._vectors is not snapshot.vectors:
                 return snapshot
-            return replace(snapshot, slots=snapshot.catalog.slot[: snapshot.count])
+            slots = snapshot.catalog.slot[: snapshot.count]
+            return replace(snapshot, nearest=self._nearest, slots=slots)
 
     def notices(self) -> list[str]:
         """What a reader should know about the state of the embeddings. Said once, if it is past."""
@@ -184,7 +190,9 @@ class Indexes(Service, Follower):
             catalog = self._catalog
             count = catalog.count
             slots = catalog.slot[:count]
-            return Snapshot(catalog, count, self._text.reader(), self._vectors, slots)
+            return Snapshot(
+                catalog, count, self._text.reader(), self._vectors, self._nearest, slots
+            )
 
     def close(self) -> None:
         self._closing = True
@@ -224,8 +232,9 @@ class Indexes(Service, Follower):
         slots = np.full(len(catalog.slot), -1, np.int32)
         if vectors:
             slots[: catalog.count] = vectors.slots(catalog.key[: catalog.count])
+        nearest = vectors and NearestIndex(vectors, Clusters.load(vectors), slots)
         with self._swapping:
-            catalog.slot = slots
+            catalog.slot, self._nearest = slots, nearest
             self._catalog, self._text, self._vectors = catalog, text, vectors
         lacking = (slots[: catalog.count] < 0) & (catalog.scope[: catalog.count] >= 0)
         self._recent, self._earlier = [], []
@@ -282,11 +291,15 @@ class Indexes(Service, Follower):
         texts = {keys[row]: _searched(data) for row, data in text.payloads(lacking).items()}
         embeddings = embed(list(texts.values())) if texts else []
         with self._embedding:
-            if not is_current():
+            if not (is_current() and (nearest := self._nearest)):
                 return
             vectors.add(list(texts), embeddings)
             with self._changing:
-                catalog.slot[rows] = vectors.slots(catalog.key[rows])
+                new = distinct(np.array(rows, np.intp))
+                new = new[catalog.slot[new] < 0]
+                slots = vectors.slots(catalog.key[new])
+                nearest.add(new[slots >= 0], slots[slots >= 0])
+                catalog.slot[new] = slots
                 # A row whose text has changed meanwhile stays.
                 done = takewhile(lambda row: keys.get(row) == int(catalog.key[row]), queue)
                 del queue[: len(list(done))]
@@ -300,15 +313,34 @@ class Indexes(Service, Follower):
                 if time.monotonic() - self._sealed_at > _SEAL_SECONDS:
                     self._seal()
                 if not self._embed_unasked() and not self._wake.wait(_QUIET_SECONDS):
-                    self._text.commit()
-                    self._seal()
-                    if self._unsaved >= _SAVE_AT:
-                        self._save()
+                    self._write_out()
+                    if self._nearest and self._nearest.wants_clusters:
+                        _clusterer.submit(self._cluster)
             except Exception as error:
                 # Nothing is lost: the work stays queued, and all of it can be had from the graph.
                 _log.warning("Indexing failed.", exc_info=not isinstance(error, KernelError))
                 self._wake.clear()
                 self._wake.wait(60)
+
+    def _cluster(self) -> None:
+        """Find the vectors' clusters anew, if it is time. Searches use the old ones meanwhile."""
+        with self._clustering:
+            with self._swapping:
+                vectors, nearest = self._vectors, self._nearest
+            if self._closing or not (vectors and nearest and nearest.wants_clusters):
+                return
+            clusters = Clusters.of(vectors, vectors.count)
+            with self._embedding:
+                if vectors is self._vectors and not self._closing:
+                    self._nearest = NearestIndex(vectors, clusters, self.snapshot().slots.copy())
+                    with suppress(OSError):  # On a full disk, the next daemon finds them again.
+                        clusters.save(vectors)
+
+    def _write_out(self) -> None:
+        self._text.commit()
+        self._seal()
+        if self._unsaved >= _SAVE_AT:
+            self._save()
 
     def _seal(self) -> None:
         with self._embedding:
@@ -352,7 +384,7 @@ def disagreements(graph: View, catalog: Catalog, text: TextReader) -> list[str]:
                 ):
                     wrong.append(node.id)
     held = np.flatnonzero(catalog.scope[: catalog.count] >= 0).tolist()
-    extra = [id for row in held if row not in expected and (id := catalog.ids.strings[row])]
+    extra = [id for row in held if row not in expected and (id := catalog.ids[row])]
     faults = {"missing or out of date": wrong, "that the graph does not offer": extra}
     return [
         f"Recall's index has {len(ids)} entries {fault}, such as {ids[0]}."

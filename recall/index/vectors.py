@@ -8,9 +8,9 @@ the model and has each file's length and checksum; what lies past a sealed lengt
 import hashlib
 import os
 import shutil
+import weakref
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ...protocol.files import sync_file, write_atomically
 from ..models.embedders import Embedding, Model, Signs, Vectors, sign_bits
-from .columns import Rows, extended
+from .columns import Rows, distinct
 
 Keys = NDArray[np.uint64]
 
@@ -30,12 +30,6 @@ _SEAL = "seal.json"
 _BLOCK = 16_384
 # A file grows by this much to spare, since a new mapping has to fault in every page again.
 _SPARE_BYTES = 1 << 20
-# Up to this many candidates are all scored exactly. Past it, sign bits choose a shortlist.
-_EXACT_UP_TO = 3000
-# So many sign bits stay in the processor's cache. A long scan is shared between the cores.
-_SCANNED_AT_ONCE, _SHARED_FROM = 32_768, 400_000
-
-_cores = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "scan")
 
 
 def text_key(text: str) -> int:
@@ -47,31 +41,29 @@ class VectorFile:
 
     def __init__(self, folder: Path, model: Model, checksums: dict[str, int]) -> None:
         self.model = model
-        self._folder = folder
+        self.folder = folder
         self._checksums = checksums
         self._width = len(model.probe)
+        self.sign_width = -(-self._width // 64)
         self._head = np.dtype(
             [
                 ("key", "<u8"),
                 ("first_word", "<i8"),
                 ("words", "<i4"),
                 ("scale", "<f4"),
-                ("signs", "<u8", (-(-self._width // 64),)),
+                ("signs", "<u8", (self.sign_width,)),
             ]
         )
-        heads = np.fromfile(folder / "heads", self._head)
-        self.count = self._sealed = len(heads)
-        self._keys: Keys = heads["key"].copy()
-        self._first_word: NDArray[np.int64] = heads["first_word"].copy()
-        self._word_counts: NDArray[np.int32] = heads["words"].copy()
-        self._scales: Vectors = heads["scale"].copy()
-        # A row for each 64 dimensions, so that a scan runs along whole rows.
-        self._signs: Signs = np.ascontiguousarray(heads["signs"].T)
-        self._by_key = np.argsort(self._keys)
-        self._sorted_keys = self._keys[self._by_key]
-        self._added: dict[int, int] = {}
         self._sizes = {name: (folder / name).stat().st_size for name in _FILES}
         self._map()
+        # A search wants the words of few texts. Were they mapped, all would soon be resident.
+        self._words = os.open(folder / "words", os.O_RDONLY)
+        weakref.finalize(self, os.close, self._words)
+        self.count = self._sealed = len(self._heads)
+        keys = self._heads["key"].copy()
+        self._by_key = np.argsort(keys).astype(np.int32)
+        self._sorted_keys = keys[self._by_key]
+        self._added: dict[int, int] = {}
 
     @classmethod
     def create(cls, folder: Path, model: Model) -> Self:
@@ -101,9 +93,9 @@ class VectorFile:
         if self._sealed == self.count and not force:
             return
         for name in _FILES:
-            sync_file(self._folder / name)
+            sync_file(self.folder / name)
         seal = {"model": asdict(self.model), "sizes": self._sizes, "checksums": self._checksums}
-        write_atomically(self._folder / _SEAL, orjson.dumps(seal))
+        write_atomically(self.folder / _SEAL, orjson.dumps(seal))
         self._sealed = self.count
 
     def slots(self, keys: Keys) -> Rows:
@@ -134,81 +126,61 @@ class VectorFile:
 
     def keeping(self, keys: Keys) -> "VectorFile":
         """The same store with these keys alone; no byte of the others stays on disk."""
-        slots = np.unique(self.slots(keys))
+        slots = distinct(self.slots(keys))
         slots = slots[slots >= 0]
         if len(slots) == self.count:
             return self
-        # The old files stay readable through their mappings after they are unlinked.
-        kept = VectorFile.create(self._folder, self.model)
+        # The old files stay open, and so readable, after they are unlinked.
+        kept = VectorFile.create(self.folder, self.model)
         for start in range(0, len(slots), _BLOCK):
-            block = slots[start : start + _BLOCK]
-            heads = np.zeros(len(block), self._head)
-            heads["key"], heads["scale"] = self._keys[block], self._scales[block]
-            heads["words"], heads["signs"] = self._word_counts[block], self._signs[:, block].T
-            kept._append(heads, self._codes[block], self._words_of(block)[0])
+            heads = self._heads[block := slots[start : start + _BLOCK]]
+            kept._append(heads, self._codes[block], self._words_of(heads))
         kept.seal()
         return kept
 
     def decoded(self, slots: Rows) -> Vectors:
-        return self._codes.take(slots, axis=0) * self._scales[slots, None]
+        scales: Vectors = self._heads["scale"][slots, None]
+        return self._codes.take(slots, axis=0) * scales
+
+    def signs(self, slots: Rows) -> Signs:
+        """A row for each 64 dimensions, and a column for each slot."""
+        return self._heads["signs"][slots].T
 
     def cosines(self, query: Vectors, slots: Rows) -> Vectors:
         # Not a matrix product: BLAS would wake its threads, which then spin on every core.
-        return np.einsum("ij,j->i", self._codes.take(slots, axis=0), query) * self._scales[slots]
-
-    def nearest(self, query: Vectors, slots: Rows, wanted: NDArray[np.bool_], limit: int) -> Rows:
-        """Indices into ``slots`` of the nearest ``wanted`` ones, best first."""
-        candidates = np.count_nonzero(wanted)
-        if candidates <= max(_EXACT_UP_TO, limit):
-            shortlist = np.flatnonzero(wanted)
-        else:
-            size = max(int(100 * candidates**0.25), 2 * limit)
-            distances = self._distances(query).take(slots, mode="clip")
-            shortlist = _least(distances, wanted, size)
-        best = np.argsort(-self.cosines(query, slots[shortlist]), kind="stable")[:limit]
-        return shortlist[best]
+        products = np.einsum("ij,j->i", self._codes.take(slots, axis=0), query)
+        return products * self._heads["scale"][slots]
 
     def word_matches(self, query: Signs, slots: Rows) -> Vectors:
         """For each query word and slot, the likeness of the slot's nearest word: 0 to 1."""
         matches = np.zeros((len(query), len(slots)), np.float32)
-        worded = self._word_counts[slots] > 0
+        heads = self._heads.take(slots)
+        worded = heads["words"] > 0
         if len(query) and worded.any():
-            words, starts = self._words_of(slots[worded])
+            words, counts = self._words_of(heads), heads["words"][worded]
             differing = np.zeros((len(query), len(words)), np.uint16)
             for mine, theirs in zip(query.T, np.ascontiguousarray(words.T), strict=True):
                 differing += np.bitwise_count(mine[:, None] ^ theirs)
-            nearest = np.minimum.reduceat(differing, starts, axis=1)
+            nearest = np.minimum.reduceat(differing, np.cumsum(counts) - counts, axis=1)
             matches[:, worded] = (1 - nearest / (32 * self.model.word_width)).clip(0)
         return matches
 
-    def _distances(self, query: Vectors) -> NDArray[np.uint16]:
-        count = self.count
-        signs, wanted = self._signs[:, :count], sign_bits(query[None]).T
-        distances = np.empty(count, np.uint16)
-
-        def scan(start: int) -> None:
-            block = slice(start, start + _SCANNED_AT_ONCE)
-            np.bitwise_count(signs[:, block] ^ wanted).sum(0, np.uint16, distances[block])
-
-        starts = range(0, count, _SCANNED_AT_ONCE)
-        list(_cores.map(scan, starts) if count >= _SHARED_FROM else map(scan, starts))
-        return distances
-
-    def _words_of(self, slots: Rows) -> tuple[Signs, Rows]:
-        counts = self._word_counts[slots]
-        starts = np.cumsum(counts) - counts
-        places: Rows = np.repeat(self._first_word[slots] - starts, counts)
-        places += np.arange(len(places))
-        return self._words.take(places, axis=0), starts
+    def _words_of(self, heads: NDArray[np.void]) -> Signs:
+        size = 8 * self.model.word_width
+        runs = zip(heads["first_word"].tolist(), heads["words"].tolist(), strict=True)
+        read = b"".join(
+            [os.pread(self._words, size * count, size * first) for first, count in runs]
+        )
+        return np.frombuffer(read, np.uint64).reshape(-1, self.model.word_width)
 
     def _append(self, heads: NDArray[np.void], codes: NDArray[np.int8], words: Signs) -> None:
         word_count = self._sizes["words"] // (8 * self.model.word_width)
         heads["first_word"] = word_count + np.cumsum(heads["words"]) - heads["words"]
         parts = dict(zip(_FILES, (heads.tobytes(), codes.tobytes(), words.tobytes()), strict=True))
         sizes = {name: self._sizes[name] + len(part) for name, part in parts.items()}
-        outgrown = sizes["codes"] > self._codes.nbytes or sizes["words"] > self._words.nbytes
+        outgrown = self.count + len(heads) > min(len(self._heads), len(self._codes))
         for name, part in parts.items():
-            with (self._folder / name).open("r+b") as file:
+            with (self.folder / name).open("r+b") as file:
                 file.seek(self._sizes[name])  # Over whatever a failed append left.
                 file.write(part)
                 if outgrown:
@@ -217,38 +189,24 @@ class VectorFile:
             self._map()
         self._sizes = sizes
         self._checksums = {name: zlib.crc32(parts[name], self._checksums[name]) for name in _FILES}
-        self._keys = extended(self._keys, self.count, heads["key"])
-        self._first_word = extended(self._first_word, self.count, heads["first_word"])
-        self._word_counts = extended(self._word_counts, self.count, heads["words"])
-        self._scales = extended(self._scales, self.count, heads["scale"])
-        self._signs = extended(self._signs, self.count, heads["signs"].T)
         first, self.count = self.count, self.count + len(heads)
         self._added.update(zip(heads["key"].tolist(), range(first, self.count), strict=True))
 
     def _map(self) -> None:
-        self._codes: NDArray[np.int8] = _mapped(self._folder / "codes", np.int8, self._width)
-        self._words: Signs = _mapped(self._folder / "words", np.uint64, self.model.word_width)
+        self._heads: NDArray[np.void] = _mapped(self.folder / "heads", self._head)
+        code = np.dtype((np.int8, (self._width,)))
+        self._codes: NDArray[np.int8] = _mapped(self.folder / "codes", code)
 
 
-def _least(distances: NDArray[np.uint16], wanted: NDArray[np.bool_], size: int) -> Rows:
-    """The ``size`` least of the wanted distances. A sample sets the cut, to spare a full sort."""
-    step = max(1, size // 64)
-    sample = np.sort(distances[::step][wanted[::step]])
-    near = np.flatnonzero(wanted & (distances <= sample[: 3 * size // step // 2].max(initial=0)))
-    if len(near) < size:
-        near = np.flatnonzero(wanted)
-    return np.sort(near[np.argsort(distances[near], kind="stable")[:size]])
-
-
-def _mapped(path: Path, dtype: type[np.generic], width: int) -> NDArray[Any]:
-    if not (rows := path.stat().st_size // (width * np.dtype(dtype).itemsize)):
-        return np.empty((0, width), dtype)
-    return np.asarray(np.memmap(path, dtype, "r", shape=(rows, width)))
+def _mapped(path: Path, record: np.dtype[Any]) -> NDArray[Any]:
+    if not (count := path.stat().st_size // record.itemsize):
+        return np.empty(0, record)
+    return np.asarray(np.memmap(path, record, "r", shape=count))
 
 
 def _checksum(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
-        while block := file.read(1 << 22):
+        while block := file.read(1 << 19):
             checksum = zlib.crc32(block, checksum)
     return checksum

@@ -2,11 +2,9 @@
 
 import importlib
 import os
-import sys
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,6 +15,7 @@ from numpy.typing import NDArray
 
 from ...protocol.errors import missing_extra
 from ..analysis import meaningful_term
+from ..background import background_thread
 from .files import Tokenizer, model_file, model_unavailable
 
 Backend = Literal["onnx", "sentence-transformers"]
@@ -30,12 +29,10 @@ _WINDOW_TOKENS = 256
 # No token is this long on average, so nothing inside the window is lost by cutting here first.
 _WINDOW_CHARACTERS = 16 * _WINDOW_TOKENS
 _WORD_STARTS = ("▁", "Ġ")
-# Not the lowest priority: the thread holds Python's lock at times, and requests then wait for it.
-_NICENESS = 10
-# PRIO_DARWIN_THREAD and PRIO_DARWIN_BG, which Python names only from 3.12.
-_DARWIN_THREAD, _DARWIN_BACKGROUND = 3, 0x1000
 
 _loading = threading.Lock()
+_queries = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "embed-query")
+_background = background_thread("embed-background")
 
 
 @dataclass(frozen=True)
@@ -83,21 +80,14 @@ def _load(backend: Backend, model: str, device: str | None) -> Embedder:
     return OnnxEmbedder(model) if backend == "onnx" else TransformersEmbedder(model, device)
 
 
+def embed_meanwhile(embedder: Embedder, query: str) -> Future[Embedding]:
+    """Start on a query's embedding. The model runs without Python's lock, so the caller goes on."""
+    return _queries.submit(embedder.embed_query, query)
+
+
 def embed_in_background(embedder: Embedder, texts: Sequence[str]) -> list[Embedding]:
     """Embed one text after another, on a thread that gives way to the user's own work."""
     return _background.submit(lambda: [embedder.embed([text])[0] for text in texts]).result()
-
-
-def _lower_priority() -> None:
-    """Of this thread alone, which Linux and macOS ask for in different ways."""
-    with suppress(OSError):
-        if sys.platform == "darwin":
-            os.setpriority(_DARWIN_THREAD, 0, _DARWIN_BACKGROUND)
-        else:
-            os.nice(_NICENESS)
-
-
-_background = ThreadPoolExecutor(1, "embed-background", _lower_priority)
 
 
 def sign_bits(vectors: Vectors) -> Signs:

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from knowledge_kernel.recall.index import vectors as vector_file
+from knowledge_kernel.recall.index import nearest
+from knowledge_kernel.recall.index.clusters import Clusters
+from knowledge_kernel.recall.index.columns import Numbering
+from knowledge_kernel.recall.index.nearest import NearestIndex
 from knowledge_kernel.recall.index.vectors import Model, VectorFile
 from knowledge_kernel.recall.models.embedders import Embedding, sign_bits
 
@@ -21,27 +24,81 @@ def filled(folder, count):
     return file, vectors
 
 
-@pytest.mark.parametrize("one_in", [1, 2, 100])
-def test_the_shortlist_keeps_the_exact_top_ten_in_a_scope_of_any_size(tmp_path, one_in):
-    file, vectors = filled(tmp_path, 12_000)
-    slots = np.arange(len(vectors))
-    wanted = slots % one_in == 0
-    kept = []
-    for query in vectors[1:40]:
-        exact = np.argsort(-np.where(wanted, vectors @ query, -2))[:10]
-        found = file.nearest(query, slots, wanted, 10)
+def exact_top_ten(vectors, query, wanted):
+    return np.argsort(-np.where(wanted, vectors @ query, -2))[:10]
+
+
+@pytest.fixture
+def large(tmp_path, monkeypatch):
+    """Vectors that count as many, and their slots."""
+    monkeypatch.setattr(nearest, "_WHOLE_UP_TO", 3000)
+    monkeypatch.setattr(nearest, "_EXACT_UP_TO", 300)
+    file, vectors = filled(tmp_path, 24_000)
+    return file, vectors, np.arange(len(vectors))
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+@pytest.mark.parametrize("scope", [1, 2, 10, 100, "one topic"])
+def test_a_search_keeps_the_exact_top_ten_in_any_scope(large, clustered, scope):
+    file, vectors, slots = large
+    clusters = Clusters.of(file, file.count) if clustered else Clusters.load(file)
+    index, kept = NearestIndex(file, clusters, slots), []
+    for query in vectors[1:30]:
+        wanted = slots % scope == 0 if isinstance(scope, int) else vectors @ vectors[0] > 0.2
+        found = index.search(query, slots, wanted, 10)
         assert wanted[found].all()
-        kept.append(np.isin(exact, found).mean())
-    assert np.mean(kept) >= 0.95
+        kept.append(np.isin(exact_top_ten(vectors, query, wanted), found).mean())
+    assert np.mean(kept) >= 0.97
 
 
-def test_a_scan_shared_between_cores_finds_the_same(tmp_path, monkeypatch):
-    file, vectors = filled(tmp_path, 12_000)
-    asked = (vectors[5], np.arange(12_000), np.ones(12_000, np.bool_), 100)
-    alone = file.nearest(*asked).tolist()
-    monkeypatch.setattr(vector_file, "_SHARED_FROM", 1)
-    monkeypatch.setattr(vector_file, "_SCANNED_AT_ONCE", 700)
-    assert file.nearest(*asked).tolist() == alone
+def test_a_search_of_many_vectors_reads_only_some(large, monkeypatch):
+    file, vectors, slots = large
+    index, read, scan = (
+        NearestIndex(file, Clusters.of(file, file.count), slots),
+        [],
+        NearestIndex._scan,
+    )
+    monkeypatch.setattr(NearestIndex, "_scan", lambda *a: read.append(scan(*a)) or read[-1])
+    assert index.search(vectors[5], slots, slots >= 0, 1).tolist() == [5]
+    assert read[0].size < len(vectors) * 0.6
+
+
+def test_rows_added_in_any_portions_are_found_once_and_by_their_last_vector(large):
+    file, vectors, slots = large
+    index = NearestIndex(file, Clusters.of(file, 10_000), slots[:1])
+    for rows in np.split(slots[1:], [1, 2, 255, 256, 700, 23_990]):
+        index.add(rows, rows)
+    slots[7], slots[8] = 9, -1
+    index.add(np.array([7]), np.array([9]))
+    everything = np.ones(len(slots), np.bool_)
+    for row in (0, 1, 256, 257, 12_000, 23_999):
+        assert index.search(vectors[row], slots, everything, 1).tolist() == [row]
+    assert index.search(vectors[9], slots, everything, 2).tolist() == [7, 9]
+    assert 8 not in index.search(vectors[8], slots, everything, 100)
+    assert index.search(vectors[23_999], slots[:20_000], everything[:20_000], 100).max() < 20_000
+
+
+def test_a_scan_shared_between_cores_finds_the_same(large, monkeypatch):
+    file, vectors, slots = large
+    index, asked = (
+        NearestIndex(file, Clusters.load(file), slots),
+        (vectors[5], slots, slots >= 0, 100),
+    )
+    alone = index.search(*asked).tolist()
+    monkeypatch.setattr(nearest, "_SHARED_FROM", 1)
+    monkeypatch.setattr(nearest, "_SCANNED_AT_ONCE", 7)
+    assert index.search(*asked).tolist() == alone
+
+
+def test_saved_strings_keep_their_numbers_even_with_equal_checksums():
+    strings = ["", "plumless", "größe", "buckeroo", "later"]
+    numbering = Numbering()
+    for string in strings:
+        numbering = Numbering(*numbering.packed())
+        assert numbering.find(string) is None
+        numbering.number(string)
+    assert [numbering.find(string) for string in strings] == list(range(5))
+    assert [numbering[number] for number in range(len(numbering))] == strings
 
 
 def test_what_was_not_sealed_is_dropped_and_the_rest_kept(tmp_path):
