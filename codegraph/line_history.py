@@ -22,7 +22,7 @@ _BLOBS = re.compile(r"^index (\w+)\.\.(\w+)", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _BLAMED = re.compile(r"^(\w{40,}) (\d+) (\d+).*\n(?:[^\t].*\n)*?filename (.*)\n", re.MULTILINE)
 # Formatters add and remove what this leaves out: space, quotes, commas, semicolons and parentheses.
-_TOKEN = re.compile(r"""\w+|[^\w\s'",;()\\]""")
+TOKEN = re.compile(r"""\w+|[^\w\s'",;()\\]""")
 # Lines descend from others if this share of their characters is found there.
 _SAME_LINES, _RELATED_LINES = 0.6, 0.3
 # Git recognises moved text by its length, so it is also shown the lines around a short stretch.
@@ -217,7 +217,7 @@ def _narrowed(
     old: Sequence[Line], new: Sequence[Line], lines: range
 ) -> tuple[Sequence[Line], Sequence[Line]]:
     """The parts of both sides that lie between the nearest equal lines around ``lines``."""
-    before, after = (["".join(_TOKEN.findall(text)) for _, text in side] for side in (old, new))
+    before, after = (["".join(TOKEN.findall(text)) for _, text in side] for side in (old, new))
     start, end = (0, 0), (len(old), len(new))
     for a, b, size in SequenceMatcher(None, before, after).get_matching_blocks():
         for step in range(size):
@@ -229,7 +229,7 @@ def _narrowed(
 
 
 def _tokens(lines: Sequence[Line]) -> list[Line]:
-    return [(number, token) for number, text in lines for token in _TOKEN.findall(text)]
+    return [(number, token) for number, text in lines for token in TOKEN.findall(text)]
 
 
 def _moved_from(git: Git, patch: _Patch, place: _Place) -> tuple[_Place, bool] | None:

@@ -34,3 +34,5 @@ _REFERENCES = [
 CACHED = {table.name: table for table in (*_TABLES, *_REFERENCES)}
 #: These take far longer to fill than the others.
 REFERENCES = frozenset(table.name for table in _REFERENCES)
+#: This takes a look at the diffs of many commits.
+WROTE = "WROTE"

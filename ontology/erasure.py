@@ -29,12 +29,20 @@ from .lessons import LESSONS, Lesson
 from .memories import retire_memory
 from .records import Assertion, Claim, Memory, Proposal, SupportedBy, stated_by
 from .scrubbing import Quotations, Repetitions, Scrubber
+from .turns import (
+    FORGOTTEN,
+    NOTES_FOLDER,
+    Turn,
+    copies_of,
+    forget_what_was_told,
+    without_lines_citing,
+)
 
-Erasable = Memory | Claim | Assertion | Lesson
+Erasable = Memory | Claim | Assertion | Lesson | Turn
 
 _log = logging.getLogger(__name__)
 
-_KINDS = {kind.table: kind for kind in (Memory, Claim, Assertion, Lesson)}
+_KINDS = {kind.table: kind for kind in (Memory, Claim, Assertion, Lesson, Turn)}
 # These are rewritten or built anew. The store's other files are only searched.
 _REWRITTEN = (JOURNAL, "graph", "recall", "blobs", backup.BACKUPS)
 _LARGEST_SEARCHED_BYTES = 64 << 20
@@ -44,6 +52,12 @@ def withdraw(ctx: Context, draft: Draft, node: Erasable) -> None:
     """Take it out of recall."""
     if isinstance(node, Memory):
         retire_memory(draft, node, "forgotten")
+        for turn, column in copies_of(draft, node):
+            draft.put(turn.but(**{column: FORGOTTEN}))
+        draft.before_commit(forget_what_was_told)
+    elif isinstance(node, Turn):
+        draft.put(node if node.status == "erased" else node.but(status="forgotten"))
+        draft.before_commit(forget_what_was_told)
     elif isinstance(node, Assertion):
         draft.put(node.but(status="archived"))
     elif isinstance(node, Lesson):
@@ -154,10 +168,17 @@ class _Target:
         self.resting = [e.source for node in nodes for e in graph.edges(SupportedBy, target=node)]
         proposals = (node for node in self.resting if node.table == Proposal.table)
         self.blanked = {node.id for node in (*nodes, *proposals)}
+        memories = (node for node in nodes if isinstance(node, Memory))
+        self.copies = {(turn.id, column) for m in memories for turn, column in copies_of(graph, m)}
 
     def scrubber(self) -> Scrubber:
         return Scrubber(
-            self.scope, self.quotations, self.blanked, self.repetitions, keep_names=bool(self.named)
+            self.scope,
+            self.quotations,
+            self.blanked,
+            self.repetitions,
+            keep_names=bool(self.named),
+            copies=self.copies,
         )
 
 
@@ -168,6 +189,11 @@ def _scrub_files(folder: Path, target: _Target, audit: Audit) -> list[Path]:
         if is_quoted_in(undo.read_bytes()):
             undo.unlink()
             sync_folder(undo.parent)
+    ids = {*target.blanked, *(id for id, _ in target.copies)}
+    for notes in folder.glob(f"{NOTES_FOLDER}/*"):
+        with suppress(FileNotFoundError):
+            kept = without_lines_citing(ids, [notes.read_text("ascii", "replace")], "")[0]
+            notes.write_text(target.quotations.cut_from(kept))
     for torn in folder.glob("journal.torn-*"):
         torn.unlink()
     unreached = backup.made_elsewhere(folder)

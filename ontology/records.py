@@ -2,10 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Protocol
 
 from ..store.records import Edge, Node
-from .lessons import Lesson
 
 ClaimKind = Literal["attribute", "constraint"]
 Predicate = Literal["claims", "believes", "observed", "decided", "prefers", "denies", "questions"]
@@ -287,6 +286,11 @@ class Link(Edge, table="LINK"):
     archived_at: datetime | None = None
 
 
-def stated_by(record: Memory | Claim | Assertion | Lesson) -> str:
+class _HasText(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+def stated_by(record: _HasText) -> str:
     """Its author's own words: of a claim, the value without its entity and slot."""
     return record.value if isinstance(record, Claim) else record.text

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any
 
+from ..migrations import schema
 from ..migrations.steps import Text
 from ..operations import SHARED
 from ..protocol.redaction import PRIVATE, secrets_in
@@ -18,6 +19,7 @@ from .anchors.records import Anchor
 from .fields import MAX_NAME_CHARACTERS
 from .lessons import Lesson
 from .records import Assertion, Claim, Memory, Proposal, stated_by
+from .turns import Turn, without_lines_citing
 
 ERASED = "[erased]"
 # A shorter text, such as "30", is found in other records by chance and not as a quotation.
@@ -32,13 +34,18 @@ _BLANKS: dict[str, Row] = {
     Assertion.table: {"text": ERASED, "source": None},
     Lesson.table: {"text": ERASED, "status": "erased"}
     | dict.fromkeys(("command", "resolution", "code", "paths", "reason")),
+    Turn.table: {c: None for c, holds in schema()[Turn.table].texts.items() if holds.role != "key"}
+    | {"prompt": ERASED, "status": "erased", "blobs": None, "outcomes": None},
+    "Approval": {"action": ERASED, "why": ERASED} | dict.fromkeys(("diff", "reason")),
     Anchor.table: {"path": ERASED} | dict.fromkeys(("symbol", "fingerprint", "blob", "head")),
     Proposal.table: {"arguments": "{}", "summary": ERASED, "quote": None, "status": "rejected"},
 }
+#: These rows are blanked with the record whose id they have in this column.
+_OWNERS = {Anchor.table: "holder_id", "Approval": "turn_id"}
 # What somebody stated is not altered on account of another record. It can be erased on its own.
 _STATED = {Memory.table: "text", Claim.table: "value", Assertion.table: "text"}
 _KERNELS_OWN_MEMORIES = ("task", "diagnostic", "observation")
-_QUOTE_AN_AGENT = ("Checkpoint", Audit.table)
+_QUOTE_AN_AGENT = ("Checkpoint", Audit.table, Turn.table)
 _ABOUT_A_LOGIN = re.compile(
     r"\b(?:pass(?:word|phrase)|(?:log|sign)[ -]?in|credential)", re.IGNORECASE
 )
@@ -88,7 +95,7 @@ class Quotations:
 class Repetitions:
     """The secrets in erased texts, which others may have repeated without the words around them."""
 
-    def __init__(self, nodes: Iterable[Memory | Claim | Assertion | Lesson]) -> None:
+    def __init__(self, nodes: Iterable[Memory | Claim | Assertion | Lesson | Turn]) -> None:
         #: What is known to be a secret. It is cut out wherever it stands.
         self.secrets: set[str] = set()
         guesses = defaultdict[str, set[str]](set)
@@ -109,7 +116,7 @@ class Repetitions:
         return self._all.are_in(text)
 
     def cut_from(self, table: str, row: Row, text: str) -> str:
-        """A word that only may be a password is cut from its own session and from checkpoints."""
+        """A word that only may be a password is cut from its session, turns and checkpoints."""
         for session, words in self._by_session.items():
             if row.get("session") == session or table in _QUOTE_AN_AGENT:
                 text = words.cut_from(text)
@@ -120,6 +127,7 @@ class Scrubber:
     """Edits one past commit at a time, and notes what it left and what it put out of action.
 
     ``blanked`` are the records that are erased whole. With ``keep_names``, references stay.
+    ``copies`` are the turns, each with a column, that hold all or part of an erased text.
     """
 
     def __init__(
@@ -130,7 +138,9 @@ class Scrubber:
         repetitions: Repetitions,
         *,
         keep_names: bool,
+        copies: Collection[tuple[str, str]] = (),
     ) -> None:
+        self._copies = copies
         self._scope, self._quotations, self._blanked = scope, quotations, blanked
         self._repetitions, self._keep_names = repetitions, keep_names
         #: The ids of what states the text in its own right.
@@ -156,9 +166,12 @@ class Scrubber:
 
     def _scrubbed(self, table: str, row: Row) -> Row:
         id = row.get("id", "")
-        if row.get("holder_id" if table == Anchor.table else "id") in self._blanked and (
-            table in _BLANKS
-        ):
+        if table == Turn.table:
+            row = row | {c: ERASED for turn, c in self._copies if turn == id and row.get(c)}
+            cited = {*self._blanked, *(turn for turn, _ in self._copies)}
+            if told := row.get("told"):
+                row = row | {"told": without_lines_citing(cited, told, ERASED)}
+        if row.get(_OWNERS.get(table, "id")) in self._blanked and table in _BLANKS:
             row = row | {c: v for c, v in _BLANKS[table].items() if v is not None or c in row}
         elif table == Audit.table:
             if any(blanked in row.get("reply", "") for blanked in self._blanked):

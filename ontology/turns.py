@@ -1,13 +1,16 @@
 """The record of an agent's work: a session's turns, each from a prompt to the agent's answer."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from heapq import nlargest
 from typing import Any, Literal, NamedTuple
 
 from ..operations import Context
-from ..store.records import Edge, Node, now
+from ..store.draft import Draft
+from ..store.records import Edge, Node, derive_id, now
 from ..store.view import View, not_found
-from .records import Session
+from .records import Memory, Session
 from .scopes import visible
 
 Outcome = Literal["passed", "failed", "unknown"]
@@ -22,6 +25,8 @@ NOTES_FOLDER = "turn-notes"
 SEEN = (
     "n.scope IN $scopes AND n.status = 'active' AND (n.expires_at IS NULL OR n.expires_at > $now)"
 )
+_FEWEST_WORDS = 5
+_ID = re.compile(r"\b(?:mem|turn)_\w+")
 
 
 class Command(NamedTuple):
@@ -54,7 +59,6 @@ class Turn(Node):
     #: The agent's last words. Show them only together with ``verification``.
     answer: str = ""
 
-    #: None if no hook saw it end, so that all that is known of it comes from its transcript.
     checkout: str | None = None
     branch: str | None = None
     #: The commit that was checked out when the turn ended.
@@ -108,6 +112,20 @@ class Turn(Node):
         }
 
     @property
+    def text(self) -> str:
+        return self.prompt
+
+    @property
+    def names_work(self) -> bool:
+        """A short prompt, such as "yes, go on", does not say what the work is."""
+        return len(self.prompt.split()) >= _FEWEST_WORDS
+
+    @property
+    def was_watched(self) -> bool:
+        """False if no hook saw it end, so that its changes are known only from its transcript."""
+        return self.checkout is not None
+
+    @property
     def standing(self) -> str:
         """The kernel's verdict in a few words, to go with anything that the agent said of it."""
         if self.verification == "verified":
@@ -148,11 +166,62 @@ def turns_of(graph: View, session: Session) -> list[Turn]:
     return sorted(turns, key=lambda turn: turn.started_at)
 
 
-def recent_turns(ctx: Context, graph: View, limit: int, *, path: str | None = None) -> list[Turn]:
-    """Newest first. With ``path``, only those that changed that file."""
+def topic_of(graph: View, turn: Turn) -> Turn:
+    """This turn, or else the last one before it whose prompt says what the work is."""
+    session = () if turn.names_work else turns_of(graph, graph.need(Session, turn.session_id))
+    earlier = (each for each in reversed(session) if each.started_at < turn.started_at)
+    return next((each for each in earlier if each.names_work), turn)
+
+
+def find_session(ctx: Context, graph: View, id: str) -> Session | None:
+    """By the id that its harness gave it, or by that of its node."""
+    ids = (id, *(derive_id("session", scope, id) for scope in ctx.scopes))
+    return next(filter(None, (visible(ctx, graph, Session, each) for each in ids)), None)
+
+
+def recent_turns(
+    ctx: Context, graph: View, limit: int, *, path: str | None = None, branch: str | None = None
+) -> list[Turn]:
+    """Newest first. With ``path``, only those that changed that file.
+
+    With ``branch``, only those that changed something on it, or on no branch that is known.
+    """
     match, values = f"MATCH (n:Turn) WHERE {SEEN}", seen_by(ctx)
     if path is not None:
         match, values = f"{match} AND list_contains(n.changed, $path)", values | {"path": path}
+    if branch is not None:
+        match += " AND n.verification IS NOT NULL AND (n.branch = $branch OR n.branch IS NULL)"
+        values |= {"branch": branch}
     # The ids are sorted alone, so that the engine does not copy every turn's texts.
-    ids = graph.query(f"{match} RETURN n.id ORDER BY n.started_at DESC LIMIT {limit:d}", **values)
-    return [graph.need(Turn, id) for (id,) in ids]
+    rows = graph.query(f"{match} RETURN n.id, n.started_at", **values)
+    return [graph.need(Turn, id) for id, _ in nlargest(limit, rows, key=lambda row: row[1])]
+
+
+def with_what_they_said(graph: View, turns: Sequence[Turn]) -> list[Turn | Memory]:
+    return [node for turn in turns for node in (turn, *graph.targets(turn, Said, Memory))]
+
+
+def copies_of(graph: View, memory: Memory) -> Iterator[tuple[Turn, str]]:
+    """Each turn that may hold a transcript's message too, with the column that does."""
+    for turn in graph.sources(memory, Said, Turn) if memory.kind == "transcript" else ():
+        lines = (other.line or 0 for other in graph.targets(turn, Said, Memory))
+        if memory.speaker == "assistant":
+            yield turn, "answer"
+        elif (memory.line or 0) == min(lines):
+            yield turn, "prompt"
+
+
+def forget_what_was_told(draft: Draft) -> None:
+    """A hook cites what it quotes. This drops what was told of all that the draft forgets."""
+    ids = [node.id for node in draft.changes.nodes if node.table in (Memory.table, Turn.table)]
+    for id, told in draft.query("MATCH (n:Turn) WHERE n.told IS NOT NULL RETURN n.id, n.told"):
+        if (kept := without_lines_citing(ids, told, FORGOTTEN)) != tuple(told):
+            draft.put(draft.need(Turn, id).but(told=kept))
+
+
+def without_lines_citing(ids: Iterable[str], told: Iterable[str], stand_in: str) -> tuple[str, ...]:
+    gone = set(ids)
+    return tuple(
+        "\n".join(s if gone.isdisjoint(_ID.findall(s)) else stand_in for s in text.split("\n"))
+        for text in told
+    )

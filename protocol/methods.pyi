@@ -1718,7 +1718,7 @@ class Methods:
     artifact: ArtifactMethods
     audit: AuditMethods
     def boot(self, *, budget: int = ..., max_chars: int | None = ...) -> replies.Booted:
-        """Brief a fresh agent: rules, active work, handoffs, notes, truths and jobs to resume.
+        """Brief a fresh agent: rules, where the work was left, tasks, handoffs, notes and truths.
 
         Rules have first call on the budget. Whatever does not fit is counted, never cut short.
 
@@ -1857,6 +1857,18 @@ class Methods:
         """Print the graph's tables and columns, for writing Cypher.
         """
     secret: SecretMethods
+    def sessions(self, id: str | None = ..., *, since: datetime | str | None = ..., path: str | None = ..., limit: int | None = ..., offset: int = ...) -> replies.SessionList:
+        """Show what agents did, what the kernel caught, what needs reading and what its hooks cost.
+
+        Given the id of a session or of a turn, it shows that whole, with diffs and commands.
+
+        Args:
+            id: A session or a turn.
+            since: Only sessions that were active since this time.
+            path: Only turns that changed this file or folder.
+            limit: The most sessions to give.
+            offset: How many of the newest sessions to pass over.
+        """
     def setup(self, *, execute: bool = ..., step: Literal["sandbox", "runner", "image", "boot", "service"] | None = ..., allow_download: bool = ...) -> replies.SetupPlan:
         """List what this host needs for the project's back end, or take one step.
 
@@ -1901,7 +1913,7 @@ class Methods:
     token: TokenMethods
     vm: VmMethods
     def why(self, target: str) -> replies.RecallCodeWhyProvenance:
-        """Say why a line or a symbol is as it is: its commits, its memories and its owners.
+        """Say why a line or a symbol is as it is: its commits, prompts, memories and owners.
 
         Commits that only reformatted or moved it are passed over.
 
@@ -3619,7 +3631,7 @@ class AsyncMethods:
     artifact: AsyncArtifactMethods
     audit: AsyncAuditMethods
     async def boot(self, *, budget: int = ..., max_chars: int | None = ...) -> replies.Booted:
-        """Brief a fresh agent: rules, active work, handoffs, notes, truths and jobs to resume.
+        """Brief a fresh agent: rules, where the work was left, tasks, handoffs, notes and truths.
 
         Rules have first call on the budget. Whatever does not fit is counted, never cut short.
 
@@ -3758,6 +3770,18 @@ class AsyncMethods:
         """Print the graph's tables and columns, for writing Cypher.
         """
     secret: AsyncSecretMethods
+    async def sessions(self, id: str | None = ..., *, since: datetime | str | None = ..., path: str | None = ..., limit: int | None = ..., offset: int = ...) -> replies.SessionList:
+        """Show what agents did, what the kernel caught, what needs reading and what its hooks cost.
+
+        Given the id of a session or of a turn, it shows that whole, with diffs and commands.
+
+        Args:
+            id: A session or a turn.
+            since: Only sessions that were active since this time.
+            path: Only turns that changed this file or folder.
+            limit: The most sessions to give.
+            offset: How many of the newest sessions to pass over.
+        """
     async def setup(self, *, execute: bool = ..., step: Literal["sandbox", "runner", "image", "boot", "service"] | None = ..., allow_download: bool = ...) -> replies.SetupPlan:
         """List what this host needs for the project's back end, or take one step.
 
@@ -3802,7 +3826,7 @@ class AsyncMethods:
     token: AsyncTokenMethods
     vm: AsyncVmMethods
     async def why(self, target: str) -> replies.RecallCodeWhyProvenance:
-        """Say why a line or a symbol is as it is: its commits, its memories and its owners.
+        """Say why a line or a symbol is as it is: its commits, prompts, memories and owners.
 
         Commits that only reformatted or moved it are passed over.
 

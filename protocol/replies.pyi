@@ -304,6 +304,15 @@ class Definition(dict[str, Any]):
     end_line: int
     signature: str
 
+class Details(dict[str, Any]):
+    answer: str
+    diff: str
+    commands: list[RanCommand]
+    tests: dict[str, Any]
+    findings: list[str]
+    told: list[str]
+    review: Approval | None
+
 class Difference(dict[str, Any]):
     kind: Literal["superseded", "withdrawn", "stale", "new_constraint", "more_rules", "input_changed"]
     claim_id: str
@@ -629,7 +638,7 @@ class History(dict[str, Any]):
 
 class Hit(dict[str, Any]):
     id: str
-    kind: Literal["memory", "claim", "constraint", "assertion"]
+    kind: Literal["memory", "claim", "constraint", "assertion", "session"]
     ref: str | None
     text: str
     score: float
@@ -658,6 +667,8 @@ class Hit(dict[str, Any]):
     outdated: bool | None
     excerpt: bool | None
     stale: Stale | None
+    verification: str | None
+    verdict: str | None
     duplicates: list[str] | None
     origin: str | None
     why: Why | None
@@ -1140,6 +1151,12 @@ class Question(dict[str, Any]):
     grants: str
     version: str
 
+class RanCommand(dict[str, Any]):
+    line: str
+    folder: str
+    outcome: Literal["passed", "failed", "unknown"]
+    output: str
+
 class Rate(dict[str, Any]):
     name: str
     successes: int
@@ -1378,6 +1395,20 @@ class ServiceReply(dict[str, Any]):
     text: str
     installed: bool
     next: str
+
+class SessionList(dict[str, Any]):
+    sessions: list[SessionReport]
+    totals: Totals
+
+class SessionReport(dict[str, Any]):
+    id: str
+    actor: str
+    harness: str
+    started_at: str
+    ended_at: str
+    tokens_told: int
+    hook_seconds: float
+    turns: list[TurnReport]
 
 class SetupPlan(dict[str, Any]):
     backend: str
@@ -1659,10 +1690,36 @@ class Tool(dict[str, Any]):
     task_fit: list[str]
     human_gate: bool
 
+class Totals(dict[str, Any]):
+    sessions: int
+    turns: int
+    verified: int
+    unverified: int
+    failed: int
+    sent_back: int
+    needs_reading: int
+    tokens_told: int
+    hook_seconds: float
+
 class TreeReply(dict[str, Any]):
     stale: dict[str, Stale]
     entities: list[EntityBranch]
     total: int
+
+class TurnReport(dict[str, Any]):
+    id: str
+    started_at: str
+    ended_at: str | None
+    prompt: str
+    branch: str | None
+    changed: list[str]
+    verification: str | None
+    reason: str | None
+    sent_back: int
+    caught: list[str]
+    tokens_told: int
+    needs_reading: bool
+    details: Details | None
 
 class Usage(dict[str, Any]):
     calls: int
@@ -1732,6 +1789,16 @@ class WriteVerdict(dict[str, Any]):
     verdict: Literal["human_gate", "denied", "outside_route", "allowed", "unclassified"]
     why: str
     rule: str | None
+
+class WritingTurn(dict[str, Any]):
+    id: str
+    session: str
+    actor: str
+    at: str
+    prompt: str
+    request: str | None
+    verification: str | None
+    commit: str | None
 
 class Written(dict[str, Any]):
     run_id: str
@@ -1891,7 +1958,7 @@ class RecallCodeWhyProvenance(dict[str, Any]):
     line: int
     end_line: int
     commits: list[ShapingCommit]
-    turns: list[dict[str, Any]]
+    turns: list[WritingTurn]
     memories: list[AnchoredHit]
     owners: list[Owner]
     notices: list[str]

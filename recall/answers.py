@@ -22,10 +22,10 @@ class Why(Reply):
 
 
 class Hit(Reply):
-    """One memory, claim, constraint or assertion. Only ``ref`` is ever given as null."""
+    """One memory, claim, constraint, assertion or session. Only ``ref`` is ever given as null."""
 
     id: str
-    kind: Literal["memory", "claim", "constraint", "assertion"]
+    kind: Literal["memory", "claim", "constraint", "assertion", "session"]
     ref: str | None = None
     text: str
     #: From 0 to 1. It orders one reply, and means little between two.
@@ -62,6 +62,9 @@ class Hit(Reply):
     excerpt: bool | None = None
     #: The code that it is about has changed or gone, in the caller's checkout.
     stale: Stale | None = None
+    #: For what an agent said in a session: how the kernel judged that turn, and that in words.
+    verification: str | None = None
+    verdict: str | None = None
     #: The ids of memories that say the same, and are not listed.
     duplicates: list[str] | None = None
     #: ``global`` for what comes from the user's own store.
@@ -115,7 +118,7 @@ class Recalled(Reply):
 def as_prompt(recalled: Recalled) -> str:
     """Each entry is one line, and evidence is quoted, so no stored text can pose as a rule."""
     facts = [hit for hit in recalled.results if hit.kind in ("claim", "constraint")]
-    evidence = [hit for hit in recalled.results if hit.kind in ("memory", "assertion")]
+    evidence = [hit for hit in recalled.results if hit.kind not in ("claim", "constraint")]
     is_past = any(hit.status != "current" for hit in (*recalled.constraints, *facts))
     sections = {
         "Rules that bind this work:": map(_statement, recalled.constraints),
@@ -166,6 +169,7 @@ def _quotation(hit: Hit) -> str:
         hit.source and f"{hit.source}:{hit.line}" if hit.line else hit.source,
         hit.heading,
         hit.speaker,
+        hit.verdict,
         hit.at and f"{hit.at:%Y-%m-%d}",
         hit.outdated and "what it says has since been replaced",
         hit.stale and hit.stale.label,

@@ -46,6 +46,7 @@ from .results import (
     worth_listing,
 )
 from .rules import as_hit, more_rules, paths_named, shown_rules
+from .sessions import with_sessions, with_verdicts
 from .walk import Focus, Viewpoint, visible_rows, walk
 
 _RESULTS = 10
@@ -123,6 +124,9 @@ def recall(ctx: Context, request: Request) -> Recalled:
     if not request.is_past:
         constraints = with_staleness(ctx, constraints)
         results = fresh_first(with_staleness(ctx, results))
+    results = with_verdicts(ctx, results, strict=request.strict)
+    if not request.is_past:
+        results = with_sessions(ctx, request.query, results, strict=request.strict)[: request.most]
     fitted = fit(
         constraints,
         results,

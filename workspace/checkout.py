@@ -59,6 +59,11 @@ class Checkout:
             self._asked_ns = asked_ns
             return self._last
 
+    def branch(self) -> str | None:
+        """None in a plain folder, and on a commit that is checked out by itself."""
+        name = self.git and self.git.line("symbolic-ref", "--quiet", "HEAD")
+        return printable(name.removeprefix("refs/heads/")) if name else None
+
     def committed(self, commit: str | None) -> Files:
         """The files of a commit, with those of the submodules that are checked out."""
         present = tuple(path for path in self._listing(commit).submodules if self._submodule(path))

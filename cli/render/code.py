@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from ...protocol.client import Record
-from ...protocol.text import clipped, counted
+from ...protocol.text import clipped, counted, one_line
 from ..output import notices, say, style
 
-_BODY_LINES, _SIGNATURE_CHARACTERS = 4, 100
+_BODY_LINES, _SIGNATURE_CHARACTERS, _PROMPT_CHARACTERS = 4, 100, 200
 _ENTRIES, _TESTS, _NAMES = 25, 10, 3
 
 
@@ -17,6 +17,12 @@ def why(reply: Record) -> None:
         say(style(commit.id[:8], "yellow"), commit.subject, by, indent=2)
         if body := [line for line in commit.body.splitlines() if line.strip()][:_BODY_LINES]:
             say(style("\n".join(body), "dim"), indent=11)
+    heading("Prompts", reply.turns)
+    for turn in reply.turns:
+        about = [turn.at[:10], turn.actor, turn.verification, turn.commit and turn.commit[:8]]
+        for prompt in filter(None, (turn.request, turn.prompt)):
+            say(clipped(one_line(prompt), _PROMPT_CHARACTERS), indent=2)
+        say(style(" · ".join(filter(None, [*about, turn.id])), "dim"), indent=4)
     memories("Remembered", reply.memories)
     heading("Owners", reply.owners)
     for owner in reply.owners:

@@ -6,7 +6,8 @@ The notes are committed when a turn ends.
 
 import json
 import threading
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -38,6 +39,7 @@ LONGEST_TEXT, _LONGEST_COMMAND, LONGEST_DIFF = 4_000, 500, 60_000
 MOST_COMMANDS, _MOST_TOLD, _MOST_TESTS, MOST_FILES = 60, 20, 50, 500
 #: Redaction reads this far past a cut, so that the cut cannot hide a secret from it.
 _MARGIN = 20_000
+_ABANDONED, _NOBODYS = timedelta(hours=1), timedelta(days=30)
 NOT_JUDGED = "The kernel did not judge this turn."
 
 
@@ -76,6 +78,11 @@ class Notes(Service):
                     notes.append(json.loads(line))
         return notes
 
+    def untouched_for(self, age: timedelta) -> list[Path]:
+        with self.using:
+            before = time.time() - age.total_seconds()
+            return [file for file in self.folder.glob("*") if file.stat().st_mtime < before]
+
     def drop(self, file: Path, count: int) -> None:
         """Remove the first notes, once they are committed."""
         with self.using, suppress(OSError):
@@ -102,7 +109,8 @@ class Recorder:
     def begin_turn(self, prompt: str) -> str:
         """Returns the turn's id. The graph has the turn only once it ends."""
         id, text = new_id("turn"), self._words(prompt, LONGEST_TEXT)
-        self._note(begin=id, at=now().isoformat(), prompt=text)
+        whose = {"harness": self.harness, "session": self.session, "actor": self.ctx.actor}
+        self._note(begin=id, at=now().isoformat(), prompt=text, **whose)
         return id
 
     def note_command(
@@ -131,7 +139,12 @@ class Recorder:
         or not to the end, and keeps it from counting as verified.
         """
         ctx = self.ctx
-        fields = {"ended_at": now(), **_place(ctx)} | (_changes(ctx, change) if change else {})
+        fields = _changes(ctx, change) if change else {}
+        fields |= {
+            "ended_at": now(),
+            "checkout": ctx.checkout_name,
+            "branch": ctx.checkout.branch(),
+        }
         if answer:
             fields["answer"] = self._words(answer, LONGEST_TEXT)
         if verdict or (change and change.paths):
@@ -142,8 +155,10 @@ class Recorder:
         with notes.committing:
             pending = notes.read(self._file)
             with ctx.write("hook turn") as draft:
-                turn = self._fold(draft, pending) or self._add_turn(draft, new_id("turn"), now())
-                turn = draft.put(_caught(turn.but(**fields), sent_back_for))
+                turn = self.fold(draft, pending) or self._add_turn(draft, new_id("turn"), now())
+                if turn.status == "active":
+                    turn = draft.put(_caught(turn.but(**fields), sent_back_for))
+                self.extend_session(draft, turn)
             notes.drop(self._file, len(pending))
         return turn
 
@@ -153,10 +168,10 @@ class Recorder:
         with notes.committing:
             if pending := notes.read(self._file):
                 with self.ctx.write("hook turn") as draft:
-                    self._fold(draft, pending)
+                    self.fold(draft, pending)
                 notes.drop(self._file, len(pending))
 
-    def _fold(self, draft: Draft, notes: Iterable[dict[str, Any]]) -> Turn | None:
+    def fold(self, draft: Draft, notes: Iterable[dict[str, Any]]) -> Turn | None:
         """Add the notes to the session and its turns. Returns its latest turn."""
         turn, early = latest_turn(draft, self.id), list[dict[str, Any]]()
         tokens, seconds = 0, 0.0
@@ -175,7 +190,7 @@ class Recorder:
             session = draft.need(Session, self.id)
             spent = round((session.hook_seconds or 0) + seconds, 4)
             tokens += session.tokens_told or 0
-            draft.put(session.but(tokens_told=tokens, hook_seconds=spent, ended_at=draft.now))
+            draft.put(session.but(tokens_told=tokens, hook_seconds=spent))
         return turn and draft.put(turn)
 
     def _add_turn(self, draft: Draft, id: str, at: datetime, prompt: str = "") -> Turn:
@@ -209,6 +224,42 @@ class Recorder:
 
     def _words(self, text: str, most: int) -> str:
         return bounded(self.ctx, text.strip(), most) if self.keeps_words else ""
+
+
+def with_pending_notes(ctx: Context, graph: View) -> Draft:
+    """The graph as it will be once the notes of the sessions that are running are committed."""
+    draft = Draft.on(graph)
+    for recorder, notes in _pending(ctx, graph, ctx.service(Notes).folder.glob("*")):
+        recorder.fold(draft, notes)
+    return draft
+
+
+def commit_abandoned(ctx: Context) -> None:
+    """Commit the notes of sessions that ended without a hook, as when a harness was killed."""
+    files = ctx.service(Notes).untouched_for(_ABANDONED)
+    with ctx.read() as graph:
+        recorders = [recorder for recorder, _ in _pending(ctx, graph, files)]
+    for recorder in recorders:
+        recorder.commit()
+    for file in ctx.service(Notes).untouched_for(_NOBODYS):
+        file.unlink(missing_ok=True)
+
+
+def _pending(
+    ctx: Context, graph: View, files: Iterable[Path]
+) -> Iterator[tuple[Recorder, list[dict[str, Any]]]]:
+    """Those of the caller's scope."""
+    for file in files:
+        notes, stored = ctx.service(Notes).read(file), graph.get(Session, file.name)
+        if stored and stored.harness:
+            recorder = Recorder(ctx, stored.harness, stored.name)
+        elif begun := next((note for note in notes if "begin" in note), None):
+            actor = ctx.acting_as(actor=begun["actor"])
+            recorder = Recorder(actor, begun["harness"], begun["session"])
+        else:
+            continue
+        if recorder.id == file.name:
+            yield recorder, notes
 
 
 def amend_verdict(
@@ -258,16 +309,12 @@ def command_of(
 
 
 def _with_note(turn: Turn, note: dict[str, Any]) -> Turn:
+    if turn.status != "active":
+        return turn
     if "command" in note:
         return turn.having_run([*turn.ran, Command(*note["command"])][-MOST_COMMANDS:])
     told = (*turn.told, note["told"])[-_MOST_TOLD:] if note.get("told") else turn.told
     return turn.but(told=told, tokens_told=turn.tokens_told + note.get("tokens", 0))
-
-
-def _place(ctx: Context) -> dict[str, Any]:
-    git = ctx.checkout.git
-    branch = git and git.line("symbolic-ref", "--quiet", "--short", "HEAD")
-    return {"checkout": ctx.checkout_name, "branch": printable(branch) if branch else None}
 
 
 def _changes(ctx: Context, change: Change) -> dict[str, Any]:

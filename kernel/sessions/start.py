@@ -9,6 +9,7 @@ from ...recall.budget import estimate_tokens
 from ..tasks.continuity.boot import brief
 from .base import MAX_CHARACTERS, Hook, HookAnswer, HookSettings
 from .holders import set_ended
+from .record import commit_abandoned
 from .telling import text_key
 
 
@@ -27,6 +28,7 @@ class Start(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         set_ended(ctx, self.session, False)
+        commit_abandoned(ctx)
         with self.state(ctx) as state:
             if self.source != "resume":
                 state.forget()
@@ -36,10 +38,13 @@ class Start(Hook):
             seen, spent = set(state.seen), state.tokens_told
         settings = HookSettings.of(ctx.project)
         most = min(self.room, MAX_CHARACTERS) // 4, settings.session_tokens - spent
+        left_out = ["instructions", "sessions"]
+        # A resumed session knows where it left off, and a subagent is told by its parent.
+        left_out += ["left_off"] if self.subagent or self.source == "resume" else []
         booted = brief(
             ctx,
             min(settings.start_tokens, *most),
-            lambda section, entry: section != "instructions" and _key(entry) not in seen,
+            lambda section, entry: section not in left_out and _key(entry) not in seen,
         )
         entries = [entry for section in booted.sections for entry in section.entries]
         if not (entries or booted.notices or (booted.text and not seen)):

@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from ...codegraph.line_history import Commit, LineHistory, line_history
 from ...codegraph.owners import code_owners
 from ...ontology.anchors.records import Anchor
 from ...ontology.fields import Label
+from ...ontology.records import Session
+from ...ontology.turns import recent_turns, topic_of
 from ...operations import Arg, Context, Operation, Reply
 from ...protocol.errors import KernelError
 from ...protocol.redaction import redact
 from ...protocol.text import clipped, counted
 from .answers import quoted
+from .authorship import writers
 from .targets import AnchoredHit, Target, anchored, line_count, read_target
 
 _MOST_AUTHORS, _BODY_CHARACTERS = 3, 1000
+_MOST_TURNS, _TURNS_READ = 20, 200
 # A model is told of the newest commits and the first, and of the reasons in the newest few.
 _TOLD_COMMITS, _TOLD_BODIES = 8, 3
 
@@ -28,6 +32,19 @@ class ShapingCommit(Reply):
     body: str
     author: str
     at: datetime
+
+
+class WritingTurn(Reply):
+    id: str
+    session: str
+    actor: str
+    at: datetime
+    prompt: str
+    #: The earlier prompt that says what the work was, if this one only told the agent to go on.
+    request: str | None
+    verification: str | None
+    #: None until its change is committed.
+    commit: str | None
 
 
 class Owner(Reply):
@@ -46,7 +63,8 @@ class Provenance(Reply):
     end_line: int
     #: Newest first. The last one wrote the lines.
     commits: list[ShapingCommit]
-    turns: list[dict[str, Any]]
+    #: The turns of agents that wrote them, newest first.
+    turns: list[WritingTurn]
     memories: list[AnchoredHit]
     owners: list[Owner]
     notices: list[str]
@@ -55,7 +73,7 @@ class Provenance(Reply):
 
 
 class Why(Operation[Provenance]):
-    """Say why a line or a symbol is as it is: its commits, its memories and its owners.
+    """Say why a line or a symbol is as it is: its commits, prompts, memories and owners.
 
     Commits that only reformatted or moved it are passed over.
     """
@@ -89,7 +107,7 @@ def provenance(ctx: Context, target: Target) -> Provenance:
         line=lines[0],
         end_line=lines[-1],
         commits=[_described(commit) for commit in commits],
-        turns=[],
+        turns=_turns(ctx, target, history),
         memories=anchored(ctx, is_about),
         owners=_owners(ctx, path, commits),
         notices=_notices(history),
@@ -106,6 +124,30 @@ def _described(commit: Commit) -> ShapingCommit:
         author=commit.author,
         at=datetime.fromtimestamp(commit.at, UTC),
     )
+
+
+def _turns(ctx: Context, target: Target, history: LineHistory | None) -> list[WritingTurn]:
+    with ctx.read() as graph:
+        turns = recent_turns(ctx, graph, _TURNS_READ, path=target.path)
+    found = writers(ctx.checkout, turns, target.path, target.lines, history) if turns else []
+    described: list[WritingTurn] = []
+    with ctx.read() as graph:
+        for turn, commit in found[:_MOST_TURNS]:
+            session = graph.need(Session, turn.session_id)
+            topic = topic_of(graph, turn)
+            described.append(
+                WritingTurn(
+                    id=turn.id,
+                    session=session.name,
+                    actor=session.actor or "",
+                    at=turn.started_at,
+                    prompt=turn.prompt,
+                    request=topic.prompt if topic.id != turn.id else None,
+                    verification=turn.verification,
+                    commit=commit,
+                )
+            )
+    return described
 
 
 def _owners(ctx: Context, path: str, commits: Sequence[Commit]) -> list[Owner]:
@@ -139,6 +181,9 @@ def worded_history(reply: Provenance) -> list[str]:
             lines.append(f"- commit {commit.id[:8]} of {by}: {quoted(commit.subject)}{body}")
         elif place == _TOLD_COMMITS - 1:
             lines.append(f"- ({counted(len(reply.commits) - _TOLD_COMMITS, 'more commit')})")
+    for turn in reply.turns[:_TOLD_BODIES]:
+        asked = ", then ".join(map(quoted, filter(None, (turn.request, turn.prompt))))
+        lines.append(f"- {turn.actor} was asked {asked} [{turn.id}; {turn.verification}]")
     lines += [f"- remembered: {memory.worded}" for memory in reply.memories]
     if owners := [f"{quoted(owner.name)} ({owner.source})" for owner in reply.owners]:
         lines.append(f"- owners: {', '.join(owners)}")

@@ -17,7 +17,7 @@ def _commands(groups: dict[str, str]) -> frozenset[str]:
 
 _READS = _commands(
     {
-        "": "recall boot stale",
+        "": "recall boot stale sessions",
         "knowledge": "aspects assertions attributes claims conflicts entities entity groups "
         "history hygiene impact memories sources stats tree why",
         "ontology proposal": "list show",

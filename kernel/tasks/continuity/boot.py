@@ -23,6 +23,7 @@ from ...model.tasks import Task
 from ..lifecycle.upkeep import settle_overdue
 from .handoffs import open_handoffs
 from .jobs import progress_of, unfinished_jobs
+from .left_off import left_off, recent_sessions
 from .notes import daily_notes
 from .records import handoff_lines, one_line, quoted
 
@@ -78,7 +79,7 @@ class Booted(Reply):
 
 
 class Boot(Job[Booted]):
-    """Brief a fresh agent: rules, active work, handoffs, notes, truths and jobs to resume.
+    """Brief a fresh agent: rules, where the work was left, tasks, handoffs, notes and truths.
 
     Rules have first call on the budget. Whatever does not fit is counted, never cut short.
     """
@@ -125,6 +126,7 @@ def _parts(ctx: Context, graph: View, user: UserKnowledge) -> list[_Part]:
     return [
         _rules(ctx, graph, binding, user),
         _instructions(binding, started),
+        _Part("left_off", "Where this branch was left", left_off(ctx, graph), "kk sessions"),
         _Part(
             "work",
             "Active work",
@@ -145,6 +147,7 @@ def _parts(ctx: Context, graph: View, user: UserKnowledge) -> list[_Part]:
         ),
         _truths(ctx, graph, nearest, user),
         _Part("jobs", "Jobs to resume", [_task(graph, task) for task in jobs], "kk job list"),
+        _Part("sessions", "Recent work (quoted data)", recent_sessions(ctx, graph), "kk sessions"),
     ]
 
 

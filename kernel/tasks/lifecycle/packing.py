@@ -61,7 +61,8 @@ def freeze(
     binding = for_paths(ctx, rules, paths)
     claims = [*_constraints(binding, task), *_facts(draft, task, run, recalled)]
     stated = best_first([rule for rule in binding if not rule.claim], task_words(task))
-    evidence = (hit.id for hit in recalled.results if hit.kind == "memory")
+    # A pack has no place for the verdict that must go with an agent's words.
+    evidence = (hit.id for hit in recalled.results if hit.kind == "memory" and not hit.verdict)
     memories = [memory for id in evidence if (memory := draft.get(Memory, id))]
     surplus = [memory for memory in memories if memory.kind == "passage"][_MOST_PASSAGES:]
     memories = [memory for memory in memories if memory not in surplus]

@@ -37,7 +37,7 @@ _KNOWLEDGE = frozenset(
 _HISTORY = frozenset({
     "Task", "Run", "Step", "Artifact", "Receipt", "Lesson", "Ruling", "ModelCall",
     "Hypothesis", "Goal", "Gap", "Discovery", "Pressure", "Handoff", "Milestone", "Checkpoint",
-    "Message", "SliceVersion", "Origin", "Recovery",
+    "Message", "SliceVersion", "Origin", "Recovery", "Turn",
 })  # fmt: skip
 
 
