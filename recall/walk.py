@@ -11,7 +11,7 @@ from ..ontology.feedback import weight_at
 from ..ontology.records import Aspect
 from ..ontology.rules.binder import NOT_DEPENDENCIES, is_firm
 from .index.catalog import Catalog, KnownLink
-from .index.columns import Mask, Rows, places_of
+from .index.columns import Mask, Rows, distinct
 from .index.entries import Kind
 from .index.text import Among
 
@@ -111,7 +111,7 @@ def walk(catalog: Catalog, visible: Mask, focal: list[Focus], viewpoint: Viewpoi
         return result
     walked = _entities(catalog, focal, viewpoint, result.bounds_hit)
     labels = {id: n for id in walked if (n := catalog.labels.find(id)) is not None}
-    owned = places_of(catalog.entity[: len(visible)], list(labels.values()))
+    owned = catalog.rows_about(list(labels.values()), len(visible))
     owned = owned[visible[owned]]
     mentions = catalog.mentions.with_end(1, [labels[id] for id in walked if id in labels])
     for id, reach in walked.items():
@@ -120,7 +120,7 @@ def walk(catalog: Catalog, visible: Mask, focal: list[Focus], viewpoint: Viewpoi
             _claims(catalog, rows[catalog.kind[rows] == Kind.CLAIM], reach, viewpoint, result)
             said = rows[catalog.kind[rows] == Kind.ASSERTION]
             _evidence(catalog, said, reach, "ABOUT", result)
-            naming = np.unique(mentions[0, mentions[1] == labels[id]])
+            naming = distinct(mentions[0, mentions[1] == labels[id]])
             naming = naming[naming < len(visible)]
             _evidence(catalog, naming[visible[naming]], reach, "MENTIONS", result)
     return result

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ...ontology.names import name_key
 from ...protocol.files import replacing
 from ...store.journal import Position
-from .columns import Mask, Numbering, Pairs, Rows, Scores, extended
+from .columns import Lookup, Mask, Numbering, Pairs, Rows, Scores, extended
 
 #: Raise it when the terms, the entries or the columns change: the indexes are then rebuilt.
 FORMAT = 3
@@ -122,6 +122,7 @@ class Catalog:
         self.scopes: frozenset[int] = frozenset()
         self.expiring: Rows = np.empty(0, np.int32)
         self._total_length = 0
+        self._by_entity = Lookup()
 
     @property
     def mean_length(self) -> float:
@@ -144,6 +145,10 @@ class Catalog:
     def links_from(self, id: str) -> list[KnownLink]:
         return [KnownLink(*link) for link in list(self.links.get(id, {}).values())]
 
+    def rows_about(self, entities: Sequence[int], count: int) -> Rows:
+        """The claims and assertions of the entities with these labels, in the first rows."""
+        return self._by_entity.places(self.entity[:count], entities)
+
     def put(self, rows: Sequence[int], lines: Sequence[Line]) -> None:
         """Set rows that ``ids`` has numbered."""
         new = np.full(len(self.ids) - self.count, -1, np.int32)
@@ -152,8 +157,11 @@ class Catalog:
             setattr(self, name, extended(getattr(self, name), self.count, new))
         self.slot[places[self.key[places] != values["key"]]] = -1
         self._total_length += int(values["length"].sum() - self.length[places].clip(0).sum())
+        moved = (self.entity[places] != values["entity"]) & (places < self.count)
         for name in Line._fields:
             getattr(self, name)[places] = values[name]
+        if (values["entity"][moved] >= 0).any():
+            self._by_entity = Lookup()
         self.scopes |= {line.scope for line in lines} - {-1}
         if len(expiring := places[(values["audience"] >= 0) & (values["end"] < math.inf)]):
             self.expiring = np.union1d(self.expiring, expiring)
@@ -175,8 +183,8 @@ class Catalog:
     def shown_to(self, scopes: list[int], count: int, *, past: bool) -> Mask:
         """The rows of these scopes; with ``past``, those that no longer hold as well."""
         column = (self.scope if past else self.audience)[:count]
-        shown = np.zeros(count, np.bool_)
-        for scope in scopes:
+        shown = column == scopes[0] if scopes else np.zeros(count, np.bool_)
+        for scope in scopes[1:]:
             shown |= column == scope
         return shown
 

@@ -14,6 +14,8 @@ Mask = NDArray[np.bool_]
 
 T = TypeVar("T", bound=np.generic)
 
+_SCANNED_UP_TO = 20_000
+
 
 def extended(array: NDArray[T], used: int, values: NDArray[Any]) -> NDArray[T]:
     """``array`` with ``values`` after the ``used`` places of its last axis.
@@ -88,12 +90,39 @@ class Numbering:
         return np.frombuffer(b"".join([self._text, *added]), np.uint8), table
 
 
+class Lookup:
+    """Finds numbers in a column by a sorted copy, and in what was added since by a scan.
+
+    The column may grow, and a value may be set to -1. After any other change, make a new one.
+    """
+
+    def __init__(self) -> None:
+        self._sorted: tuple[Rows, Rows] = np.empty(0, np.int32), np.empty(0, np.int32)
+
+    def places(self, column: Rows, numbers: Sequence[int]) -> Rows:
+        """Where ``column`` holds one of ``numbers``, in order."""
+        order, values = self._sorted
+        if len(column) - len(order) > _SCANNED_UP_TO:
+            order = np.argsort(column).astype(np.int32)
+            order, values = self._sorted = order, column[order]
+        later = len(order) + places_of(column[len(order) :], numbers)
+        if not len(order):
+            return later
+        sought = np.array(numbers, values.dtype)
+        starts, ends = values.searchsorted(sought), values.searchsorted(sought, "right")
+        runs = [order[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        found = distinct(np.concatenate([*runs, later]))
+        found = found[found < len(column)]
+        return found[column[found] >= 0]
+
+
 class Pairs:
-    """Edges as pairs of numbers. Either end is looked up by a scan, which needs no upkeep."""
+    """Edges as pairs of numbers, which are looked up by either end."""
 
     def __init__(self, table: Rows | None = None) -> None:
         self._table: Rows = np.empty((2, 0), np.int32) if table is None else table
         self._count = self._table.shape[1]
+        self._lookups = Lookup(), Lookup()
 
     def table(self) -> Rows:
         count = self._count
@@ -118,11 +147,13 @@ class Pairs:
     def with_end(self, end: int, numbers: Sequence[int]) -> Rows:
         """The pairs whose first (0) or second (1) number is one of these, as two rows."""
         table = self.table()
-        return table[:, places_of(table[end], numbers)]
+        return table[:, self._lookups[end].places(table[end], numbers)]
 
 
 def places_of(column: Rows, numbers: Sequence[int]) -> Rows:
     """Where ``column`` holds one of ``numbers``."""
+    if not len(column):
+        return np.empty(0, np.intp)
     if len(numbers) > 12:
         return np.flatnonzero(np.isin(column, numbers))
     found = np.zeros(len(column), np.bool_)

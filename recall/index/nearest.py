@@ -84,11 +84,13 @@ class NearestIndex:
             rows = rows[slots[rows] >= 0]
             if len(rows) > max(_EXACT_UP_TO, size):
                 differing = self._vectors.signs(slots[rows]) ^ sign_bits(query[None]).T
-                rows = np.sort(rows[_least(np.bitwise_count(differing).sum(0, np.uint16), size)])
+                rows = rows[_least(np.bitwise_count(differing).sum(0, np.uint16), size)]
         else:
             rows = self._shortlist(query, wanted, candidates, size)
             rows = rows[slots[rows] >= 0]
-        return rows[_least(-self._vectors.cosines(query, slots[rows]), limit)]
+        remoteness = -self._vectors.cosines(query, slots[rows])
+        best = _least(remoteness, limit)
+        return rows[best[np.argsort(remoteness[best], kind="stable")]]
 
     def _shortlist(self, query: Vectors, wanted: Mask, candidates: int, size: int) -> Rows:
         def are_wanted(rows: Rows) -> Mask:
@@ -111,7 +113,7 @@ class NearestIndex:
         cut = int(sample[: 3 * size // _SAMPLED_EVERY // 2].max(initial=0))
         while True:
             places = np.flatnonzero(distances <= cut)
-            near = rows[blocks[places // _BLOCK], places % _BLOCK]
+            near = rows.take(_BLOCK * blocks[places // _BLOCK] + places % _BLOCK)
             kept = np.flatnonzero(are_wanted(near))
             if len(kept) >= size or len(places) == distances.size:
                 return distinct(near[kept[_least(distances.take(places[kept]), size)]])
@@ -154,8 +156,10 @@ class NearestIndex:
 
 
 def _least(values: NDArray[np.uint16] | Vectors, count: int) -> Rows:
-    """The places of the ``count`` least values, the least first, and of equal ones the earlier."""
+    """The places of the ``count`` least values, in order. Of equal values, the earlier are taken."""
     if len(values) <= count:
-        return np.argsort(values, kind="stable")
-    places = np.flatnonzero(values <= np.partition(values, count)[count])
-    return places[np.argsort(values[places], kind="stable")[:count]]
+        return np.arange(len(values))
+    cut = np.partition(values, count)[count]
+    taken = values < cut
+    taken[np.flatnonzero(values == cut)[: count - np.count_nonzero(taken)]] = True
+    return np.flatnonzero(taken)

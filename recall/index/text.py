@@ -217,10 +217,15 @@ class TextReader:
             elif row not in self._waiting:
                 committed.append(row)
         if committed:
-            query = Query.term_set_query(self._schema, "row", committed)
+            query = self._any_of("row", committed)
             for row, _, address in self._hits(query, len(committed)):
                 found[row] = self._searcher.doc(address)["payload"][0]
         return found
+
+    def _any_of(self, field: str, numbers: Iterable[int]) -> Query:
+        """Not Tantivy's query for a set, which takes half a millisecond to prepare."""
+        terms = (Query.term_query(self._schema, field, number, "basic") for number in numbers)
+        return Query.boolean_query([(Occur.Should, term) for term in terms])
 
     def _term(self, term: str) -> Query:
         query = Query.term_query(self._schema, "terms", term, "freq")
@@ -230,7 +235,7 @@ class TextReader:
 
     def _search(self, query: Query, among: "Among", limit: int) -> dict[int, float]:
         if among.scopes is not None:
-            scoped = Query.term_set_query(self._schema, "scope", among.scopes)
+            scoped = self._any_of("scope", among.scopes)
             query = query.and_must_match(Query.const_score_query(scoped, 0.0))
         asked = limit + limit // 4
         while True:  # Hidden rows never use up the limit: ask for more until it is met.

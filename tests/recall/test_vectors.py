@@ -3,7 +3,7 @@ import pytest
 
 from knowledge_kernel.recall.index import nearest
 from knowledge_kernel.recall.index.clusters import Clusters
-from knowledge_kernel.recall.index.columns import Numbering
+from knowledge_kernel.recall.index.columns import Numbering, Pairs
 from knowledge_kernel.recall.index.nearest import NearestIndex
 from knowledge_kernel.recall.index.vectors import Model, VectorFile
 from knowledge_kernel.recall.models.embedders import Embedding, sign_bits
@@ -88,6 +88,20 @@ def test_a_scan_shared_between_cores_finds_the_same(large, monkeypatch):
     monkeypatch.setattr(nearest, "_SHARED_FROM", 1)
     monkeypatch.setattr(nearest, "_SCANNED_AT_ONCE", 7)
     assert index.search(*asked).tolist() == alone
+
+
+def test_pairs_are_found_by_either_end_as_they_grow_and_go():
+    pairs, kept = Pairs(), []
+    for size in (10, 30_000, 10, 30_000):
+        added = [(len(kept) + number, number % 1000) for number in range(size)]
+        pairs.add(added)
+        assert pairs.with_end(1, [3, 7]).T.tolist() == [
+            [*p] for p in kept + added if p[1] in (3, 7)
+        ]
+        pairs.remove([added.pop(3)])
+        kept += added
+        assert pairs.with_end(1, [3, 7]).T.tolist() == [[*p] for p in kept if p[1] in (3, 7)]
+        assert pairs.with_end(0, [1]).tolist() == [[1], [1]]
 
 
 def test_saved_strings_keep_their_numbers_even_with_equal_checksums():
