@@ -1,6 +1,6 @@
 """What references cost: the first index, one symbol's callers, and a second query in Cypher.
 
-    python benchmarks/references.py FOLDER [--peer 'codegraph init --yes']
+    python benchmarks/references.py FOLDER [--peer 'codegraph init --yes' 'codegraph callers']
 
 The repository is cloned at its HEAD, once for us and once for the peer. Processor time is that of
 every process involved. Callers are asked in this process, from the cache of the daemon, each time
@@ -54,9 +54,7 @@ def finish_reading(daemon):
         time.sleep(0.5)
 
 
-def callers(root, cache):
-    """The median costs of `git grep -w`, of callers, and of callers just after an edit."""
-    code = Code(Checkout(root), cache=Cache(cache))
+def draw_functions(code):
     outlines = code.outlines(path for path in code.own_sources if not is_test(path))
     functions = [
         (path, symbol.name)
@@ -64,7 +62,12 @@ def callers(root, cache):
         for symbol in outline.symbols
         if symbol.kind in ("function", "method") and "__" not in symbol.name
     ]
-    first, *drawn = random.Random(0).sample(functions, 2 * ROUNDS + 1)
+    return random.Random(0).sample(functions, 2 * ROUNDS + 1)
+
+
+def callers(root, code, functions):
+    """The median costs of `git grep -w`, of callers, and of callers just after an edit."""
+    first, *drawn = functions
     code.references.to(*first)
 
     def ask(path, name):
@@ -85,11 +88,6 @@ def measure(repository, peer):
         git(root, "clone", "-s", repository, ".")
 
     rows = {}
-    if peer:
-        with tempfile.TemporaryDirectory() as folder:
-            clone(Path(folder))
-            run = partial(subprocess.run, shlex.split(peer), cwd=folder, capture_output=True)
-            rows["The peer's first index"] = cost(partial(run, check=True))
     with fresh_project(prepare=clone) as (root, kk):
         # Documents are embedded in the background, which is no part of indexing code.
         with (root / ".kk/config.toml").open("a") as config:
@@ -109,14 +107,31 @@ def measure(repository, peer):
         rows["A later query on calls"] = middle([ask(ON_CODE) for _ in range(3)])
         memory = daemon.memory_info().rss >> 20
         names = ("`git grep -w`", "Callers", "Callers after an edit")
-        rows |= dict(zip(names, callers(root, cache), strict=True))
+        code = Code(Checkout(root), cache=Cache(cache))
+        functions = draw_functions(code)
+        impacts = (partial(run_kk, root, "impact", ":".join(f)) for f in functions[-5:])
+        rows["`kk impact` of a function, as a process"] = middle([cost(i, daemon) for i in impacts])
+        rows |= dict(zip(names, callers(root, code, functions), strict=True))
+    if peer:
+        with tempfile.TemporaryDirectory() as folder:
+            clone(Path(folder))
+            index, query = map(shlex.split, peer)
+            run = partial(subprocess.run, cwd=folder, capture_output=True, check=True)
+            rows["The peer's first index"] = cost(partial(run, index))
+            queries = (partial(run, [*query, last_part(name)]) for _, name in functions[-5:])
+            rows["The peer's callers of a function, as a process"] = middle(map(cost, queries))
     return rows, memory
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--peer", help="A command that indexes the folder in which it runs.")
+    parser.add_argument(
+        "--peer",
+        nargs=2,
+        metavar=("INDEX", "QUERY"),
+        help="Commands that index the folder in which they run, and list the callers of a name.",
+    )
     asked = parser.parse_args()
     rows, memory = measure(asked.folder.resolve(), asked.peer)
     print(hardware(), f"The daemon then held {memory} MB.")

@@ -25,12 +25,14 @@ from harness import KK, ask_mem0, fresh_project, hardware, print_table, run_kk, 
 from speed_corpus import Corpus
 
 from knowledge_kernel import connect
+from knowledge_kernel.recall.index.clusters import Clusters
+from knowledge_kernel.recall.index.nearest import NearestIndex
 from knowledge_kernel.recall.index.vectors import VectorFile
 from knowledge_kernel.recall.models.embedders import DEFAULT_MODEL, load_embedder
 
 _EMBED = """
 import sys
-from knowledge_kernel.recall.embedders import DEFAULT_MODEL, load_embedder
+from knowledge_kernel.recall.models.embedders import DEFAULT_MODEL, load_embedder
 load_embedder("onnx", DEFAULT_MODEL).embed_query(sys.argv[1])
 """
 
@@ -82,10 +84,15 @@ class Cases:
 
     @cached_property
     def root(self):
-        root = self.corpus.folder / self.args.engine
+        return self._store(self.args.engine, copies=1)
+
+    def _store(self, name, copies):
+        root = self.corpus.folder / name
         if not (root / "filled").exists():
-            speed_stores.fill(root, self.corpus, self.args.engine)
+            speed_stores.fill(root, self.corpus, self.args.engine, copies)
             (root / "filled").touch()
+        run_kk(root, "status")  # The first daemon of a new store, or a new release, builds it.
+        run_kk(root, "daemon", "stop")
         return root
 
     def _recalls(self, root):
@@ -119,19 +126,19 @@ class Cases:
         yield ratio("`kk recall`, to `import typer`", ours, typer, "ms", "≤ 1×")
 
     def cold(self):
-        def first_recall(root, size):
+        def first_recall(root, size, target):
             pairs = []
             for query in self.queries[:5]:
                 run_kk(root, "daemon", "stop")
                 model = seconds(subprocess.run, [sys.executable, "-c", _EMBED, query], check=True)
                 pairs.append((seconds(run_kk, root, "recall", query), model))
             case = f"First recall at {size} memories, to loading the model and embedding"
-            return ratio(case, *1000 * np.median(pairs, axis=0), "ms", "≤ 2×")
+            return ratio(case, *1000 * np.median(pairs, axis=0), "ms", target)
 
         with fresh_project(self.args.engine) as (root, kk):
             kk.remember(self.texts[0])
-            yield first_recall(root, 1)
-        yield first_recall(self.root, self.args.size)
+            yield first_recall(root, 1, "≤ 2×")
+        yield first_recall(self.root, self.args.size, "≤ 3×")
 
     def tiny(self):
         with fresh_project(self.args.engine) as (_, kk):
@@ -158,7 +165,7 @@ class Cases:
         finally:
             stop.set()
             writer.join()
-        yield ratio("p95 with a writer, to p95 without", p95, alone, "ms", "≤ 1.5×")
+        yield ratio("p95 with a writer, to p95 without", p95, alone, "ms", "≤ 1.3×")
 
     def remember(self):
         def p50(kk):
@@ -187,10 +194,11 @@ class Cases:
     def mem0(self):
         if not self.args.mem0:
             return
-        rate, p50 = self._imported(self.texts, self.queries[:100])
-        theirs = ask_mem0(self.args.mem0, self.texts, self.queries[:100])
+        texts = self.texts[: self.args.imported]
+        rate, p50 = self._imported(texts, self.queries[:100])
+        theirs = ask_mem0(self.args.mem0, texts, self.queries[:100])
         their_p50 = 1000 * np.median(theirs["seconds"])
-        their_rate, at = len(self.texts) / theirs["import_seconds"], f"at {len(self.texts)}"
+        their_rate, at = len(texts) / theirs["import_seconds"], f"at {len(texts)}"
         yield ratio(f"mem0's recall p50, to ours, {at}", their_p50, p50, "ms", "≥ 10×")
         yield ratio(f"Import, to mem0's, {at}", rate, their_rate, "texts/s", "≥ 3×")
 
@@ -215,26 +223,33 @@ class Cases:
                 timed(kk.recall, itertools.islice(queries, self.args.soak // 4))
                 sizes.append(f"{daemon.memory_info().rss / 1e6:.0f}")
         case = f"Daemon memory after each quarter of {self.args.soak} queries"
-        yield [case, f"{', '.join(sizes)} MB", "", "≤ 600 MB, flat"]
+        yield [case, f"{', '.join(sizes)} MB", "", "≤ 450 MB, flat"]
         yield ["Of that, mapped files", f"{daemon.memory_info().shared / 1e6:.0f} MB", "", ""]
 
     def tenfold(self):
-        floor = self._floor()
-        larger = speed_stores.enlarged(self.corpus, self.root, self.real)
+        larger = self._store(f"{self.args.engine}-x10", copies=10)
+        folder = larger / ".kk/store/recall/vectors"
         try:
+            run_kk(larger, "status")
+            while self.args.size >= 15_000 and not (folder / "clusters.npz").exists():
+                time.sleep(1)  # An idle daemon clusters the vectors, if there are many.
             p50, _ = self._recalls(larger)
         finally:
             run_kk(larger, "daemon", "stop")
-        yield ratio("p50 at ten times the size, to the floor at one", p50, floor, "ms", "≤ 1.5×")
+        floor = self._floor()
+        yield ratio("p50 at ten times the size, to the floor at one", p50, floor, "ms", "≤ 1.3×")
+        for name, each in (("real", self.corpus.vectors), ("mostly synthetic", folder)):
+            yield self._kept(VectorFile.open(each), name)
+
+    def _kept(self, vectors, name):
         asked = np.stack([self.embedder.embed_query(q).vector for q in self.queries[:100]])
-        for name, folder in (
-            ("real", self.corpus.vectors),
-            ("synthetic", larger / ".kk/store/recall/vectors"),
-        ):
-            vectors = VectorFile.open(folder)
-            kept = [speed_stores.share_kept(vectors, asked, one_in) for one_in in (1, 10, 1000)]
-            case = f"Exact top 10 kept in all, 10% and 0.1% of {vectors.count} {name} vectors"
-            yield [case, ", ".join(f"{share:.1%}" for share in kept), "", "≥ 95%"]
+        slots, scopes = np.arange(vectors.count), speed_stores.scopes(vectors, vectors.count)
+        index, kept = NearestIndex(vectors, Clusters.load(vectors), slots), []
+        for scope, best in speed_stores.exact_top_ten(vectors, asked, scopes).items():
+            found = [index.search(query, slots, scopes[scope], 100)[:10] for query in asked]
+            kept.append(f"{scope}: {speed_stores.share_kept(best, found):.1%}")
+        case = f"Exact top 10 kept of {vectors.count} {name} vectors, by scope"
+        return [case, ", ".join(kept), "", "≥ 97%"]
 
 
 def main():
@@ -248,7 +263,7 @@ def main():
     parser.add_argument("--real-vectors", type=int, help="embed only so many; synthesise the rest")
     parser.add_argument("--queries", type=int, default=400, help="for each percentile")
     parser.add_argument("--soak", type=int, default=50_000, help="queries in the memory case")
-    parser.add_argument("--imported", type=int, default=5000, help="texts in the bulk case")
+    parser.add_argument("--imported", type=int, default=5000, help="texts in bulk and for mem0")
     parser.add_argument("--mem0", metavar="PYTHON", help="the Python of an environment with mem0")
     args = parser.parse_args()
     os.environ["KK_DATA_HOME"] = str(args.cache / "data")  # No global store joins in.

@@ -3,6 +3,7 @@
 import shutil
 from itertools import pairwise
 
+import numpy as np
 from harness import run_kk
 from speed_corpus import SLOTS
 
@@ -34,6 +35,33 @@ def fill(root, corpus, engine, copies):
     for changes in _changes(corpus, marks):
         journal.append(changes)
     journal.close()
+
+
+def scopes(vectors, count):
+    """Masks over the first vectors: some shares drawn at random, and a fifth that is one topic."""
+    drawn = np.random.default_rng(0).random(count)
+    shares = {"all": 1, "50%": 0.5, "10%": 0.1, "1%": 0.01, "0.1%": 0.001}
+    (likeness,) = _cosines(vectors, vectors.decoded(np.arange(1)), count)
+    topic = likeness >= np.quantile(likeness, 0.8)
+    return {name: drawn < share for name, share in shares.items()} | {"one topic": topic}
+
+
+def exact_top_ten(vectors, queries, scopes):
+    """For each scope, the ten nearest slots to each query."""
+    cosines, best = _cosines(vectors, queries, len(scopes["all"])), {}
+    for name, wanted in scopes.items():
+        slots = np.flatnonzero(wanted)
+        best[name] = [slots[np.argpartition(-row[slots], 10)[:10]] for row in cosines]
+    return best
+
+
+def share_kept(best, found):
+    return np.mean([np.isin(*pair).mean() for pair in zip(best, found, strict=True)])
+
+
+def _cosines(vectors, queries, count):
+    pieces = np.array_split(np.arange(count), count // 5000 + 1)
+    return np.concatenate([queries @ vectors.decoded(piece).T for piece in pieces], axis=1)
 
 
 def _changes(corpus, marks):

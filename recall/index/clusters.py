@@ -39,13 +39,18 @@ class Clusters:
         return cls(centres, _nearest(centres, vectors, np.arange(count)))
 
     @classmethod
+    def single(cls, vectors: VectorFile) -> Self:
+        """One cluster that holds everything."""
+        return cls(np.zeros((1, len(vectors.model.probe)), np.float32), np.empty(0, np.int16))
+
+    @classmethod
     def load(cls, vectors: VectorFile) -> Self:
-        """The saved clusters. If there are none or they are damaged, one that holds everything."""
+        """The saved clusters. If there are none or they are damaged, a single one."""
         try:
             with (vectors.folder / _FILE).open("rb") as file, np.load(file) as saved:
                 return cls(saved["centres"], saved["assigned"])
         except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
-            return cls(np.zeros((1, len(vectors.model.probe)), np.float32), np.empty(0, np.int16))
+            return cls.single(vectors)
 
     def save(self, vectors: VectorFile) -> None:
         """The vectors are sealed first, so that a kill cannot give their slots to others."""

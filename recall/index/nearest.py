@@ -156,7 +156,7 @@ class NearestIndex:
 
 
 def _least(values: NDArray[np.uint16] | Vectors, count: int) -> Rows:
-    """The places of the ``count`` least values, in order. Of equal values, the earlier are taken."""
+    """The places of the ``count`` least values, in order. Of equal ones, the earlier count."""
     if len(values) <= count:
         return np.arange(len(values))
     cut = np.partition(values, count)[count]

@@ -102,9 +102,10 @@ class VectorFile:
         """The slot of each key; -1 where it has no vector."""
         slots = np.full(len(keys), -1, np.int32)
         if len(self._sorted_keys):
-            places = np.searchsorted(self._sorted_keys, keys).clip(max=len(self._sorted_keys) - 1)
-            found = self._sorted_keys[places] == keys
-            slots[found] = self._by_key[places[found]]
+            order = np.argsort(keys)  # Many keys are found several times sooner in order.
+            places = self._sorted_keys.searchsorted(keys[order]).clip(max=len(self._by_key) - 1)
+            found = self._sorted_keys[places] == keys[order]
+            slots[order[found]] = self._by_key[places[found]]
         if self._added:
             missing = np.flatnonzero(slots < 0)
             slots[missing] = [self._added.get(key, -1) for key in keys[missing].tolist()]
