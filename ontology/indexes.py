@@ -7,6 +7,7 @@ from ..operations import Context, Host, Service
 from ..store.changes import ChangeSet
 from ..store.followers import Follower
 from ..store.journal import Commit, Position
+from ..store.records import Edge, Node
 from ..store.view import View
 from ..store.writer import POSITION
 
@@ -24,9 +25,11 @@ C = TypeVar("C", bound=Contents)
 
 
 class Index(Service, Follower, Generic[C]):
-    """A subclass names the type of its contents as ``kind``, and is ``eager``."""
+    """A subclass names the type of its contents as ``kind``, has ``made_of``, and is ``eager``."""
 
     kind: ClassVar[type[Contents]]
+    #: The kinds of record that its contents take from a commit.
+    made_of: ClassVar[tuple[type[Node | Edge], ...]]
     #: As the graph stands, which may be as another checkout has it. Readers want ``seen_by``.
     stored: C
 
@@ -61,6 +64,9 @@ class Index(Service, Follower, Generic[C]):
         self._seq = -1
         self.stored.apply(commit.changes)
         self._seq = commit.position.seq
+
+    def must_see(self, changes: ChangeSet) -> bool:
+        return any(record.table in changes.tables for record in self.made_of)
 
     def rebuild(self, graph: View, position: Position) -> None:
         self.stored = cast(C, self.kind.of(graph))

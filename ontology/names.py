@@ -111,7 +111,7 @@ class NameMatcher:
 class Names(Index[NameMatcher]):
     """Every committed name, in memory."""
 
-    eager, kind = True, NameMatcher
+    eager, kind, made_of = True, NameMatcher, (Name,)
 
 
 def known_names(ctx: Context) -> NameMatcher:

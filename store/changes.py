@@ -32,6 +32,18 @@ class ChangeSet:
         keys = (self.nodes, self.edges, self.removed_nodes, self.removed_edges)
         return {key.table for part in keys for key in part}
 
+    @property
+    def removes(self) -> bool:
+        return bool(self.removed_nodes or self.removed_edges)
+
+    def extend(self, later: "ChangeSet") -> None:
+        """Add the effect of the next commit. Only the first that is added may remove anything."""
+        assert not (self and later.removes)
+        self.nodes |= later.nodes
+        self.edges |= later.edges
+        self.removed_nodes |= later.removed_nodes
+        self.removed_edges |= later.removed_edges
+
     def put(self, kind: type[N]) -> list[N]:
         return [kind.from_row(row) for key, row in self.nodes.items() if key.table == kind.table]
 

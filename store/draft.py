@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ..migrations import schema
 from ..protocol.errors import KernelError
 from .changes import ChangeSet, conform
-from .engine import Connection
+from .engine import Reader
 from .records import Edge, EdgeKey, Handle, Node, Row, handle, now
 from .view import View
 
@@ -25,7 +25,7 @@ class Draft(View):
     """
 
     def __init__(
-        self, connection: Connection, time: datetime, overlay: ChangeSet | None = None
+        self, connection: Reader, time: datetime, overlay: ChangeSet | None = None
     ) -> None:
         super().__init__(connection, overlay)
         #: The one time that everything in this commit carries.

@@ -11,7 +11,7 @@ from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Protocol, get_args
 
 from ..migrations import schema
 from ..migrations.steps import Table
@@ -58,6 +58,16 @@ def load(name: EngineName) -> Any:
     return import_module(name)
 
 
+class Reader(Protocol):
+    """What a view needs of a connection."""
+
+    @property
+    def database(self) -> "Database": ...
+    def ask(
+        self, text: str, parameters: Mapping[str, Any], node: Handle | None = None
+    ) -> list[list[Any]]: ...
+
+
 class Connection:
     """For one thread at a time."""
 
@@ -86,6 +96,9 @@ class Connection:
             if unchanged and small and len(answers) < _MOST_ANSWERS:
                 answers[key] = rows
         return rows
+
+    def has(self, node: Handle) -> bool:
+        return bool(self.run(f"MATCH (n:{node.table} {{id: $id}}) RETURN n.id", {"id": node.id}))
 
     def run(self, text: str, parameters: Mapping[str, Any] | None = None) -> list[list[Any]]:
         """Run a statement, prepared once: Kuzu leaks memory for each unprepared one."""

@@ -115,16 +115,15 @@ class Graph:
         self._database = Database(self.engine, self.file)
         self._reseal()
 
-    def apply(self, plan: Plan) -> None:
+    def apply(self, plan: Plan, position: Position) -> None:
         """With no room for the checkpoint that ends a bulk load, it goes row by row."""
-        plan.is_bulk = plan.is_bulk and self._can_checkpoint(plan.changes)
-        if not plan.is_bulk:
+        if not (plan.is_large and self._can_checkpoint(plan.changes)):
             with self.database.connection() as connection:
-                plan.apply(connection)
+                plan.apply(connection, position, bulk=False)
             return
         self._unseal()
         with resources.exit_if_stuck(self.folder), self.database.connection() as connection:
-            plan.apply(connection)
+            plan.apply(connection, position, bulk=True)
         self.checkpoint()
 
     @property

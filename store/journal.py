@@ -4,6 +4,8 @@ Each line is ``{"seq", "hash", "digest", "payload"}``. ``digest`` is the SHA-256
 bytes and ``hash`` chains it to the line before. The chain covers digests, not payloads, so an
 erasure can rewrite a payload: its own entry then vouches for the new digest under ``rewrites``.
 
+Commits that arrive together are written with one flush. All but the first of them say ``grouped``.
+
 A node's copy of a shared journal may begin with a snapshot: lines that all have one position, and
 hold the rows that the commits up to there have left.
 """
@@ -73,9 +75,10 @@ class Entry(NamedTuple):
         return cls(position, head[3].decode(), line[head.end() : -2])
 
     @classmethod
-    def after(cls, previous: Position, content: dict[str, Any]) -> "Entry":
+    def after(cls, previous: Position, content: dict[str, Any], grouped: bool = False) -> "Entry":
         # An erasure drops the salt, so that the old digest cannot confirm a guess at the text.
-        payload = orjson.dumps({"salt": os.urandom(12).hex(), **content})
+        salted = {"salt": os.urandom(12).hex(), **content}
+        payload = orjson.dumps({"grouped": True, **salted} if grouped else salted)
         digest = _digest(payload)
         return cls(_following(previous, digest), digest, payload)
 
@@ -83,6 +86,10 @@ class Entry(NamedTuple):
     def of_snapshot(cls, position: Position, rows: ChangeSet) -> "Entry":
         payload = orjson.dumps({"snapshot": True, **rows.to_json()})
         return cls(position, _digest(payload), payload)
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.payload.startswith(b'{"grouped":')
 
     def content(self) -> dict[str, Any]:
         return orjson.loads(self.payload)
@@ -159,11 +166,13 @@ class Journal:
         with mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ) as data:
             return data.find(orjson.dumps(text.encode(errors="replace").decode())[1:-1]) >= 0
 
-    def append(self, changes: ChangeSet) -> Commit:
-        """Add an entry and make it durable. On failure the journal is as it was."""
-        entry = Entry.after(self.position, changes.to_json())
-        self.extend([entry])
-        return Commit(entry.position, changes)
+    def append(self, *commits: ChangeSet) -> None:
+        """Add an entry for each, and make them durable. On failure the journal is as it was."""
+        entries: list[Entry] = []
+        for changes in commits:
+            previous = entries[-1].position if entries else self.position
+            entries.append(Entry.after(previous, changes.to_json(), grouped=bool(entries)))
+        self.extend(entries)
 
     def extend(self, entries: Sequence[Entry]) -> None:
         """Write entries that carry the chain on to the file, all or none."""
@@ -254,22 +263,33 @@ class Journal:
             os.close(descriptor)
 
     def _recover_tail(self) -> Position:
+        """A power cut can tear any line of the last group, and spare those after it."""
+        end = None
         for offset, text in self._lines_backward():
             # JSON holds no zero byte. A power cut leaves them where a page was never written.
             if text.endswith(b"\n") and b"\0" not in text:
                 if line := Entry.parse(text):
-                    return line.position
-                verify(self.path)
+                    end = end or line.position
+                    if not line.is_grouped:
+                        break
+                else:
+                    verify(self.path)
             elif (line := Entry.parse(text + b"\n")) and _digest(line.payload) == line.digest:
                 os.write(self._descriptor, b"\n")
-                return line.position
-            else:
-                # This write was cut short, so it was never acknowledged. A copy is kept anyway.
-                write_atomically(self.path.with_name(f"journal.torn-{offset}"), text, 0o600)
-                os.ftruncate(self._descriptor, offset)
-                _log.warning("Set aside a torn journal tail of %d bytes.", len(text))
                 return self._recover_tail()
-        return START
+            else:
+                self._set_aside_from(offset)
+                return self._recover_tail()
+        return end or START
+
+    def _set_aside_from(self, offset: int) -> None:
+        """This write was cut short, so it was never acknowledged. A copy is kept anyway."""
+        with self.content() as file:
+            file.seek(offset)
+            torn = file.read()
+        write_atomically(self.path.with_name(f"journal.torn-{offset}"), torn, 0o600)
+        os.ftruncate(self._descriptor, offset)
+        _log.warning("Set aside a torn journal tail of %d bytes.", len(torn))
 
     def _offset_after(self, position: Position) -> int | None:
         if position == START:

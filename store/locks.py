@@ -25,6 +25,40 @@ def lock_store(folder: Path, timeout: float) -> FileLock:
     return lock
 
 
+class WriterLock:
+    """A reentrant lock that tells its holder whether another writer will come after it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._waiting: list[None] = []
+        self._depth = 0
+        self._holder: int | None = None
+
+    def __enter__(self) -> None:
+        self._waiting.append(None)
+        try:
+            self._lock.acquire()
+        finally:
+            self._waiting.pop()
+        self._depth, self._holder = self._depth + 1, threading.get_ident()
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._holder = None
+        self._lock.release()
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the calling thread holds it."""
+        return self._holder == threading.get_ident()
+
+    @property
+    def passes_on(self) -> bool:
+        """Whether another thread will get it when the holder leaves its innermost block."""
+        return self._depth == 1 and bool(self._waiting)
+
+
 class ReadWriteLock:
     """A waiting writer holds back new readers, but not nested ones."""
 

@@ -4,7 +4,6 @@ import logging
 import os
 import shutil
 import sys
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager, nullcontext, suppress
@@ -25,8 +24,9 @@ from .draft import Draft, Screen
 from .engine import EngineError, EngineName, engine_for, load, transaction
 from .followers import Follower
 from .graph import Graph
+from .group import Group, GroupReader
 from .journal import JOURNAL, Commit, Journal, Position, fold, verify
-from .locks import ReadWriteLock
+from .locks import ReadWriteLock, WriterLock
 from .records import Audit, Row, new_id, now
 from .view import View
 from .writer import POSITION, Plan, position_row
@@ -56,7 +56,8 @@ class Store:
         self.graph = Graph(folder, engine)
         self.journal = self._open_journal()
         self.followers: list[Follower] = []
-        self._writer = threading.RLock()
+        self._writer = WriterLock()
+        self._group = Group()
         self._drafting = False
         self._access = ReadWriteLock()
         self._last_time = datetime.fromtimestamp(0, UTC)
@@ -75,6 +76,11 @@ class Store:
     @property
     def position(self) -> Position:
         return self.journal.position
+
+    @property
+    def next_seq(self) -> int:
+        """The number that the open draft's commit will have."""
+        return self.position.seq + len(self._group.commits) + 1
 
     def now(self) -> datetime:
         """The time, but always later than the last commit, even if the clock has stepped back."""
@@ -105,6 +111,8 @@ class Store:
     @contextmanager
     def read(self) -> Generator[View]:
         """A consistent view. Leave it before writing: a checkpoint waits for every reader."""
+        if self._writer.is_held:
+            self._store_group()
         with self._access.shared(), self.graph.database.connection() as connection:
             while True:
                 view = View(connection)
@@ -119,6 +127,7 @@ class Store:
         """Hold back writers, so that journal, graph and followers stay at one position."""
         assert not self._access.held_shared, "leave the read before you write"
         with self._writer:
+            self._store_group()
             yield
 
     @contextmanager
@@ -131,22 +140,31 @@ class Store:
         """Yield a draft, and commit it if the block ends without error and changed something.
 
         The draft sees the graph through the ``overlay``, which is committed first if it must be.
+        A writer that others wait behind leaves its commit in a group, which the last one stores.
         """
-        with self.still():
-            with self._draft(overlay) as draft:
-                draft.screen = screen
-                yield draft
-                draft.finish()
-                # Check even an empty draft, since the caller is told that its data is stored.
-                self.require_journal()
-                if not draft.changes:
-                    return
-                record = audit(draft)
-                journalled = None if draft.rests_on_overlay() else self._journal(draft, record)
-            if journalled:
-                self._take_commit(*journalled)
-            else:
-                self._commit_with_overlay(draft, record)
+        assert not self._access.held_shared, "leave the read before you write"
+        with self._writer:
+            earlier, may_wait = self._group, False
+            try:
+                with self._draft(overlay) as draft:
+                    draft.screen = screen
+                    yield draft
+                    draft.finish()
+                    record = audit(draft) if draft.changes else None
+                if record is None:
+                    # The caller is told that its data is stored, although nothing is written.
+                    earlier.raise_if_failed()
+                    self.require_journal()
+                elif draft.rests_on_overlay():
+                    self._add_with_overlay(draft, record, earlier)
+                else:
+                    self._add_to_group(draft, record, earlier)
+                group, may_wait = self._group, self._can_wait(draft.changes)
+            finally:
+                if not may_wait:
+                    self._store_group()
+        if group.commits:
+            group.stored.result()
 
     def erase(
         self,
@@ -163,7 +181,7 @@ class Store:
             self.blobs.remove_where(unwanted)
             with self._draft() as draft:
                 audit = last(draft)
-                draft.put(audit.but(seq=self.position.seq + 1, at=draft.now))
+                draft.put(audit.but(seq=self.next_seq, at=draft.now))
             edit(draft.changes)
             self.journal.rewrite(edit, draft.changes)
             self._last_time = draft.now
@@ -238,13 +256,12 @@ class Store:
         assert not self._drafting, "one draft at a time: pass the open one down"
         self._drafting = True
         try:
-            with self.graph.database.connection() as connection:
-                laid = overlay(View(connection)) if overlay else None
-                yield Draft(connection, self.now(), laid)
+            reader = GroupReader(self.graph, self._group, self._store_group)
+            yield Draft(reader, self.now(), overlay(View(reader)) if overlay else None)
         finally:
             self._drafting = False
 
-    def _commit_with_overlay(self, drafted: Draft, audit: Audit) -> None:
+    def _add_with_overlay(self, drafted: Draft, audit: Audit, earlier: Group) -> None:
         """As two commits, so that the audit does not count the overlay's rows to the caller."""
         assert drafted.overlay
         first = Audit(
@@ -252,38 +269,64 @@ class Store:
         )
         laid = replace(drafted.overlay, nodes=dict(drafted.overlay.nodes))
         for changes, record in ((laid, first), (drafted.changes, audit)):
+            self._store_group()
             with self._draft() as draft:
                 draft.changes, draft.now = changes, drafted.now
-                journalled = self._journal(draft, record)
-            self._take_commit(*journalled)
+                self._add_to_group(draft, record, earlier)
+            earlier = self._group
 
-    def _journal(self, draft: Draft, audit: Audit) -> tuple[Commit, Plan]:
+    def _add_to_group(self, draft: Draft, audit: Audit, earlier: Group) -> None:
+        """The draft has seen the commits of ``earlier``, and so cannot stand without them."""
         self._add_audit(draft, audit)
-        resources.require_space(self.folder, resources.bytes_for_rows(draft.changes))
-        sys.audit("kk.fault", "commit.drafted")
-        commit = self.journal.append(draft.changes)
+        plan, size = Plan.of(draft.changes, draft), resources.bytes_for_rows(draft.changes)
+        if not self._group.takes(draft.changes):
+            self._store_group()
+        earlier.raise_if_failed()
+        resources.require_space(self.folder, self._group.bytes + size)
+        self._group.add(plan, size)
         self._last_time = draft.now
-        sys.audit("kk.fault", "commit.journalled")
-        return commit, Plan(commit, draft)
 
-    def _take_commit(self, commit: Commit, plan: Plan) -> None:
-        self._apply(plan)
-        sys.audit("kk.fault", "commit.applied")
-        for follower in self.followers:
-            self._advance(follower, [commit])
-        sys.audit("kk.fault", "commit.indexed")
+    def _can_wait(self, last: ChangeSet) -> bool:
+        """Whether the group may be left to the next writer, whose draft must see it whole."""
+        return (
+            self._writer.passes_on
+            and self._group.takes(last)
+            and last.tables <= self.graph.database.tables
+            and not any(follower.must_see(last) for follower in self.followers)
+        )
+
+    def _store_group(self) -> None:
+        """It does not raise: a failure goes to the writers that wait for the group."""
+        with self._writer:
+            if not (group := self._group).commits:
+                return
+            self._group = Group()
+            try:
+                self.require_journal()
+                sys.audit("kk.fault", "commit.drafted")
+                self.journal.append(*group.commits)
+                sys.audit("kk.fault", "commit.journalled")
+                self._apply(group.plan)
+                sys.audit("kk.fault", "commit.applied")
+                for follower in self.followers:
+                    self._advance(follower, [Commit(self.position, group.plan.changes)])
+                sys.audit("kk.fault", "commit.indexed")
+            except BaseException as error:
+                group.stored.set_exception(error)
+            else:
+                group.stored.set_result(None)
 
     def _add_audit(self, draft: Draft, audit: Audit) -> None:
         changes = draft.changes
         touched = [node.id for node in [*changes.nodes, *sorted(changes.removed_nodes)]]
         touched += [k.id or k.source.id for k in [*changes.edges, *sorted(changes.removed_edges)]]
-        draft.put(audit.but(seq=self.position.seq + 1, touched=tuple(dict.fromkeys(touched))))
+        draft.put(audit.but(seq=self.next_seq, touched=tuple(dict.fromkeys(touched))))
 
     def _apply(self, plan: Plan) -> None:
-        """The commit is in the journal. Bring the graph there, or take the commit back."""
+        """The commits are in the journal. Bring the graph there, or take them back."""
         try:
-            with self._access.exclusive() if plan.is_bulk else nullcontext():
-                self.graph.apply(plan)
+            with self._access.exclusive() if plan.is_large else nullcontext():
+                self.graph.apply(plan, self.position)
             if self.graph.wants_checkpoint:
                 with self._access.exclusive():
                     self.graph.checkpoint()
@@ -320,19 +363,19 @@ class Store:
             for commit in self.journal.commits(position):
                 if commit.erases:
                     return False
-                self.graph.apply(self._plan(commit))
+                self.graph.apply(self._plan(commit.changes), commit.position)
                 sys.audit("kk.fault", "graph.catching_up")
         except EngineError:
             _log.exception("The graph failed to catch up, and will be rebuilt.")
             return False
         return True
 
-    def _plan(self, commit: Commit) -> Plan:
+    def _plan(self, changes: ChangeSet) -> Plan:
         """Plan the graph's changes for a commit that was drafted earlier or on another node."""
-        resources.require_space(self.folder, resources.bytes_for_rows(commit.changes))
+        resources.require_space(self.folder, resources.bytes_for_rows(changes))
         with self._draft() as before:
-            before.changes = commit.changes
-            return Plan(commit, before)
+            before.changes = changes
+            return Plan.of(changes, before)
 
     def _advance(self, follower: Follower, commits: Iterable[Commit]) -> None:
         try:

@@ -11,7 +11,7 @@ from typing import Any
 from ..migrations import schema
 from ..protocol.errors import KernelError
 from .changes import ChangeSet, E, N
-from .engine import Connection, create_missing, named_in
+from .engine import Connection, Reader, create_missing, named_in
 from .records import Edge, EdgeKey, Handle, Node, Row, handle
 
 # A query on an empty table can return rows only if it has one of these.
@@ -30,7 +30,7 @@ class View:
     them, except that ``query``, ``count`` and the pattern of ``select`` go by the graph alone.
     """
 
-    def __init__(self, connection: Connection, overlay: ChangeSet | None = None) -> None:
+    def __init__(self, connection: Reader, overlay: ChangeSet | None = None) -> None:
         self._connection = connection
         self.overlay = overlay or None
         #: A table that does not exist yet reads as an empty one.
@@ -174,10 +174,11 @@ class View:
             return self._connection.ask(text, parameters)
         if not _ANSWERS_WITHOUT_ROWS.search(text):
             return []
-        # A transaction cannot see a table created after it began, so this query runs outside it.
         with self._connection.database.connection() as connection:
             create_missing(connection, named_in(text))
-            return connection.run(text, parameters)
+            # A transaction cannot see a table created after it began, so this runs outside it.
+            outside = connection if isinstance(self._connection, Connection) else self._connection
+            return outside.ask(text, parameters)
 
 
 def not_found(table: str, id: str) -> KernelError:

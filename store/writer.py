@@ -2,14 +2,15 @@
 
 import sys
 from collections import defaultdict
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from ..migrations import schema
 from .bulk import copy_rows
 from .changes import ChangeSet
 from .draft import Draft
 from .engine import Connection, create_missing, transaction
-from .journal import Commit, Position
+from .journal import Position
 from .records import EdgeKey, Handle, Row
 
 POSITION = Handle("JournalPosition", "graph")
@@ -24,56 +25,63 @@ def position_row(position: Position) -> Row:
     return {"id": POSITION.id, "seq": position.seq, "hash": position.hash}
 
 
+@dataclass
 class Plan:
-    """A commit, sorted into the rows that are new and those that replace one.
+    """One or more commits, sorted into the rows that are new and those that replace one."""
 
-    ``before`` tells what the graph holds now; the draft that made the commit knows most of it.
-    """
+    changes: ChangeSet = field(default_factory=ChangeSet)
+    #: What the graph holds now of the nodes and edges that are put.
+    old_rows: dict[Handle, Row] = field(default_factory=dict[Handle, Row])
+    old_edges: list[EdgeKey] = field(default_factory=list[EdgeKey])
 
-    def __init__(self, commit: Commit, before: Draft) -> None:
-        self._changes = changes = commit.changes
-        self._position = commit.position
-        self._new = ChangeSet()
-        self._updates: list[tuple[Handle, Row, Row]] = []
-        for node, row in changes.nodes.items():
-            if node in changes.removed_nodes or (old := before.old_row(node)) is None:
-                self._new.nodes[node] = row
-            else:
-                self._updates.append((node, old, row))
-        self._new.edges = changes.edges
-        self._replaced_edges = [key for key in changes.edges if before.old_edge(key) is not None]
-        self.is_bulk = len(self._new) >= BULK_ROWS
+    @classmethod
+    def of(cls, changes: ChangeSet, before: Draft) -> Self:
+        """``before`` tells what the graph holds now; the commit's own draft knows most of it."""
+        kept = (node for node in changes.nodes if node not in changes.removed_nodes)
+        old_rows = {node: row for node in kept if (row := before.old_row(node)) is not None}
+        return cls(changes, old_rows, [k for k in changes.edges if before.old_edge(k) is not None])
+
+    def extend(self, later: "Plan") -> None:
+        """What ``later`` replaces is in the graph only if no commit of this plan has put it."""
+        self.old_rows |= {
+            n: row for n, row in later.old_rows.items() if n not in self.changes.nodes
+        }
+        self.old_edges += [key for key in later.old_edges if key not in self.changes.edges]
+        self.changes.extend(later.changes)
 
     @property
-    def changes(self) -> ChangeSet:
-        return self._changes
+    def is_large(self) -> bool:
+        return len(self.changes.nodes) - len(self.old_rows) + len(self.changes.edges) >= BULK_ROWS
 
-    def apply(self, connection: Connection) -> None:
+    def apply(self, connection: Connection, position: Position, *, bulk: bool) -> None:
         """In bulk this is not atomic: COPY inside a transaction can crash both engines."""
-        create_missing(connection, self._changes.tables)
-        touched = {POSITION, *self._changes.nodes, *self._changes.removed_nodes}
+        create_missing(connection, self.changes.tables)
+        touched = {POSITION, *self.changes.nodes, *self.changes.removed_nodes}
+        nodes = {node: row for node, row in self.changes.nodes.items() if node not in self.old_rows}
+        new = ChangeSet(nodes, self.changes.edges)
         with transaction(connection, only=touched):
             self._change_old_rows(connection)
-            if not self.is_bulk:
-                _create(connection, self._new)
+            if not bulk:
+                _create(connection, new)
             connection.run(
                 "MATCH (n:JournalPosition {id: $id}) SET n.seq = $seq, n.hash = $hash",
-                position_row(self._position),
+                position_row(position),
             )
             sys.audit("kk.fault", "graph.applying")
-        if self.is_bulk:
-            load(connection, self._new)
+        if bulk:
+            load(connection, new)
 
     def _change_old_rows(self, connection: Connection) -> None:
-        for key in [*self._changes.removed_edges, *self._replaced_edges]:
+        for key in [*self.changes.removed_edges, *self.old_edges]:
             which = " WHERE n.id = $id" if key.id else ""
             a, b = _by_key("a", key.source), _by_key("b", key.target)
             ids = {"a": key.source.id, "b": key.target.id}
             text = f"MATCH {a}-[n:{key.table}]->{b}{which} DELETE n"
             connection.run(text, {**ids, "id": key.id} if key.id else ids)
-        for node in self._changes.removed_nodes:
+        for node in self.changes.removed_nodes:
             _delete(connection, node)
-        for node, old, new in self._updates:
+        for node, old in self.old_rows.items():
+            new = self.changes.nodes[node]
             # One statement a column keeps the set of prepared statements small.
             for column in old.keys() | new.keys():
                 if old.get(column) != new.get(column):

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...codegraph.cache import Cache
 from ...codegraph.code import Code
 from ...operations import Context, Host, Reply, Service
+from ...store.changes import ChangeSet
 from ...store.followers import Follower
 from ...store.journal import Commit, Position
 from ...store.view import View
@@ -94,6 +95,9 @@ class Anchors(Service, Follower):
         for id in commit.changes.removed(Anchor):
             self._drop(id)
         self._add(commit.changes.put(Anchor))
+
+    def must_see(self, changes: ChangeSet) -> bool:
+        return Anchor.table in changes.tables
 
     def rebuild(self, graph: View, position: Position) -> None:
         self._all, self.of, self._judges = {}, {}, {}

@@ -152,6 +152,7 @@ class Rules(Index[Rulebook]):
     """Keeps the rulebook in step with the journal."""
 
     eager, kind = True, Rulebook
+    made_of = (Claim, Entity, Link, Source, StatedIn)
 
     def __init__(self, host: Host) -> None:
         keep_name(host)

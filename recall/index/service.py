@@ -24,6 +24,7 @@ import orjson
 from ...operations import Context, Host, Service
 from ...protocol.errors import KernelError
 from ...protocol.wire import Progress
+from ...store.changes import ChangeSet
 from ...store.followers import Follower
 from ...store.journal import Commit, Position
 from ...store.view import View
@@ -102,6 +103,10 @@ class Indexes(Service, Follower):
             self._unsaved += max(len(rows), 1)
             self._enqueue([row for row in rows if self._catalog.slot[row] < 0])
         self._wake.set()
+
+    def must_see(self, changes: ChangeSet) -> bool:
+        """A rule takes only advice from a search."""
+        return False
 
     def rebuild(self, graph: View, position: Position) -> None:
         with self._embedding, self._changing:

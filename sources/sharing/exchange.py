@@ -176,6 +176,9 @@ class Exchange(Service, Follower):
         if SharedItem.table in commit.changes.tables:
             self.host.overlays = self
 
+    def must_see(self, changes: ChangeSet) -> bool:
+        return SharedItem.table in changes.tables
+
     def rebuild(self, graph: View, position: Position) -> None:
         """An erasure changes rows without a new revision, and its text must leave memory too."""
         self._items, self._standings, self._folders = (0, {}), {}, {}

@@ -15,7 +15,7 @@ from ..bulk import copy_rows
 from ..changes import ChangeSet
 from ..draft import Draft
 from ..engine import LABEL, Connection
-from ..journal import Commit, Position
+from ..journal import Position
 from ..records import now
 from ..view import View
 from ..writer import POSITION, Plan
@@ -72,8 +72,8 @@ def load(connection: Connection, folder: Path) -> None:
     if (overlay := folder / OVERLAY).exists():
         before, changes = Draft(connection, now()), orjson.loads(overlay.read_bytes())
         at = before.row(POSITION) or {}
-        commit = Commit(Position(at["seq"], at["hash"]), ChangeSet.from_json(changes))
-        Plan(commit, before).apply(connection)
+        plan = Plan.of(ChangeSet.from_json(changes), before)
+        plan.apply(connection, Position(at["seq"], at["hash"]), bulk=plan.is_large)
         overlay.unlink()
     for path in filter(Path.exists, (folder / OF_CHECKOUT, folder / JOINED)):
         with path.open("rb") as file:

@@ -87,7 +87,9 @@ class SharedJournal(Journal):
             match_blobs(self.reading, self._blobs)
             self._take(copy, end)
 
-    def append(self, changes: ChangeSet) -> Commit:
+    def append(self, *commits: ChangeSet) -> None:
+        """A node writes with the store held still, so it has one commit at a time."""
+        [changes] = commits
         entry = Entry.after(self.position, changes.to_json())
         blobs = dict(held_blobs(self._blobs, named_blobs([entry.payload])))
         self.offered = entry.position
@@ -107,7 +109,6 @@ class SharedJournal(Journal):
         self.stored = entry.position
         sys.audit("kk.fault", "journal.shared")
         self.extend([entry])
-        return Commit(entry.position, changes)
 
     def rewrite(self, edit: Callable[[ChangeSet], bool], changes: ChangeSet) -> Entry:
         """It also erases the database's blobs that this node has removed."""

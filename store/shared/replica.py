@@ -204,12 +204,10 @@ class Replica(Store):
     def _take(self, run: list[tuple[Entry, Commit]]) -> None:
         """Several commits go to the disk with one flush, and to the graph in one transaction."""
         commits = [replace(commit, foreign=True) for _, commit in run]
-        first = commits[0].changes
-        merged = ChangeSet({}, {}, first.removed_nodes, first.removed_edges)
+        merged = ChangeSet()
         for commit in commits:
-            merged.nodes |= commit.changes.nodes
-            merged.edges |= commit.changes.edges
-        plan = self._plan(Commit(commits[-1].position, merged))
+            merged.extend(commit.changes)
+        plan = self._plan(merged)
         self.shared.extend([entry for entry, _ in run])
         self._last_time = max([self._last_time, *(audit.at for audit in merged.put(Audit))])
         self._apply(plan)
@@ -256,7 +254,7 @@ def _runs(fetched: list[tuple[Entry, Commit]]) -> Iterator[list[tuple[Entry, Com
     """A change set's removals come before its puts, so only a run's first commit may have any."""
     run: list[tuple[Entry, Commit]] = []
     for entry, commit in fetched:
-        if run and (commit.changes.removed_nodes or commit.changes.removed_edges):
+        if run and commit.changes.removes:
             yield run
             run = []
         run.append((entry, commit))

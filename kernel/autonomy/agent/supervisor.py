@@ -10,6 +10,7 @@ import psutil
 
 from ....operations import Caller, Context, Host, Service
 from ....protocol.errors import KernelError
+from ....store.changes import ChangeSet
 from ....store.followers import Follower
 from ....store.journal import Commit, Position
 from ....store.view import View
@@ -155,6 +156,9 @@ class _WakeOnCommit(Follower):
 
     def apply(self, commit: Commit) -> None:
         self._hear(commit)
+
+    def must_see(self, changes: ChangeSet) -> bool:
+        return False
 
     def rebuild(self, graph: View, position: Position) -> None:
         self._wake()

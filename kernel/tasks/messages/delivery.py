@@ -150,7 +150,7 @@ class Send(Job[Sent]):
             status="dropped" if faults else "pending",
             contract_id=contract and contract.id,
             violations=tuple(faults),
-            seq=ctx.store.position.seq + 1,
+            seq=ctx.store.next_seq,
             sent_at=draft.now,
         )
         message = draft.put(message)
