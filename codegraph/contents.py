@@ -39,9 +39,13 @@ def _load_outline(stored: bytes) -> Outline:
     return Outline(tuple(Symbol(*each) for each in symbols), tuple(imports))
 
 
-def _words(path: str, content: bytes) -> bytes:
+def words_in(content: bytes) -> bytes:
     """Each distinct word, with a space on both sides. Searching that is quicker than any parse."""
-    return b" %s " % b" ".join(set(plain(content[:MAX_BYTES]).translate(_WORD_BYTES).split()))
+    return b" %s " % b" ".join(set(content.translate(_WORD_BYTES).split()))
+
+
+def _words(path: str, content: bytes) -> bytes:
+    return words_in(plain(content[:MAX_BYTES]))
 
 
 OUTLINE = Reading("outline", outline, _load_outline, 1000)

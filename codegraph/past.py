@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from ..protocol.text import clipped
 from ..workspace.git import Git
-from .code import WORD
-from .symbols.languages import LANGUAGES, language_of
+from .contents import words_in
+from .file_kinds import is_test
+from .symbols.languages import language_of
 
 _PLAIN_DIFF = ("--relative", "--no-ext-diff", "--no-textconv", "--no-abbrev", "--no-notes")
 _HEADER = "--format=%x01%H %s"
 _SUBJECT_CHARACTERS = 72
-_MOST_COMMITS, _BATCH, _MOST_STEPS = 5000, 250, 8
-_SOURCES = [f"*.{suffix}" for language in LANGUAGES for suffix in language.suffixes.split()]
-_FILE_HEADER = re.compile(rb"\nindex (\w+)\.\.(\w+).*\n--- a/([^\t\n]+)")
-_REMOVED = re.compile(rb"\n-(.*)")
+_MOST_COMMITS, _MOST_STEPS = 5000, 8
+_BLOCK = 2048
+_SAMPLE = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?)/")
 
 
 class Step(NamedTuple):
@@ -72,48 +72,64 @@ class Removals:
                 path = path.rpartition("/")[0]
         return found
 
+    @cached_property
+    def lost(self) -> list[tuple[Step, bytes]]:
+        """Each edit of the product's source, with the words of the lines that it took away."""
+        paths = set(filter(is_product_source, {step.path for step in self._all}))
+        edits = [step for step in self._all if step.before and step.path in paths]
+        known = _read(self.git)
+        known.update(_lost_words(self.git, [step for step in edits if step not in known]))
+        return [(step, known[step]) for step in edits]
+
+    @cached_property
+    def lost_words(self) -> set[str]:
+        words = {word for _, words in self.lost for word in words.split()}
+        return {word.decode(errors="replace") for word in words}
+
     def words(self, wanted: Collection[str]) -> dict[str, list[Step]]:
         """For each word, the last few times that a source file lost a line that had it."""
         found = {word.encode(): list[Step]() for word in wanted}
-        for step, words in self._lost_words() if wanted else ():
+        for step, words in self.lost if wanted else ():
             for word in found.keys() & words.split():
                 found[word].append(step)
         return {word.decode(): steps[:_MOST_STEPS] for word, steps in found.items()}
 
-    def _lost_words(self) -> list[tuple[Step, bytes]]:
-        sources = (step for step in self._all if step.before and language_of(step.path))
-        commits, known = list(dict.fromkeys(step.commit for step in sources)), _read(self.git)
-        new = [commit for commit in commits if commit not in known]
-        for start in range(0, len(new), _BATCH):
-            batch = {commit: list[tuple[Step, bytes]]() for commit in new[start : start + _BATCH]}
-            for step, lines in _removed_lines(self.git, list(batch)):
-                batch[step.commit].append((step, b" ".join(set(WORD.findall(lines)))))
-            known |= batch
-        return [lost for commit in commits for lost in known[commit]]
+
+def is_product_source(path: str) -> bool:
+    """A document that shares a name with a sample or a test seldom means that one."""
+    return bool(language_of(path)) and not (is_test(path) or _SAMPLE.search(path))
 
 
 @lru_cache(maxsize=2)
-def _read(git: Git) -> dict[str, list[tuple[Step, bytes]]]:
-    """The words that each commit took from each file. It outlasts a move to another commit."""
+def _read(git: Git) -> dict[Step, bytes]:
+    """The words of the lines that each step took away. It outlasts a move to another commit."""
     return {}
 
 
-def _removed_lines(git: Git, commits: list[str]) -> Iterator[tuple[Step, bytes]]:
-    """Each file from which one of the commits took lines, with those lines."""
-    options = ("--no-walk=unsorted", "--stdin", "-p", "-U0", "--no-renames", "--full-index")
-    prefixes = ("--src-prefix=a/", "--dst-prefix=b/", "--diff-filter=DM")
-    asked = "".join(f"{commit}\n" for commit in commits).encode()
-    log = git.run(
-        "log", _HEADER, *options, *prefixes, *_PLAIN_DIFF, "--", *_SOURCES, input=asked, check=False
-    )
-    for entry in (b"\n" + log).split(b"\n\x01")[1:]:
-        header, *files = entry.split(b"\ndiff --git ")
-        commit, _, subject = header.decode(errors="replace").strip().partition(" ")
-        for diff in files:
-            if found := _FILE_HEADER.search(diff, 0, 5000):
-                before, after, path = (part.decode(errors="replace") for part in found.groups())
-                step = Step(commit, subject, path, _blob(before), _blob(after))
-                yield step, b"\n".join(_REMOVED.findall(diff, found.end()))
+def _lost_words(git: Git, steps: list[Step]) -> Iterator[tuple[Step, bytes]]:
+    """Git gives one file's versions in a row far quicker than it makes their diffs."""
+    steps = sorted(steps, key=lambda step: step.path)
+    contents = git.each_blob([id for step in steps for id in (step.after, step.before) if id])
+    for step in steps:
+        after, before = next(contents) if step.after else b"", next(contents)
+        lost = () if before is None or after is None else _lost_lines(before, after)
+        yield step, words_in(b"\n".join(lost))
+
+
+def _lost_lines(before: bytes, after: bytes) -> set[bytes]:
+    """The blocks in which both begin or end alike are passed over, up to a line's end."""
+    shorter, start, end = min(len(before), len(after)), 0, 0
+    while start + _BLOCK <= shorter and before.startswith(after[start : start + _BLOCK], start):
+        start += _BLOCK
+    while start + end + _BLOCK <= shorter and before.endswith(
+        after[-end - _BLOCK : len(after) - end], 0, len(before) - end
+    ):
+        end += _BLOCK
+    start = before.rfind(b"\n", 0, start) + 1
+    line_end = before.find(b"\n", len(before) - end)
+    end = len(before) - line_end if line_end >= 0 else 0
+    old, new = (content[start : len(content) - end].split(b"\n") for content in (before, after))
+    return set(old).difference(new)
 
 
 def log_steps(git: Git, *wanted: str) -> list[Step]:

@@ -3,8 +3,11 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from ..protocol.errors import KernelError
 
@@ -64,13 +67,10 @@ class Git:
 
         ``index`` names another index file, as git does to the hook of ``git commit --all``.
         """
-        reads_files = args[0] in _READ_FILES or "--filters" in args
-        settings = _FORCED | (self._without_filters() if reads_files else {})
-        env = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k.startswith(_INHERITED)}
         done = subprocess.run(
-            ["git", *_options(settings), *args],
+            self._command(args),
             cwd=self.root,
-            env=env | _ENVIRONMENT | ({"GIT_INDEX_FILE": index} if index else {}),
+            env=_environment() | ({"GIT_INDEX_FILE": index} if index else {}),
             input=input or b"",
             capture_output=True,
             check=False,
@@ -101,16 +101,29 @@ class Git:
 
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         """The content of those that the repository has."""
-        asked = "".join(f"{id}\n" for id in dict.fromkeys(ids)).encode()
-        answer = self.run("cat-file", "--batch", input=asked, check=False) if asked else b""
-        found, at = dict[str, bytes](), 0
-        while (end := answer.find(b"\n", at)) > 0:
-            id, *described = answer[at:end].decode().split()
-            at = end + 1
-            if len(described) == 2:
-                size = int(described[1])
-                found[id], at = answer[at : at + size], at + size + 1
-        return found
+        asked = list(dict.fromkeys(ids))
+        contents = zip(asked, self.each_blob(asked), strict=True)
+        return {id: content for id, content in contents if content is not None}
+
+    def each_blob(self, ids: Sequence[str]) -> Iterator[bytes | None]:
+        """Each one's content as git reads it, or None if the repository lacks it."""
+        if not ids:
+            return
+        with TemporaryFile() as asked:
+            asked.write("".join(f"{id}\n" for id, _ in groupby(ids)).encode())
+            asked.seek(0)
+            with subprocess.Popen(
+                self._command(("cat-file", "--batch", "--buffer")),
+                cwd=self.root,
+                env=_environment(),
+                stdin=asked,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            ) as process:
+                assert process.stdout
+                for _, repeats in groupby(ids):
+                    content = _next_blob(process.stdout)
+                    yield from (content for _ in repeats)
 
     def settings(self, names: str) -> dict[str, str]:
         """The settings whose names match the regular expression, each with its last value."""
@@ -118,9 +131,26 @@ class Git:
         entries = (entry.partition("\n") for entry in listed.split("\0")[:-1])
         return {name: value if has_value else "true" for name, has_value, value in entries}
 
+    def _command(self, args: Sequence[str]) -> list[str]:
+        reads_files = args[0] in _READ_FILES or "--filters" in args
+        return ["git", *_options(_FORCED | (self._without_filters() if reads_files else {})), *args]
+
     def _without_filters(self) -> dict[str, str]:
         names = self.settings(r"^filter\.")
         return {name: "false" if name.endswith(".required") else "" for name in names}
+
+
+def _environment() -> dict[str, str]:
+    kept = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k.startswith(_INHERITED)}
+    return kept | _ENVIRONMENT
+
+
+def _next_blob(answers: IO[bytes]) -> bytes | None:
+    """An answer of ``git cat-file --batch`` is a line of id, type and size, then the content."""
+    if len(described := answers.readline().split()) != 3:
+        return None
+    content = answers.read(int(described[2]))
+    return content if answers.read(1) else None
 
 
 def clone_command(

@@ -35,6 +35,7 @@ _SPEAKS_OF_THE_PAST = re.compile(
     r"|used to be|version(?:changed|removed)|(?:older|earlier|lower) (?:than|versions?))\b",
     re.IGNORECASE,
 )
+_LINK_TARGET = re.compile(r"\]\((?:\./)?([^)#]*)[)#]")
 _NEW_BLOCK = re.compile(r"\s*(?:$|[-*+|]\s|\d+[.)]\s)")
 #: A name that a document defines in an example of its own.
 _EXAMPLE = re.compile(
@@ -120,7 +121,7 @@ def _removed_path(judge: Judge, removed: Removed, named: _Named) -> Stale | None
         return None
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(named.line.source), written))
     # A manual's "your setup.py" is the reader's file, whatever this repository once had.
-    is_linked = re.search(rf"\]\((?:\./)?{re.escape(written)}[)#]", named.line.text)
+    is_linked = written in _LINK_TARGET.findall(named.line.text)
     is_at_the_root = "/" not in named.line.source
     if "/" not in written.rstrip("/") and not (named.is_inward or is_linked or is_at_the_root):
         return None

@@ -8,13 +8,12 @@ from pathlib import PurePosixPath
 
 from ...codegraph import past
 from ...codegraph.code import Place, last_part
-from ...codegraph.file_kinds import is_test
 from ...codegraph.symbols import language_of
 from ...workspace.tree import Edits
 from .judging import Judge, Stale
 from .naming import Mention, ends_in
 
-_SAMPLE = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?)/")
+_WORD = re.compile(r"\w+")
 
 
 class Removed:
@@ -36,7 +35,9 @@ class Removed:
 
     def may_be_named_in(self, text: str) -> bool:
         """A quick look, which spares most documents and lines the search for their mentions."""
-        return bool(self._history) or any(name in text for name in self._names)
+        if self._history and not self._old_words.isdisjoint(_WORD.findall(text)):
+            return True
+        return any(name in text for name in self._names)
 
     def path(self, path: str) -> Stale | None:
         """What became of a file or a folder that is not there."""
@@ -72,6 +73,15 @@ class Removed:
         return None
 
     @cached_property
+    def _old_words(self) -> set[str]:
+        """The longest word in the name of each symbol, file and folder that commits removed."""
+        assert self._history
+        paths = (path for path in self._history.paths if not self._judge.paths.ending_in(path))
+        names = {path.rpartition("/")[2] for path in paths}
+        names |= self._judge.code.absent(self._history.lost_words)
+        return {max(_WORD.findall(name), key=len, default="") for name in names}
+
+    @cached_property
     def _names(self) -> set[str]:
         """Those of the symbols, the files and the folders that the edits removed."""
         folders = {str(above) for path in self._deleted for above in PurePosixPath(path).parents}
@@ -97,8 +107,7 @@ class Removed:
 
     def _last_definition(self, written: str, versions: list[tuple[str, str, str]]) -> Stale | None:
         for path, blob, cause in versions:
-            # A document that shares a name with a sample or a test seldom means that one.
-            if is_test(path) or _SAMPLE.search(path):
+            if not past.is_product_source(path):
                 continue
             for symbol in self._judge.code.symbols(path, blob):
                 # A field's name alone may as well be an argument's or a setting's, anywhere.
