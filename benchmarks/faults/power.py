@@ -6,8 +6,10 @@ import random
 import shutil
 import subprocess
 import tarfile
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -61,6 +63,20 @@ def commit(kk: Owner, state: State) -> State:
     # The hint takes the journal's line across several pages.
     kk("remember", text=word, hints=[os.urandom(5000).hex()])
     return replace(state, words=state.words | {word})
+
+
+def group(kk: Owner, state: State) -> State:
+    """Three commits share a flush. They are about one word, so any part of them is a state."""
+    state, store = commit(kk, state), kk.host.store
+    hinted = [{"text": min(state.words), "hints": [os.urandom(3000).hex()]} for _ in range(3)]
+    with ThreadPoolExecutor(len(hinted)) as threads, store.still():
+        replies = [threads.submit(kk, "remember", **arguments) for arguments in hinted]
+        while len(store._writer._waiting) < len(hinted):
+            time.sleep(0.001)
+    for reply in replies:
+        reply.result()
+    assert b'{"grouped":' in store.journal.path.read_bytes().splitlines()[-1]
+    return state
 
 
 def blob(kk: Owner, state: State) -> State:
@@ -118,7 +134,7 @@ def move_into_git(kk: Owner, state: State) -> State:
 
 Step = Callable[[Owner, State], State]
 EVERYTHING: tuple[Step, ...] = (
-    *(commit, commit, blob, checkpoint, commit, bulk_load, backup, commit, restore),
+    *(commit, commit, group, blob, checkpoint, commit, bulk_load, backup, commit, restore),
     *(commit, erasure, commit, migration, commit, move_into_git, commit),
 )
 

@@ -31,9 +31,9 @@ def power(monkeypatch):
 
 
 def test_a_commit_survives_a_power_cut(power, tmp_path, engine):
-    steps = [power.commit, power.blob, power.commit]
+    steps = [power.commit, power.blob, power.group]
     cuts = power.cut_power(tmp_path, engine, random.Random(1), steps, [0])
-    assert set(cuts) == {"commit", "blob"}
+    assert set(cuts) == {"commit", "blob", "group"}
 
 
 def test_moving_into_gits_folder_survives_a_power_cut(power, tmp_path, engine):
