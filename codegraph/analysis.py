@@ -7,8 +7,11 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
-import tantivy
+# `kk check` needs the stop words, and must start without the stemmer.
+if TYPE_CHECKING:
+    import tantivy
 
 _LONGEST_TERM = 128
 
@@ -124,6 +127,8 @@ def stem(word: str) -> str:
 
 
 @cache
-def _stemmer() -> tantivy.TextAnalyzer:
+def _stemmer() -> "tantivy.TextAnalyzer":
+    import tantivy
+
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
     return builder.filter(tantivy.Filter.stemmer("english")).build()

@@ -69,7 +69,9 @@ _TEST = re.compile(
     r"|(?:^|/)(?:test[-_][^/]*|tests?\.\w+)$|(?:[-_.](?:test|spec)s?|[a-z0-9]Tests?|Spec)\.\w+$"
 )
 _CHANGE_LOG = re.compile(
-    r"(?:^|/)(?:change(?:s|log)|news|history|release.?notes)(?:\.(?:md|rst|txt|adoc))?$", re.I
+    r"(?:^|/)(?:change(?:s|log)|news|history|release.?notes)(?:\.(?:md|rst|txt|adoc))?$"
+    r"|(?:^|/)(?:changelogs?|release.?notes|releases(?=/v?\d))[-_./].*\.(?:mdx?|rst|txt|adoc)$",
+    re.I,
 )
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 

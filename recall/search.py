@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from ..codegraph.file_kinds import is_change_log
 from ..ontology.feedback import Feedback
 from ..ontology.names import known_names
 from ..ontology.project_name import project_name
@@ -118,6 +119,9 @@ def recall(ctx: Context, request: Request) -> Recalled:
     paths = list(dict.fromkeys(paths))
     rules = _binding_rules(ctx, request, scope, paths)
     found = _search(ctx, request, scope, rules)
+    if code.answer or request.strict:
+        # A change log says what held in some release, and these ask what holds now.
+        found = replace(found, hits=[h for h in found.hits if not is_change_log(h.source or "")])
     shown = shown_rules(rules, request.query, request.budget, strict=request.strict)
     user = _ask_user_store(ctx, request)
     constraints, results = _merge(request, shown, found.hits, user)

@@ -26,12 +26,15 @@ def write(report: Report) -> None:
 
 
 def _nearest(advisory: list[Finding]) -> list[Finding]:
-    """Of many, an instruction file's rules for the whole project are left out, as every
-    change would repeat them."""
+    """Of many, those that the change may break are shown alone, if there are any.
+
+    Otherwise an instruction file's rules for the whole project are left out, as every change would
+    repeat them.
+    """
     if len(advisory) <= _MOST_SHOWN:
         return advisory
     near = (f for f in advisory if f.rule and (f.rule.applies_to or f.path.startswith(FOLDER)))
-    return list(near)
+    return [finding for finding in advisory if finding.output] or list(near)
 
 
 def _finding(finding: Finding, outputs: set[str]) -> None:
@@ -39,7 +42,7 @@ def _finding(finding: Finding, outputs: set[str]) -> None:
     is_named = not finding.path or finding.message.startswith(finding.path)
     place = None if is_named and not finding.line else style(f"{finding.place}:", "yellow")
     say(place, finding.message.replace("\n", "\n  "), indent=2)
-    if finding.output and finding.output not in outputs:
+    if finding.output and (finding.output not in outputs or finding.kind == "advisory"):
         outputs.add(finding.output)
         lines = finding.output.splitlines()
         for line in lines[-_OUTPUT_LINES:] if finding.test else lines:

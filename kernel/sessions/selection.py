@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from ...ontology.anchors.staleness import mark, staleness
-from ...ontology.rules.acts import SURE, Act, by_bearing
+from ...ontology.rules.acts import Act, by_bearing
 from ...ontology.rules.binding import file_rules
 from ...ontology.rules.clauses import prose_of, restates
 from ...ontology.rules.formats import recognise
@@ -48,7 +48,7 @@ class Selection:
         Those that were told before keep their places, so that the next best are never dripped.
         """
         unloaded = (rule for rule in rules if rule.id not in self._loaded_ids)
-        sure = [rule for score, rule in by_bearing(unloaded, [act]) if score >= SURE]
+        sure = [rule for _, rule in by_bearing(unloaded, act)]
         advisory = self.new_among((rule for rule in sure if not rule.enforced), MOST_RULES)
         return [*(rule for rule in sure if rule.enforced), *advisory]
 

@@ -5,250 +5,354 @@ index, so it finds the rules that name what they are about, and misses those tha
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from heapq import nlargest
 
-from ...codegraph.analysis import HUMP, stem
-from ...workspace.shell import commands
-from .clauses import Phrase, Reading, is_description, read_rule, terms_of, word_set
+from ...codegraph.analysis import HUMP
+from ...codegraph.file_kinds import is_prose
+from ...workspace.shell import SimpleCommand, commands
+from .clauses import Phrase, Reading, is_description, read_rule, stem, terms_of, word_set
 from .constructs import CONSTRUCTS, Construct
+from .formats import is_instruction_file
 from .rule import Rule
 
-#: A rule concerns an act from this score up.
-SURE = 1.0
-_BREAKS, _HINT = 2.0, 0.5
+#: A rule concerns an act from this score up. It takes two hints, or one sign that is no hint.
+_SURE = 1.0
+_BREAKS, _HINT, _SHARED_WORDS = 2.0, 0.5, 0.45
 
 _MOST_LINES, _LONGEST_LINE = 2_000, 300
 _NAME = re.compile(r"-{0,2}[\w$]+(?:-\w+)*")
 _PLAIN = re.compile(r"[A-Za-z][a-z]*")
 _PLACEHOLDER = re.compile(r"\{\w+\}|<[\w -]+>|\.\.\.|…")
-_QUOTED_OR_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/?\*|\"\"\")(?: .*|$)")
-#: A name that a line calls, imports or takes a member of, or the keyword that it begins with.
-_USED = re.compile(r"(?<![\w.'\"])(\w+)(?=\.\w)|(\w+)!?\(|^\s*(?:export )?([a-z]+) \w|@(\w+)")
-_IMPORTS = re.compile(r"^\s*(?:import|from|use|using|require)\b|\brequire\(|^\s*\"[\w./-]+\"$")
-_EDITING = word_set("edit modifi chang touch hand manual")
-#: A rule may well hold these words without meaning the program.
-_PLAIN_PROGRAMS = word_set(
-    "cat cd cut date diff do echo exit export file find for grep head less ls more open read set "
-    "sort tail test time true wait which"
-)
 #: What a short prompt or a command may set out to do, as stems.
 _DEEDS = word_set("branch commit deploy merg pr publish push rebas releas")
-_SHORT_PROMPT = 12
 
 
-@dataclass(frozen=True)
-class Act:
-    kind: Literal["edit", "command", "prompt"]
-    lines: tuple[str, ...]
-    path: str = ""
+class Act(ABC):
+    """Something that an agent is about to do, as lines of text."""
 
-    @classmethod
-    def edit(cls, path: str, text: str) -> Self:
+    #: The file that it edits, if it is an edit.
+    path = ""
+
+    def __init__(self, text: str) -> None:
+        self.lines = [line[:_LONGEST_LINE].rstrip() for line in text.splitlines()[:_MOST_LINES]]
+        self.text = "\n".join(self.lines)
+
+    @staticmethod
+    def edit(path: str, text: str) -> "Act":
         """``text`` is what the edit adds."""
-        return cls("edit", _lines(text), path)
+        return _Edit(path, text)
 
-    @classmethod
-    def command(cls, line: str) -> Self:
-        """A line for each program that it starts. Arguments that are sentences are left out."""
-        started = (
-            (*each.wrappers, each.program, *(word for word in each.words[1:] if " " not in word))
-            for each in commands(line)
-            if each.words and each.program not in _PLAIN_PROGRAMS
-        )
-        return cls("command", _lines("\n".join(map(" ".join, started))))
+    @staticmethod
+    def command(line: str) -> "Act":
+        return _Command(line)
 
-    @classmethod
-    def prompt(cls, text: str) -> Self:
-        return cls("prompt", _lines(text))
+    @staticmethod
+    def prompt(text: str) -> "Act":
+        return _Prompt(text)
+
+    @abstractmethod
+    def signs(self, rule: Reading) -> Iterator[float]:
+        """The weight of each sign that the act may break the rule."""
 
     @cached_property
-    def text(self) -> str:
-        return "\n".join(self.lines)
+    def terms(self) -> set[str]:
+        return _terms(f"{self.path} {self.text}")
 
     @cached_property
     def names(self) -> list[list[str]]:
         return [_NAME.findall(line) for line in self.lines]
 
-    @cached_property
-    def terms(self) -> list[set[str]]:
-        """Those of each line, with the parts of its names. An edit's comments have none."""
-        is_code = self.kind == "edit"
-        code = (_QUOTED_OR_COMMENT.sub("", line) if is_code else line for line in self.lines)
-        return [set(terms_of(HUMP.findall(line))) for line in code]
-
-    @cached_property
-    def all_terms(self) -> set[str]:
-        return set(terms_of(HUMP.findall(self.path))).union(*self.terms)
-
-    @cached_property
-    def used(self) -> set[str]:
-        """The stems of the names that an edit uses as code."""
-        used = set[str]()
-        for line in (_QUOTED_OR_COMMENT.sub("", line) for line in self.lines):
-            is_import = _IMPORTS.search(line)
-            used.update(
-                re.findall(r"\w+", line) if is_import else map("".join, _USED.findall(line))
-            )
-        return set(map(stem, used))
-
-    @cached_property
-    def constructs(self) -> list[Construct]:
-        possible = (each for each in CONSTRUCTS if self.path.endswith(each.files))
-        return [each for each in possible if re.search(each.written, self.text, re.MULTILINE)]
-
     def holds(self, code: str) -> bool:
         """Whether a line has the names of this code in its order, or its one name as it stands."""
-        if len(names := _NAME.findall(_PLACEHOLDER.sub(" ", code))) > 1 and "*" not in code:
-            is_there = all(name in self.text for name in names)
-            return is_there and any(_in_order(names, line) for line in self.names)
+        if not (names := _NAME.findall(_PLACEHOLDER.sub(" ", code))):
+            return not _PLACEHOLDER.search(code) and f" {code} " in self.text
         if not all(name in self.text or name.isdigit() for name in names):
             return False
+        if len(names) > 1 and "*" not in code:
+            return any(_in_order(names, line) for line in self.names)
         return bool(re.search(_pattern(code), self.text))
 
 
 def concerns(text: str, act: Act) -> bool:
     """Whether the act may break the rule that has this text."""
-    return bearing(text, act) >= SURE
+    return bearing(text, act) >= _SURE
 
 
-def by_bearing(rules: Iterable[Rule], acts: Sequence[Act]) -> list[tuple[float, Rule]]:
-    """Each rule with its score for the act that it bears on most, the highest first.
+def by_bearing(rules: Iterable[Rule], act: Act) -> list[tuple[float, Rule]]:
+    """The rules that the act may break, each with its score, the likeliest first."""
+    covering = (rule for rule in rules if not act.path or _is_for(rule, act.path))
+    scored = ((bearing(rule.text, act), rule) for rule in covering)
+    sure = (each for each in scored if each[0] >= _SURE and not is_description(each[1]))
+    return sorted(sure, key=lambda each: -each[0])
 
-    A rule is tried only on edits of paths that it covers. A description scores 0.
-    """
 
-    def score(rule: Rule) -> float:
-        covered = (act for act in acts if not act.path or rule.covers(act.path))
-        best = max((bearing(rule.text, act) for act in covered), default=0)
-        return 0 if best and is_description(rule) else best
-
-    return sorted(((score(rule), rule) for rule in rules), key=lambda scored: -scored[0])
+def _is_for(rule: Rule, path: str) -> bool:
+    """A file of rules quotes what they forbid."""
+    return rule.covers(path) and not is_instruction_file(path) and path != rule.source
 
 
 def bearing(text: str, act: Act) -> float:
-    """The weight of the signs that the act may break the rule. Shared words only break ties."""
-    reading = read_rule(text)
-    signs = {"edit": _in_edit, "command": _in_command, "prompt": _in_prompt}[act.kind]
-    terms = {term for phrase in reading.phrases for term in (*phrase.terms, *phrase.setting)}
-    shared = len(terms & act.all_terms) / (len(terms) + 4)
-    first, second, *_ = *sorted(signs(reading, act), reverse=True), 0, 0
-    return first + second + _HINT * 0.9 * shared
+    """The weight of the two plainest signs. The words that they share only break ties."""
+    rule = read_rule(text)
+    shared = len(rule.terms & act.terms) / (len(rule.terms) + 4)
+    return sum(nlargest(2, act.signs(rule))) + _SHARED_WORDS * shared
 
 
-def _in_edit(reading: Reading, act: Act) -> Iterator[float]:
-    forbidden = reading.that("forbids")
-    for phrase in forbidden:
-        yield _written(phrase, act)
-        if _bans_the_path(reading, phrase, act.path):
-            yield _BREAKS
-    yield _BREAKS * any(map(act.holds, reading.bad_examples))
-    yield _BREAKS * _names_a_construct(reading, act)
-    recommended = [code for phrase in reading.that("recommends") for code in phrase.code]
-    if any(map(act.holds, filter(_is_distinct, recommended))):
-        return
-    subjects = [c for p in reading.that("about") if not p.sentence for c in (*p.code, *p.setting)]
-    if any(map(act.holds, filter(_is_distinct, subjects))):
-        yield _HINT if any(phrase.code for phrase in forbidden) else SURE
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/?\*|\"\"\")(?: .*|$)")
+#: A name that a line calls or takes a member of, a decorator, or the keyword that it begins with.
+_USED = re.compile(r"(?<![\w.'\"])(\w+)(?=\.\w)|(\w+)!?\(|^\s*(?:export )?([a-z]+) \w|@(\w+)")
+_IMPORTS = re.compile(r"^\s*(?:import|from|use|using|require)\b|\brequire\(|^\s*\"[\w./-]+\"$")
+_FROM = re.compile(r"\} from ['\"](.+?)['\"]|^\s*from (\S+) import", re.MULTILINE)
+_DEFINES = re.compile(r"\s*(?:(?:export|async|pub) )*(?:(?:def|func|fn|function) |(?:it|test)\()")
+_LOGS = re.compile(r"(?i)\b_?(?:logger|logging|slog|console)\.")
+_EDITING = word_set("edit modify chang touch hand manually")
 
 
-def _written(phrase: Phrase, act: Act) -> float:
-    """How plainly the edit writes the forbidden thing."""
-    if any(map(act.holds, filter(_is_distinct, phrase.code))):
-        return _BREAKS
-    plain = [code for code in phrase.code if _PLAIN.fullmatch(code)]
-    named = {*phrase.terms, *map(stem, plain)}
-    if named and named & act.used and any(named <= terms for terms in act.terms):
-        setting = {term for each in phrase.setting for term in terms_of(HUMP.findall(each))}
-        return SURE if plain or not setting or setting & act.all_terms else _HINT
-    return _HINT * any(map(act.holds, phrase.code))
+class _Edit(Act):
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(text)
+        self.path = path
+        code = "".join(self.text.split("```")[1::2]) if is_prose(path) else self.text
+        self._code = [_COMMENT.sub("", line) for line in code.splitlines()]
 
+    def signs(self, rule: Reading) -> Iterator[float]:
+        forbidden = rule.that("forbids")
+        yield max((self._writes(rule, phrase) for phrase in forbidden), default=0)
+        yield _BREAKS * any(self._is_banned_file(rule, phrase) for phrase in forbidden)
+        yield _BREAKS * any(_is_named(construct, rule) for construct in self._constructs)
+        if self._code:
+            yield _BREAKS * any(map(self.holds, rule.bad_examples))
+            yield self._touches_subject(rule)
+            yield _SURE * self._omits(rule)
 
-def _bans_the_path(reading: Reading, phrase: Phrase, path: str) -> bool:
-    """As in "Never edit generated files", "Do not touch `vendor/`" and "not `.spec.ts`"."""
-    if any(re.fullmatch(r"\*?\.[\w.]+", c) and path.endswith(c.lstrip("*")) for c in phrase.code):
-        return True
-    if _EDITING.isdisjoint(phrase.terms):
+    def _writes(self, rule: Reading, phrase: Phrase) -> float:
+        """How plainly the edit writes the thing that the phrase forbids."""
+        setting = _terms(" ".join(phrase.setting))
+        if written := [code for code in phrase.code if self._has(code, rule)]:
+            # "Do not add `| None` to a `TypedDict`" and "no inline `isinstance()` checks" are
+            # about more than that code.
+            others = rule.terms - _terms(" ".join(phrase.code))
+            is_narrow = len(phrase.terms) > 1 and len(others & self.terms) < 3
+            places = [code for code in phrase.setting if _is_distinct(code)]
+            is_elsewhere = places and not (setting <= self.terms or any(map(self.holds, places)))
+            is_common = phrase.is_conditional and not re.search(r"[.(]", written[0])
+            return _HINT if is_narrow or is_elsewhere or is_common else _BREAKS
+        plain = [stem(code) for code in phrase.code if _PLAIN.fullmatch(code)]
+        if "import" in phrase.terms and not plain and setting and setting <= self._imported:
+            return _SURE
+        if phrase.is_conditional or not self._does({*phrase.terms, *plain}, phrase):
+            return _HINT * any(map(self.holds, phrase.code))
+        return _SURE if plain or not setting or setting & self.terms else _HINT
+
+    def _has(self, code: str, rule: Reading) -> bool:
+        """Whether the edit has this forbidden code, and not just as part of what is asked for."""
+        is_type = code.istitle() and any(
+            re.search(rf"\b{re.escape(code)}\[", c) for c in self._code
+        )
+        is_operator = len(code) > 1 and not re.search(r"\w", code)
+        if not ((_is_distinct(code) or is_type or is_operator) and self.holds(code)):
+            return False
+        if code.endswith("()") and not any(code[:-2].rpartition(".")[2] in c for c in self._code):
+            return False
+        asked = (each for phrase in rule.that("recommends") for each in phrase.code)
+        longer = (each for each in asked if each != code and code.removesuffix(")") in each)
+        is_part = any(map(self.holds, longer))
+        return not is_part or (code.endswith("()") and code in self.text)
+
+    def _does(self, terms: set[str], phrase: Phrase) -> bool:
+        """Whether a line of code has these terms, or two of three, and uses one as a name."""
+        if not (terms & self._used or (len(terms) > 1 and "log" in terms)):
+            return False
+        is_wordy = phrase.is_contrast and not phrase.code and len(phrase.words.split()) > 1
+        if not phrase.has_verb and (phrase.is_example or is_wordy):
+            return False
+        least = 2 if len(terms) == 3 and phrase.has_verb and not phrase.code else len(terms)
+        return any(len(terms & line) >= least for line in self._line_terms)
+
+    def _is_banned_file(self, rule: Reading, phrase: Phrase) -> bool:
+        """As in "Never edit generated files", "Do not touch `vendor/`" and "not `.spec.ts`"."""
+        endings = (code.lstrip("*") for code in phrase.code if re.fullmatch(r"\*?(\.\w+){2}", code))
+        if self.path.endswith(tuple(endings)):
+            return True
+        if _EDITING.isdisjoint(phrase.terms):
+            return False
+        named, places = set(phrase.terms) - _EDITING, [*phrase.code, *phrase.setting]
+        if not (named or places):
+            places = [code for each in rule.phrases for code in each.code][:1]
+        if any(f"/{place.strip('/*')}/" in f"/{self.path}/" for place in places):
+            return True
+        parts = set(re.findall(r"[a-z]+", self.path.lower())).intersection(phrase.words.split())
+        return bool(named) and named <= set(map(stem, parts))
+
+    def _touches_subject(self, rule: Reading) -> float:
+        """As "Define `TypeAdapter` instances at module level" concerns any new one."""
+        opening = (p for p in rule.that("about") if p.opens and not (p.sentence or p.is_example))
+        subjects = [code for phrase in opening for code in phrase.code[:1] if _is_name(code)]
+        if not any(self.holds(f"{s.removesuffix('()')}()") or s in self._modules for s in subjects):
+            return 0
+        asked = (code for phrase in rule.that("about", "recommends") for code in phrase.code)
+        if any(self.holds(code) for code in asked if _is_name(code) and code not in subjects):
+            return 0
+        return _HINT if any(phrase.code for phrase in rule.that("forbids")) else _SURE
+
+    def _omits(self, rule: Reading) -> bool:
+        """As a new test may lack what "Always call `t.Parallel()` in tests" asks for."""
+        for before, asked, where in zip(*(rule.phrases[n:] for n in range(3)), strict=False):
+            insists = asked.stance == "recommends" and before.words.endswith(("always", "must"))
+            if insists and not asked.sentence and asked.code and where.terms:
+                lines = zip(self._code, self._line_terms, strict=True)
+                is_new = any(_DEFINES.match(line) and {*where.terms} <= has for line, has in lines)
+                return is_new and not any(map(self.holds, asked.code))
         return False
-    places = (code for each in reading.phrases for code in (*each.code, *each.setting))
-    if any(f"/{code.strip('/*')}/" in f"/{path}/" for code in places):
-        return True
-    named = set(phrase.terms) - _EDITING
-    return bool(named) and named <= set(terms_of(HUMP.findall(path)))
+
+    @cached_property
+    def _line_terms(self) -> list[set[str]]:
+        return [_terms(f"log {line}" if _LOGS.search(line) else line) for line in self._code]
+
+    @cached_property
+    def _used(self) -> set[str]:
+        """The stems of the names that it uses as code."""
+        imported = (re.findall(r"\w+", line) for line in self._code if _IMPORTS.search(line))
+        used = {"".join(groups) for line in self._code for groups in _USED.findall(line)}
+        return set(map(stem, used.union(*imported)))
+
+    @cached_property
+    def _modules(self) -> set[str]:
+        """Those from which it imports names."""
+        return {found[1] or found[2] for found in _FROM.finditer(self.text)}
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        return _terms(" ".join(self._modules))
+
+    @cached_property
+    def _constructs(self) -> list[Construct]:
+        possible = (each for each in CONSTRUCTS if self.path.endswith(each.files))
+        return [each for each in possible if re.search(each.written, self.text, re.MULTILINE)]
 
 
-def _names_a_construct(reading: Reading, act: Act) -> bool:
-    forbidden, others = reading.that("forbids"), reading.that("recommends", "about")
+def _is_named(construct: Construct, rule: Reading) -> bool:
+    """Whether the rule forbids the construct or asks for its remedy, before it gives reasons."""
+    for phrase in rule.phrases:
+        forbids = phrase.stance == "forbids"
+        name = construct.fault if forbids else construct.remedy
+        if name and (forbids or not phrase.sentence) and re.search(name, phrase.words):
+            return True
+    return False
+
+
+#: A rule may well hold these words without meaning the program.
+_PLAIN_PROGRAMS = word_set(
+    "cat cd cut date diff do echo exit export file find for grep head less ls more open read set "
+    "sort tail test time true wait which"
+)
+#: What these do is said by their next word.
+_WITH_VERBS = word_set("bun cargo docker gh git go just kubectl make mise npm pnpm uv yarn")
+
+
+class _Command(Act):
+    """A line for each program that it starts. Arguments that are sentences are left out."""
+
+    def __init__(self, line: str) -> None:
+        self._started = [each for each in commands(line) if each.words]
+        lines = (
+            (*each.wrappers, each.program, *(word for word in each.words[1:] if " " not in word))
+            for each in self._started
+        )
+        super().__init__("\n".join(" ".join(words).replace("\n", " ") for words in lines))
+
+    def signs(self, rule: Reading) -> Iterator[float]:
+        for command, names in zip(self._started, self.names, strict=False):
+            action = _action(command)
+            if any(_is_run(phrase, names, action) for phrase in rule.that("forbids")):
+                yield _BREAKS
+            elif command.program not in _PLAIN_PROGRAMS:
+                yield _SURE * (_is_about(rule, action) or _says_how(rule, names, action))
+
+
+def _action(command: SimpleCommand) -> list[str]:
+    """The program, with its verb if it has verbs: ``pytest``, ``git push``, ``npm build``."""
+    words = [str(word) for word in command.words[1:]]
+    if command.program.startswith("python") and words[:1] == ["-m"]:
+        return words[1:2]
+    if command.program not in _WITH_VERBS:
+        return [command.program]
+    before = ["", *words]
+    verbs = (w for w, b in zip(words, before, strict=False) if w[:1].isalpha() and b not in _VALUED)
+    return [command.program, *[verb for verb in verbs if verb != "run"][:1]]
+
+
+_VALUED = ("-C", "-c", "-F", "-f", "--filter", "--prefix", "--dir")
+
+
+def _is_run(phrase: Phrase, names: Sequence[str], action: Sequence[str]) -> bool:
+    """Whether the command is the one that the phrase forbids."""
+    for code in map(_NAME.findall, phrase.code):
+        is_option = bool(code) and code[0].startswith("-") and not phrase.terms
+        is_ours = not set(action).isdisjoint([*code, *phrase.words.split()])
+        if code and _in_order(code, names) and (is_ours or is_option):
+            return True
+    terms = set(phrase.terms)
+    is_named = not terms.isdisjoint(map(stem, set(action) - _PLAIN_PROGRAMS))
+    return not phrase.code and is_named and terms <= _terms(" ".join(names))
+
+
+def _says_how(rule: Reading, names: Sequence[str], action: Sequence[str]) -> bool:
+    """Whether the rule speaks of running this program, and the command does not yet do so."""
+    is_named = False
+    for phrase in rule.phrases:
+        quoted = [_NAME.findall(code) for code in (*phrase.code, *phrase.setting)]
+        words = _NAME.findall(phrase.words)
+        if phrase.stance != "forbids" and any(len(q) > 1 and _in_order(q, names) for q in quoted):
+            return False
+        if phrase.stance == "recommends" and words == action[:1] and rule.that("forbids"):
+            return False
+        is_named |= _in_order([word.lower() for word in action], words)
+    return is_named
+
+
+class _Prompt(Act):
+    #: A longer prompt that has the word "commit" is seldom an order to commit.
+    _SHORT = 12
+    _ANY_WORK = word_set("add chang creat fix implement remov test updat writ")
+
+    def signs(self, rule: Reading) -> Iterator[float]:
+        forbidden = (code for phrase in rule.that("forbids") for code in phrase.code)
+        yield _SURE * any(map(self.holds, filter(_is_distinct, forbidden)))
+        words = re.findall(r"\w+", self.text.lower().replace("pull request", "pr"))
+        if len(words) <= self._SHORT:
+            runs_tests = "run" in words and "test" in self.terms
+            yield _SURE * (_is_about(rule, words) or (runs_tests and _is_about_running_tests(rule)))
+        # The prompt speaks of most of what the rule's first sentence does.
+        opening = {term for p in rule.phrases if not p.sentence for term in (*p.terms, *p.setting)}
+        shared = (opening & self.terms) - self._ANY_WORK
+        yield _SURE * (len(shared) >= max(2, 0.6 * len(opening), len(self.terms) / 6))
+
+
+def _is_about(rule: Reading, words: Iterable[str]) -> bool:
+    """Whether a clause begins with a deed among these words, as "Before committing" does."""
+    deeds = _DEEDS.intersection(map(stem, words))
+    for phrase in rule.phrases if deeds else ():
+        terms = ["pr"] if re.search(r"pull request|\bprs\b", phrase.words) else phrase.terms[:2]
+        quoted = (code.split()[1] for code in phrase.code if re.match(r"(git|gh) \w", code))
+        if (phrase.opens and deeds.intersection(terms)) or deeds.intersection(map(stem, quoted)):
+            return True
+    return False
+
+
+def _is_about_running_tests(rule: Reading) -> bool:
     return any(
-        any(construct.fault and re.search(construct.fault, p.words) for p in forbidden)
-        or any(construct.remedy and re.search(construct.remedy, p.words) for p in others)
-        for construct in act.constructs
+        "test" in phrase.terms and (phrase.stance == "recommends" or " run" in phrase.words)
+        for phrase in rule.phrases
+        if not phrase.sentence
     )
 
 
-def _in_command(reading: Reading, act: Act) -> Iterator[float]:
-    for names in act.names:
-        program, *arguments = names or [""]
-        verbs = [name for name in arguments if not name.startswith("-")][:2]
-        for phrase in reading.that("forbids"):
-            yield _BREAKS * _runs(phrase, names)
-        yield SURE * _is_about(reading, verbs[:1] if program in ("git", "gh", "jj") else verbs)
-        yield SURE * _names_program(reading, names)
-
-
-def _runs(phrase: Phrase, names: Sequence[str]) -> bool:
-    """Whether the command is the forbidden one."""
-    if phrase.code:
-        return any(_in_order(_NAME.findall(code) or [""], names) for code in phrase.code)
-    terms = set(phrase.terms)
-    said = set(terms_of(part for name in names for part in name.split("-")))
-    return terms <= said and not terms.isdisjoint(map(stem, names[:2]))
-
-
-def _names_program(reading: Reading, names: Sequence[str]) -> bool:
-    """Whether the rule says how to run this program, and the command does not yet do so."""
-    mentions: list[list[str]] = []
-    for phrase in reading.phrases:
-        quoted = [_NAME.findall(code) for code in (*phrase.code, *phrase.setting)]
-        said = [*quoted, _NAME.findall(phrase.words)]
-        if phrase.stance != "forbids" and any(len(q) > 1 and _in_order(q, names) for q in quoted):
-            return False
-        if phrase.stance == "recommends" and said[-1] == names[:1] and reading.that("forbids"):
-            return False
-        mentions += said
-    return any(_is_same_command(mention, names) for mention in mentions)
-
-
-def _is_same_command(mention: Sequence[str], names: Sequence[str]) -> bool:
-    """``git push`` is not ``git status``, while ``pytest -x`` is ``pytest tests``."""
-    start = next((place for place, name in enumerate(names) if name not in _RUNNERS), 0)
-    program, verb = [*names[start:], "", ""][:2]
-    if program not in mention:
-        return False
-    return program not in _WITH_VERBS or _in_order([program, verb], mention)
-
-
-_RUNNERS = word_set("sudo env timeout uv uvx run npx python python3 -m poetry bash sh")
-_WITH_VERBS = word_set("git gh go make just mise cargo npm pnpm yarn bun docker kubectl")
-
-
-def _in_prompt(reading: Reading, act: Act) -> Iterator[float]:
-    forbidden = (code for phrase in reading.that("forbids") for code in phrase.code)
-    yield SURE * any(map(act.holds, filter(_is_distinct, forbidden)))
-    if len(words := act.text.lower().replace("pull request", "pr").split()) <= _SHORT_PROMPT:
-        yield SURE * _is_about(reading, (word.strip(".,!?") for word in words))
-
-
-def _is_about(reading: Reading, verbs: Iterable[str]) -> bool:
-    """Whether a clause begins with one of these deeds, as "Before committing" does."""
-    deeds = _DEEDS.intersection(map(stem, verbs))
-    for phrase in reading.phrases if deeds else ():
-        terms = ["pr"] if re.search(r"pull request|\bprs\b", phrase.words) else phrase.terms[:2]
-        if phrase.opens and not deeds.isdisjoint(terms):
-            return True
-    return False
+def _terms(text: str) -> set[str]:
+    return set(terms_of(set(HUMP.findall(text))))
 
 
 def _is_distinct(code: str) -> bool:
@@ -256,19 +360,20 @@ def _is_distinct(code: str) -> bool:
     return not _PLAIN.fullmatch(code) and len(code) > 3 and bool(re.search(r"\w", code))
 
 
+def _is_name(code: str) -> bool:
+    return _is_distinct(code) and bool(re.fullmatch(r"[\w.-]+(?:\(\))?", code))
+
+
 def _pattern(code: str) -> str:
     """Code with one name, in which a star, a placeholder or a number stands for any."""
-    parts = _PLACEHOLDER.sub("*", code.strip("'\"")).replace("()", "(").split("*")
+    code = _PLACEHOLDER.sub("\0", re.sub(r"(?<=[\w.])\*|\*(?=[\w.])", "\0", code.strip("'\"")))
+    parts = code.replace("()", "(").split("\0")
     pattern = r"\w+".join(re.escape(part).replace(r"\ ", r"\s*") for part in parts)
     pattern = re.sub(r"(?<![\w-])\d+$", r"\\d+", pattern)
-    start = r"(?<![\w-])" if re.match(r"[\w-]", code) else ""
+    start = r"(?<![\w-])" if re.match(r"[\w\0-]", code) else ""
     return start + pattern + (r"(?![\w-])" if re.search(r"\w$", code) else "")
 
 
 def _in_order(wanted: Sequence[str], names: Sequence[str]) -> bool:
     rest = iter(names)
     return all(name in rest for name in wanted)
-
-
-def _lines(text: str) -> tuple[str, ...]:
-    return tuple(line[:_LONGEST_LINE].rstrip() for line in text.splitlines()[:_MOST_LINES])

@@ -4,18 +4,13 @@ Only English is understood. Of a rule in another language, the code that it quot
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
-from ...codegraph.analysis import STOP_WORDS, stem
+from ...codegraph.analysis import HUMP, STOP_WORDS
 from .rule import Rule
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
 
 #: "Use A, not B, for C" recommends A, forbids B and is about C.
 Stance = Literal["forbids", "recommends", "about"]
@@ -25,10 +20,15 @@ _LINK = re.compile(r"\[([^\]\n]*)\]\([^)\s]*\)")
 _TOKEN = re.compile(
     r"""(?x)
     (?P<quote>`+)(?P<code>.+?)(?P=quote)
-  | (?P<skip>(?i:\b(?:e\.g|i\.e|etc|vs)\b\.?|\bno[,!]|\bnot\ (?:only|just)\b))
   | (?P<banned>(?i:\b(?:is|are)\ (?:not\ (?:allowed|permitted)|forbidden|banned|prohibited)\b))
-  | (?P<forbids>(?i:\b(?:never|not|no|nor|don['’]?t|\w+n['’]t|avoid|stop|instead\ of|rather\ than
+  | (?P<allowed>(?i:\b(?:is|are)\ (?:allowed|fine|ok|okay|acceptable|(?:an|the)\ exception)\b))
+  | (?P<skip>(?i:\b(?:i\.e|etc|vs)\b\.?|\bno[,!]|\bnot\ (?:only|just)\b
+        |\b(?:(?:is|are|was|does|did|will)\ not|(?:it|they|which)\ never
+        |(?:has|have|is|are)\ no)\b))
+  | (?P<example>(?i:\be\.g\b\.?|\b(?:such\ as|for\ example|like|to\ avoid(?=\ ))\b))
+  | (?P<forbids>(?i:\b(?:never|no|nor|(?:do|must|should|may|shall)(?:\ not|n['’]?ts?)|avoid|stop
         |forbidden|prohibited|banned)\b(?!-)))
+  | (?P<contrast>(?i:\b(?:not|instead\ of|rather\ than)\b))
   | (?P<bare>(?<![\w-])--?[a-z][\w-]*|@?\w+(?:[./]\w+)*\(\)|\.?\w+(?:\.[A-Za-z]\w+)+|\w*_\w+
         |\b[a-z]+[A-Z]\w*)
   | (?P<word>[^\W_]+(?:['’][a-z]+)?)
@@ -37,15 +37,25 @@ _TOKEN = re.compile(
   | (?P<mark>[(),])
     """
 )
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 #: At the start of a clause these forbid, as in "Remove dead code".
 _REMOVES = word_set("remove omit eliminate drop skip")
 _RECOMMENDS = word_set("use prefer call raise return extend run favor favour try via")
 #: These end a clause, and what follows says where or when it holds.
 _CONDITIONS = word_set(
-    "after as because before but except if since so unless until when whenever where which while "
+    "after because before but except if since so unless until when whenever where which while "
     "without"
 )
-_PREPOSITIONS = word_set("at by for from in inside into on outside through to with within")
+_PREPOSITIONS = word_set("as at by for from in inside into on outside through to with within")
+#: "Never log tokens or passwords" forbids logging passwords, and not passwords as such.
+_CARRIED = word_set("cach catch commit expos import log mock print read return send store write")
+#: A colon after these leads on to what is forbidden.
+_INTRODUCES = re.compile(r"\b(?:following|these|forbidden|prohibited|banned)\b")
 #: Any rule may have these, whatever it is about.
 _FILLER = STOP_WORDS | word_set(
     "always anymore anywhere bare call calling calls code direct directly ensure ever every file "
@@ -53,7 +63,11 @@ _FILLER = STOP_WORDS | word_set(
     "module need new package plain prefer project raw repo repository run running statement "
     "statements sure use used uses using want"
 )
-_BAD_EXAMPLE = re.compile(r"(?i)(?://|#|--)\W*(?:wrong|bad|don['’]?t|avoid|never|incorrect)\b|❌")
+_INFLECTION = re.compile(r"(?<=\w{3})(?:ing|ed|(?<![su])s)$")
+_BAD_EXAMPLE = re.compile(
+    r"(?i)❌|(?://|#|--)\W*"
+    r"(?:wrong|bad|incorrect|(?:don['’]t|avoid|never)(?: do)?(?: this)?(?! \w))\b"
+)
 _GOOD_EXAMPLE = re.compile(r"(?i)(?://|#|--)\W*(?:correct|good|right|do|prefer\w*|instead)\b|✅")
 _CALLED = re.compile(r"\b(?:\w+\.)+[A-Za-z]\w*(?=[({,)]|$)|(?<![\w.])[A-Za-z]\w+\(", re.MULTILINE)
 
@@ -73,6 +87,21 @@ class Phrase:
     setting: list[str] = field(default_factory=list[str])
     #: All its words, in lower case.
     words: str = ""
+    #: It stands in brackets, after "such as", or in a list of places.
+    is_example: bool = False
+    #: It is forbidden only as the other half of "A, not B".
+    is_contrast: bool = False
+    #: "When" or "if" follows it.
+    is_conditional: bool = False
+
+    @property
+    def has_verb(self) -> bool:
+        """Whether it begins with something that code does, as "log passwords" does."""
+        return bool(self.terms) and self.terms[0] in _CARRIED
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.code or self.terms or self.setting)
 
 
 @dataclass(frozen=True)
@@ -84,11 +113,18 @@ class Reading:
     def that(self, *stances: Stance) -> list[Phrase]:
         return [phrase for phrase in self.phrases if phrase.stance in stances]
 
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """Those of its words and of the names in its code."""
+        code = (each for p in self.phrases for each in (*p.code, *p.setting))
+        parts = terms_of(part for each in code for part in HUMP.findall(each))
+        return frozenset(parts).union(*(phrase.terms for phrase in self.phrases))
+
 
 @lru_cache(maxsize=10_000)
 def read_rule(text: str) -> Reading:
     examples = "\n".join(found[2] for found in _FENCED.finditer(text))
-    phrases = (p for p in _phrases(prose_of(text)) if p.code or p.terms or p.setting)
+    phrases = (phrase for phrase in _Parser().parse(prose_of(text)) if phrase.words)
     return Reading(tuple(phrases), _only_in_bad(examples))
 
 
@@ -97,51 +133,88 @@ def prose_of(text: str) -> str:
     return _LINK.sub(r"\1", _FENCED.sub("", text)).strip()
 
 
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    """The word without its inflection. ``kk check`` cannot wait for recall's stemmer."""
+    bare = _INFLECTION.sub("", re.sub(r"(?<=\w\w)ie[sd]$", "y", word.lower()))
+    return re.sub(r"(?<=\w\w)(?:([^aeiou])\1|e)$", r"\1", bare)
+
+
 def terms_of(words: Iterable[str]) -> list[str]:
     """The stems of those that say what a rule or an act is about."""
     return [stem(word) for word in words if word.lower() not in _FILLER and len(word) > 1]
 
 
-def _phrases(prose: str) -> Iterator[Phrase]:
-    phrase, outer = Phrase("about", 0), list[Stance]()
-    in_setting = prefers = False
-    for token in _TOKEN.finditer(prose):
-        kind, said = token.lastgroup, token[0].lower()
-        is_empty = not (phrase.code or phrase.terms or phrase.setting)
-        stance: Stance | None = None
-        if kind == "banned":
-            phrase.stance, stance = "forbids", "about"
-        elif (
-            kind == "forbids"
-            or (said == "over" and prefers)
-            or (said in _REMOVES and is_empty and phrase.opens and phrase.stance == "about")
-        ):
-            stance = "forbids"
-        elif kind == "stop" or (kind == "label" and not (is_empty and phrase.stance == "forbids")):
-            stance, prefers = "about", False
-        elif said in _CONDITIONS:
-            stance = "about"
-        elif said in _RECOMMENDS and not (phrase.stance == "forbids" and phrase.opens):
-            stance, prefers = "recommends", said in ("prefer", "favor", "favour")
-        elif said in _PREPOSITIONS and phrase.stance == "recommends":
-            stance = "about"
-        elif said == ")" and outer:
-            stance = outer.pop()
-        if stance or said in ("(", ",", "or", "and"):
-            outer += [phrase.stance] * (said == "(")
-            yield phrase
-            sentence = phrase.sentence + (kind == "stop")
-            opens = (stance is not None and said != ")") or (is_empty and phrase.opens)
-            phrase, in_setting = Phrase(stance or phrase.stance, sentence, opens), False
-        elif kind in ("code", "bare"):
-            quoted = token[kind].strip()
-            phrase.words += f" {quoted.lower()}"
-            (phrase.setting if in_setting else phrase.code).append(quoted)
-        elif kind == "word":
-            phrase.words += f" {said}"
-            in_setting |= said in _PREPOSITIONS and not is_empty
-            (phrase.setting if in_setting else phrase.terms).extend(terms_of([said]))
-    yield phrase
+class _Parser:
+    """Cuts a rule into phrases at its punctuation and at the words that turn its stance."""
+
+    def __init__(self) -> None:
+        self._phrases = [Phrase("about", 0)]
+        #: The stance outside each open bracket.
+        self._outer: list[Stance] = []
+        #: The token that began the clause, and the one that began the phrase.
+        self._turn = self._joint = ""
+        self._in_setting = False
+
+    def parse(self, prose: str) -> list[Phrase]:
+        for token in _TOKEN.finditer(prose):
+            kind, said, phrase = token.lastgroup, token[0].lower(), self._phrases[-1]
+            if stance := self._stance_after(kind, said, phrase):
+                sentence = 0 if kind == "label" else phrase.sentence + (kind == "stop")
+                self._begin(
+                    Phrase(stance, sentence, said != ")", is_contrast=kind == "contrast"), said
+                )
+                self._turn = said if said not in _PREPOSITIONS else self._turn
+            elif said in ("(", ",", "or", "and"):
+                self._outer += [phrase.stance] * (said == "(")
+                opens, is_example = phrase.opens and phrase.is_empty, phrase.is_example
+                following = Phrase(phrase.stance, phrase.sentence, opens)
+                following.is_example = is_example or said == "(" or self._in_setting
+                following.is_contrast = phrase.is_contrast
+                if phrase.stance == "forbids" and phrase.has_verb:
+                    following.terms = phrase.terms[:1]
+                self._begin(following, said)
+            elif kind == "example":
+                phrase.is_example |= phrase.is_empty
+                self._in_setting = not phrase.is_empty and phrase.stance != "forbids"
+            elif kind in ("code", "bare"):
+                phrase.words += f" {token[kind].strip().lower()}"
+                (phrase.setting if self._in_setting else phrase.code).append(token[kind].strip())
+            elif kind == "word":
+                phrase.words += f" {said}"
+                self._in_setting |= said in _PREPOSITIONS and not phrase.is_empty
+                (phrase.setting if self._in_setting else phrase.terms).extend(terms_of([said]))
+        return self._phrases
+
+    def _begin(self, phrase: Phrase, joint: str) -> None:
+        self._phrases.append(phrase)
+        self._joint, self._in_setting = joint, False
+
+    def _stance_after(self, kind: str | None, said: str, phrase: Phrase) -> Stance | None:
+        """That of the clause which this token begins, if it begins one."""
+        forbids = phrase.stance == "forbids"
+        if kind in ("banned", "allowed"):
+            phrase.stance = "forbids" if kind == "banned" else "about"
+            return "about"
+        if kind == "contrast":
+            # Further on, "not" mostly explains: "It is the API, not the SDK, that fails".
+            return "forbids" if phrase.sentence < 2 else "about"
+        if kind == "forbids" or (said == "over" and self._turn in ("prefer", "favor", "favour")):
+            return "forbids"
+        if said in _REMOVES and phrase.opens and not (phrase.words or forbids):
+            return "forbids"
+        if kind == "label" and forbids:
+            leads_on = phrase.is_empty or _INTRODUCES.search(f"{self._turn}{phrase.words}")
+            return "forbids" if leads_on else "about"
+        if kind in ("stop", "label") or said in _CONDITIONS:
+            phrase.is_conditional = said in ("when", "if")
+            return "about"
+        if said in _RECOMMENDS:
+            is_denied = phrase.is_empty and (phrase.opens or self._joint == "or")
+            return None if forbids and is_denied else "recommends"
+        if said in _PREPOSITIONS and phrase.stance == "recommends":
+            return "about"
+        return self._outer.pop() if said == ")" and self._outer else None
 
 
 def _only_in_bad(examples: str) -> tuple[str, ...]:
@@ -153,9 +226,9 @@ def _only_in_bad(examples: str) -> tuple[str, ...]:
 
 
 _ORDERS = re.compile(
-    r"(?i)\b(?:must|should|shall|never|always|avoid|prefer|do not|don['’]t|may not|required"
-    r"|forbidden|prohibited|banned|instead of|rather than)\b|(?:^|[.:;—] )\W*(?:add|call|check"
-    r"|ensure|follow|keep|make|place|put|read|run|update|use|write)\b(?!:)"
+    r"(?i)\b(?:must|should|shall|(?<!it )never|always|(?<!to )avoid|prefer|do not|don['’]t"
+    r"|may not|required|forbidden|prohibited|banned|instead of|rather than)\b"
+    r"|(?:^|[.:;—] )\W*(?:add|call|check|ensure|follow|keep|make|place|put|read|run|update|use|write)\b(?!:)"
 )
 _CONTRASTS = re.compile(r"(?i)[,(] ?not\b|^\W*no\b|\bonly\b")
 _HEADS_RULES = re.compile(

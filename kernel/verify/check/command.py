@@ -55,7 +55,7 @@ def check(request: Request, progress: Progress) -> Report:
         *_unreadable(change, base, after),
         *remarks.changed_rules(before, after),
         *remarks.made_stale(checkout, change, after),
-        *remarks.advisory(rules),
+        *remarks.advisory(change, rules),
     ]
     enforced = [rule for rule in rules if rule.enforced]
     elsewhere = [rule for rule in base.binding if rule.enforced and rule not in enforced]

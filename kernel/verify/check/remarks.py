@@ -10,9 +10,13 @@ from ....ontology.rules.rule import Rule
 from ....sources.sharing.format import FOLDER, SharedMemory
 from ....workspace.change import Change
 from ....workspace.checkout import Checkout
+from ....workspace.diffs import is_binary
 from ..findings import Finding
 from ..suite import is_test_file
 from .stated import Stated
+
+#: Of a larger change, only so many files are matched against the advisory rules.
+_MOST_MATCHED_FILES = 50
 
 
 def changed_tests(change: Change, paths: Sequence[str]) -> Iterator[Finding]:
@@ -58,16 +62,40 @@ def made_stale(checkout: Checkout, change: Change, after: Stated) -> Iterator[Fi
         yield Finding("stale", line.source, line.number, f"{line.text}\n{stale.reason}")
 
 
-def advisory(rules: Sequence[Rule]) -> Iterator[Finding]:
-    """Those that were set by hand come first, and then those nearest to the changed files."""
+def advisory(change: Change, rules: Sequence[Rule]) -> Iterator[Finding]:
+    """Those that the change may break come first, as the hooks would choose them.
+
+    Then come those that were set by hand, and then those nearest to the changed files.
+    """
+    if not (rules := [rule for rule in rules if not rule.enforced]):
+        return
+    from ....ontology.rules.acts import Act, by_bearing
+    from ....ontology.rules.clauses import is_description
 
     def nearness(rule: Rule) -> tuple[bool, int]:
         depth = max((pattern.count("/") for pattern in rule.applies_to), default=0)
         return (rule.source or "").startswith(FOLDER), depth
 
-    for rule in sorted(rules, key=nearness, reverse=True):
-        if not rule.enforced:
-            yield Finding.of("advisory", rule, rule.text)
+    stated = (r for r in rules if (r.source or "").startswith(FOLDER) or not is_description(r))
+    rest = sorted(stated, key=nearness, reverse=True)
+    edits = (Act.edit(path, text) for path, text in _added(change))
+    scored = ((score, rule, edit) for edit in edits for score, rule in by_bearing(rest, edit))
+    at_risk: dict[Rule, str] = {}
+    for _, rule, edit in sorted(scored, key=lambda each: -each[0]):
+        at_risk.setdefault(rule, f"The change to {edit.path} may break it.")
+    for rule in dict.fromkeys([*at_risk, *rest]):
+        yield Finding.of("advisory", rule, rule.text)._replace(output=at_risk.get(rule))
+
+
+def _added(change: Change) -> Iterator[tuple[str, str]]:
+    """The lines that the change adds to each file, source files first."""
+    paths = list(filter(change.after.get, change.paths))
+    paths = sorted(paths, key=lambda path: not language_of(path))[:_MOST_MATCHED_FILES]
+    before, after = change.read(change.before, paths), change.read(change.after, paths)
+    for path, content in after.items():
+        old = set(before.get(path, b"").splitlines())
+        added = (line for line in content.splitlines() if line not in old)
+        yield path, "" if is_binary(content) else b"\n".join(added).decode(errors="replace")
 
 
 def _by_meaning(terms: Stated) -> dict[object, Rule]:

@@ -158,6 +158,19 @@ def test_the_advisory_rules_are_the_bases_for_the_changed_paths(repo, check):
     assert said(check(), "advisory") == ["Version each route.", "Use tabs."]
 
 
+def test_the_advisory_rules_that_the_change_may_break_come_first(repo, check):
+    rules = "This repository contains a shop.\n\n- Be brief.\n- No `eval()`.\n- No `print()`.\n"
+    repo.git("checkout", "main")
+    repo.commit({"AGENTS.md": rules, "a.py": "eval(old)\n"})
+    repo.write({"a.py": "eval(old)\nprint(new)\n"})
+    remarks = [(f.message, f.output) for f in check().remarks if f.kind == "advisory"]
+    assert remarks == [
+        ("No `print()`.", "The change to a.py may break it."),
+        ("Be brief.", None),
+        ("No `eval()`.", None),
+    ]
+
+
 def test_a_change_that_breaks_a_file_of_rules_fails_with_its_line(repo, check):
     repo.write({LEDGER_RULE: 'rule = "a"\n<<<<<<< ours\n', ".kk/config.toml": "backend = 3\n"})
     repo.write({".kk/policy.yaml": "judges: []\nwrit: {}\n"})

@@ -192,6 +192,25 @@ def test_a_clone_inside_the_project_is_said_to_be_left_out(root, repo, repositor
     ]
 
 
+def test_a_guide_binds_where_the_file_that_names_it_does(read):
+    found = read(
+        {
+            "api/AGENTS.md": "Always read [the guide](../docs/api.md). See docs/why.md for more.",
+            "docs/api.md": "- Version each route.\n- Follow [these](errors.md) and AGENTS.md.",
+            "docs/errors.md": "Errors have a code.",
+            "docs/why.md": "It began in a garage.",
+            "AGENTS.md": "Use tabs. Follow web/AGENTS.md.",
+            "web/AGENTS.md": "No inline styles.",
+        }
+    )
+    rules = {rule.text: bound(rule) for rule in found.rules}
+    assert rules["Version each route."] == rules["Errors have a code."] == API
+    assert rules["No inline styles."] == ["web/a.tsx", "web/api/a.py"]
+    assert found.guides == {"docs/api.md", "docs/errors.md"} and found.guides.isdisjoint(
+        found.sources
+    )
+
+
 def test_reading_needs_nothing_heavy():
     code = "import sys, knowledge_kernel.ontology.rules.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
