@@ -228,7 +228,8 @@ def _only_in_bad(examples: str) -> tuple[str, ...]:
 _ORDERS = re.compile(
     r"(?i)\b(?:must|should|shall|(?<!it )never|always|(?<!to )avoid|prefer|do not|don['’]t"
     r"|may not|required|forbidden|prohibited|banned|instead of|rather than)\b"
-    r"|(?:^|[.:;—] )\W*(?:add|call|check|ensure|follow|keep|make|place|put|read|run|update|use|write)\b(?!:)"
+    r"|(?:^|[.:;—] )\W*(?:add|call|check|ensure|follow"
+    r"|keep|make|place|put|read|run|update|use|write)\b(?!:)"
 )
 _CONTRASTS = re.compile(r"(?i)[,(] ?not\b|^\W*no\b|\bonly\b")
 _HEADS_RULES = re.compile(
