@@ -826,6 +826,10 @@ class LessonHit(dict[str, Any]):
     id: str
     text: str
     resolution: str | None
+    command: str | None
+    code: str | None
+    times: int
+    stale: Stale | None
 
 class LinkInfo(dict[str, Any]):
     id: str

@@ -64,7 +64,9 @@ def _file(file: Record) -> None:
     if commit := file.commit:
         say(style(f"like {commit.id[:8]} of {commit.at[:10]}:", "dim"), commit.subject, indent=4)
     for lesson in file.lessons:
-        say(style("failed before:", "yellow"), lesson.text.partition("\n")[0], indent=4)
+        recurs = lesson.code and f"({lesson.code}, in {lesson.times} sessions)"
+        say(style("failed before:", "yellow"), lesson.text.partition("\n")[0], recurs, indent=4)
+        _stale(lesson)
         if lesson.resolution:
             say(style("passed after:", "green"), _indented(lesson.resolution, 6), indent=4)
 

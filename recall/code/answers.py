@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ...codegraph.code import Place
+from ...ontology.anchors.judging import Stale
+from ...ontology.anchors.staleness import mark
+from ...ontology.lessons import Lesson
 from ...operations import Reply
 from ...protocol.redaction import redact
 from ...protocol.text import clipped
@@ -54,6 +57,23 @@ class LessonHit(Reply):
     text: str
     #: How the task that met the failure ended.
     resolution: str | None
+    command: str | None = None
+    #: For a failure that recurs: the linter's rule, and the number of sessions that met it.
+    code: str | None = None
+    times: int = 1
+    stale: Stale | None = None
+
+    @classmethod
+    def of(cls, lesson: Lesson, stale: Stale | None) -> "LessonHit":
+        return cls.model_validate(vars(lesson) | {"stale": stale})
+
+    @property
+    def worded(self) -> str:
+        if self.code:
+            failure = f"`{self.command}` reported {self.code} in {self.times} sessions"
+            return f"{failure}, as in {quoted(self.text)}{mark(self.stale)}"
+        fix = f", and passed after {quoted(self.resolution)}" if self.resolution else ""
+        return f"an earlier task failed with {quoted(self.text)}{fix}"
 
 
 class FileHit(Reply):
@@ -64,7 +84,7 @@ class FileHit(Reply):
     why: list[str]
     #: The earlier commit of this file that is most like the query, if one is like it.
     commit: CommitHit | None
-    #: What failed when earlier tasks changed it. Only the best files have them.
+    #: What failed when earlier tasks or sessions changed it. Only the best files have them.
     lessons: list[LessonHit] = []
 
     @property
@@ -74,9 +94,7 @@ class FileHit(Reply):
         notes = [*self.why]
         if commit := self.commit:
             notes.append(f"like commit {commit.id[:8]} {quoted(commit.subject)}")
-        for lesson in self.lessons:
-            fix = f", and passed after {quoted(lesson.resolution)}" if lesson.resolution else ""
-            notes.append(f"an earlier task failed with {quoted(lesson.text)}{fix}")
+        notes += (lesson.worded for lesson in self.lessons)
         return " ".join(f"{self.path}{': ' * bool(symbols)}{symbols} [{'; '.join(notes)}]".split())
 
 

@@ -16,6 +16,7 @@ from ....operations import Context
 from ....store.draft import Draft
 from ....store.records import derive_id
 from ....workspace.secret_files import holds_secrets
+from ..learning.learner import Heard, Learner, Observed
 from ..record import (
     LONGEST_DIFF,
     LONGEST_TEXT,
@@ -104,11 +105,16 @@ class TurnImport:
         """A transcript without times counts as of ``saved_at``, in the order of its lines."""
         self._recorder, self._found, self._saved_at = recorder, found, saved_at
         self._turns = {each: self._as_turn(each) for each in found}
+        self._heard = {each: _heard(recorder.ctx, each) for each in found}
+        self._observed = {each: _observed(recorder.ctx, each) for each in found}
 
     def write(self, draft: Draft) -> None:
         recorded = self._recorded(draft)
         for found in self._found:
             new, old = self._turns[found], recorded.get(found)
+            if found.opening.rewound and self._heard[found]:
+                learner = Learner(self._recorder.ctx, draft, self._recorder.id, draft.now)
+                learner.take_back(found.prompt[0])
             if found.opening.rewound and not (old or new).changed:
                 if old and old.status == "active":
                     draft.put(old.but(status="retired"))
@@ -118,6 +124,19 @@ class TurnImport:
             if turn.session_id == self._recorder.id:
                 self._recorder.extend_session(draft, turn)
             _link_memories(draft, found, draft.put(turn))
+            if turn.status == "active":
+                self._learn(draft, found, turn)
+
+    def _learn(self, draft: Draft, found: FoundTurn, turn: Turn) -> None:
+        def learner(event: Event) -> Learner:
+            at = event.at or turn.started_at + timedelta(microseconds=event.line)
+            return Learner(self._recorder.ctx, draft, turn.session_id, at)
+
+        for event, heard, ids in self._heard[found]:
+            if all((m := draft.get(Memory, id)) and m.status == "active" for id in ids):
+                learner(event).hear(heard)
+        for event, observed in self._observed[found]:
+            learner(event).observe(observed, lambda: turn.changed)
 
     def _recorded(self, draft: Draft) -> dict[FoundTurn, Turn]:
         """The turn of the record that each found one is, if it has that already."""
@@ -194,6 +213,21 @@ class TurnImport:
 def _command(ctx: Context, top: str, ran: Event) -> Command:
     folder = _relative(top, "", ran.folder) or "."
     return command_of(ctx, ran.text, ran.output, ran.exit_code)._replace(folder=folder)
+
+
+def _heard(ctx: Context, found: FoundTurn) -> list[tuple[Event, Heard, list[str]]]:
+    """What each of the user's messages may teach, with the ids of its memories."""
+    said = ((event, text, ids) for event, text, ids in found.said if event.kind == "user")
+    return [(event, heard, ids) for event, text, ids in said if (heard := Heard.of(ctx, text))]
+
+
+def _observed(ctx: Context, found: FoundTurn) -> list[tuple[Event, Observed]]:
+    top = _top_folder(ctx, found)
+    return [
+        (ran, Observed.of(ran.text, ran.output, ran.exit_code, Path(top), folder))
+        for ran in found.having("ran")
+        if (folder := _relative(top, "", ran.folder))
+    ]
 
 
 def _top_folder(ctx: Context, found: FoundTurn) -> str:
