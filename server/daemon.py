@@ -5,6 +5,7 @@ With ``--stay`` after the root, as under a service manager, it never exits for b
 
 import faulthandler
 import gc
+import importlib
 import logging
 import os
 import signal
@@ -81,6 +82,7 @@ _log = logging.getLogger("knowledge_kernel.daemon")
 
 _MAX_LOG_BYTES = 8 << 20
 _WATCH_SECONDS = 1.0
+_STARTING_SECONDS = 2.0
 #: How long a stopping daemon waits for requests in flight.
 _GRACE_SECONDS = 10.0
 
@@ -110,7 +112,9 @@ class Daemon:
         threading.Thread(target=self._accept, daemon=True).start()
         warm = False
         while not self._stopping.wait(_WATCH_SECONDS) and not self._is_done():
-            if not warm and not self._in_flight and time.monotonic() - self._started > 2:
+            if time.monotonic() - self._started > _STARTING_SECONDS:
+                gc.enable()
+            if not warm and not self._in_flight and gc.isenabled():
                 warm = True
                 threading.Thread(target=self._warm_up, daemon=True).start()
         self._stopping.set()
@@ -223,6 +227,23 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return found.st_dev, found.st_ino
 
 
+def _import_numpy_for_one_core() -> None:
+    """OpenBLAS would start a thread for each core, and they spin after each product of matrices.
+
+    It reads the variable once, as it loads. The commands that the daemon runs must not inherit it.
+    """
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        importlib.import_module("numpy")
+        del os.environ["OPENBLAS_NUM_THREADS"]
+
+
+def _preload_model(project: Project) -> None:
+    from ..recall.models.loading import preload
+
+    preload(project.checkout("") or project)
+
+
 def main() -> None:
     project = Project(Path(sys.argv[1]))
     faulthandler.enable()
@@ -231,6 +252,7 @@ def main() -> None:
     sys.setswitchinterval(0.0005)
     # At the default of 700, bulk work spends a fifth of its time searching live rows for cycles.
     gc.set_threshold(50_000)
+    gc.disable()  # Until the start is over, since nearly all that it loads stays.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("knowledge_kernel").setLevel(logging.INFO)
     # Our standard output is the pipe on which the client that started us waits for one line.
@@ -249,6 +271,8 @@ def main() -> None:
     _log.info("Daemon %s started as process %d.", VERSION, os.getpid())
     with suppress(OSError):
         register(project.checkout("") or project)
+    _import_numpy_for_one_core()
+    threading.Thread(target=_preload_model, args=(project,), name="preload", daemon=True).start()
     daemon.serve()
     # Threads that still serve idle connections must not run into a half-finalised interpreter.
     os._exit(0)

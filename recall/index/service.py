@@ -84,8 +84,6 @@ class Indexes(Service, Follower):
         self._unsaved = 0
         self._replaced_model: str | None = None
         self._sealed_at = time.monotonic()
-        self._preloader = threading.Thread(target=self._preload, name="recall-model", daemon=True)
-        self._preloader.start()
         self._open()
         self._wake = threading.Event()
         self._closing = False
@@ -202,18 +200,11 @@ class Indexes(Service, Follower):
     def close(self) -> None:
         self._closing = True
         self._wake.set()
-        for thread in (self._keeper, self._preloader):
-            thread.join(timeout=10)  # It may be in the middle of a download.
+        self._keeper.join(timeout=10)  # It may be in the middle of a download.
         self._seal()
         if self._unsaved:
             self._save()
         self._text.close()
-
-    def _preload(self) -> None:
-        """A store that has vectors will want its model, which can load while the indexes do."""
-        if (self._folder / "vectors").exists():
-            with suppress(KernelError):  # A recall reports a fault in the settings.
-                self.models.current()
 
     def _open(self) -> None:
         self._folder.mkdir(exist_ok=True)

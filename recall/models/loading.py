@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -83,3 +84,10 @@ class Models:
         probe = embedder.embed([_PROBE])[0]
         model = Model(settings.model, probe.vector.tolist(), probe.word_signs.shape[1])
         return Loaded(embedder, model)
+
+
+def preload(project: Project) -> None:
+    """A store that has vectors will want its model, which loads mostly without Python's lock."""
+    if (project.store / "recall" / "vectors").exists():
+        with suppress(KernelError):  # A recall reports a fault in the settings.
+            Models(project).current()

@@ -43,3 +43,15 @@ def test_a_first_request_imports_only_what_it_uses(root, without_embeddings, op,
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "knowledge_kernel.store" in loaded
     assert f"knowledge_kernel.{unused}" not in loaded
+
+
+def test_the_daemon_loads_numpy_for_one_core_and_hands_that_on_to_no_command():
+    code = (
+        "import os, sys, psutil; from knowledge_kernel.server import daemon\n"
+        "os.environ.pop('OPENBLAS_NUM_THREADS', None)\n"
+        "daemon._import_numpy_for_one_core()\n"
+        "print('numpy' in sys.modules, psutil.Process().num_threads(), *os.environ)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("True 1 ")
+    assert "OPENBLAS" not in done.stdout
