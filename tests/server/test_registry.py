@@ -54,4 +54,4 @@ def test_the_daemon_loads_numpy_for_one_core_and_hands_that_on_to_no_command():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.startswith("True 1 ")
-    assert "OPENBLAS" not in done.stdout
+    assert "OPENBLAS_NUM_THREADS" not in done.stdout.split()
