@@ -1,7 +1,8 @@
 """``kk hook HARNESS``: one event of a harness on standard input, the answer on standard output.
 
 It runs before every prompt and tool call, so it loads little and leaves the rules to the daemon.
-It never exits with 2, which would block the person, and it gives up on a slow kernel.
+It gives up on a slow kernel. Exit status 2 would block the person, so only ``--wait`` gives it,
+in the background, to wake the model.
 """
 
 import json
@@ -13,20 +14,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..protocol.channel import Channel
 from ..protocol.errors import USAGE_CODE, KernelError
-from ..protocol.harnesses import HARNESSES, TIMEOUT_WITH_CHECKS, TIMEOUTS, Harness
+from ..protocol.harnesses import HARNESSES, TIMEOUT_BEHIND, TIMEOUT_WITH_CHECKS, TIMEOUTS, Harness
 from ..protocol.project import Project
 from ..protocol.transports import open_transport
 from .hook_events import Event
 
 _USAGE = f"""\
-Usage: kk hook HARNESS [--project DIR] [--agent SCOPE] [--actor NAME] [--timeout SECONDS]
+Usage: kk hook HARNESS [--project DIR] [--agent SCOPE] [--actor NAME] [--timeout SECONDS] [--wait]
 
 Answer the hook event on standard input. `kk connect` sets this up.
+With --wait, wait for the tests that go on after a turn, and exit with 2 if the turn broke one.
 HARNESS is one of: {", ".join(HARNESSES)}."""
 
 #: Only these go to a team's server. The others concern this machine's files, which it cannot see.
 _FOR_A_SERVER = ("hook start", "hook prompt", "hook shell")
+_POLL_SECONDS = 1
 
 
 def main() -> None:
@@ -34,7 +38,10 @@ def main() -> None:
         if "--help" in sys.argv:
             return print(_USAGE)
         harness, options = _arguments(sys.argv[2:])
-        if answer := _answer(Event(harness, _input()), options):
+        event = Event(harness, _input())
+        if "--wait" in sys.argv:
+            _wake_for_late_failure(event, options)
+        elif answer := _answer(event, options):
             print(json.dumps(answer))
     except KernelError as error:
         if error.code != "no_project":
@@ -49,7 +56,7 @@ def _fail(error: KernelError) -> NoReturn:
 
 
 def _arguments(words: list[str]) -> tuple[Harness, dict[str, str]]:
-    words = [part for word in words if word != "--json" for part in _split(word)]
+    words = [part for word in words if word not in ("--json", "--wait") for part in _split(word)]
     name = words.pop(0) if words and words[0] in HARNESSES else "claude-code"
     options = dict(zip(words[::2], words[1::2], strict=False))
     known = options.keys() <= {"--project", "--agent", "--actor", "--timeout"}
@@ -101,7 +108,8 @@ def _answer(event: Event, options: dict[str, str]) -> dict[str, Any] | None:
     caller: dict[str, Any] = dict(event.caller)
     if project or not os.environ.get("KK_URL"):
         # A team's server has a clock of its own.
-        caller["deadline"] = time.time() + signal.getitimer(signal.ITIMER_REAL)[0]
+        left = signal.getitimer(signal.ITIMER_REAL)[0]
+        caller["deadline"] = time.time() + left + TIMEOUT_WITH_CHECKS * (event.moment == "stop")
     project = project and os.path.realpath(project)
     with suppress(OSError):
         # The daemon takes the worktree, and the paths in a command, from the caller's folder.
@@ -116,6 +124,28 @@ def _answer(event: Event, options: dict[str, str]) -> dict[str, Any] | None:
         said = {part: "\n".join(filter(None, (said[part], reply.get(part)))) for part in said}
     signal.alarm(0)
     return event.answer(**said)
+
+
+def _wake_for_late_failure(event: Event, options: dict[str, str]) -> None:
+    """It starts no daemon, so that `kk daemon stop` ends the waiting too."""
+    named = options.get("--project") or os.environ.get("KK_PROJECT")
+    if not named and os.environ.get("KK_URL"):
+        return
+    with suppress(OSError):
+        os.chdir(event.cwd)
+    project, parent = Project.find(named or _project_around(event.cwd)), os.getppid()
+    actor = options.get("--actor") or os.environ.get("KK_ACTOR") or event.harness.name
+    kernel = Channel(project, agent=options.get("--agent"), actor=actor, start=False)
+    args = {"harness": event.harness.name, "session": event.caller["session"], "since": time.time()}
+    reply: dict[str, Any] = {"is_pending": True}
+    signal.alarm(TIMEOUT_BEHIND)
+    with suppress(KernelError):
+        while reply["is_pending"] and os.getppid() == parent:
+            time.sleep(_POLL_SECONDS)
+            reply = kernel.call("hook wake", args)
+    if reply.get("refusal"):
+        print(reply["refusal"], file=sys.stderr)
+        sys.exit(2)
 
 
 def _project_around(cwd: str) -> str | None:

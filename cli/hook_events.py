@@ -68,14 +68,35 @@ class Event:
             return refusal_of(self._argument(self._tool))
         return None
 
+    @property
+    def is_heard(self) -> bool:
+        """Whether the answer can carry text for the model without refusing anything."""
+        harness = self.harness
+        return {
+            "start": True,
+            "prompt": harness.takes_context_at_prompt,
+            "before_tool": harness.tells_before_tool and self._tool is not None,
+            "after_tool": self._tool is not None,
+            "tool_failed": harness.takes_context_at_failure and self._tool is not None,
+        }.get(self.moment or "", False)
+
     def requests(self) -> Iterator[Request]:
         """The operations of ``kernel/sessions`` that the event calls for, with their arguments."""
+        yield from self._own_requests()
+        if self.is_heard:
+            yield "hook news", {}
+
+    def _own_requests(self) -> Iterator[Request]:
         fields = self._fields
         transcript = {"transcript": _first(fields, "transcript_path") or None}
         match self.moment:
             case "start":
                 folder = Path(self.cwd).absolute()
                 yield "hook start", {"source": _first(fields, "source"), "folder": folder}
+                if self.caller["subagent"] and "subagent_stop" in self.harness.events.values():
+                    yield "hook subagent", {}
+            case "subagent_stop":
+                yield "hook subagent", {"has_ended": True}
             case "prompt" if (prompt := self._prompt()) is not None:
                 yield "hook prompt", {"prompt": prompt}
             case "before_tool" if self._tool:
@@ -84,17 +105,18 @@ class Event:
                 yield from self._result_requests(self._tool)
             case "answer":
                 yield "hook answer", {"answer": _first(fields, "text")[-_LONGEST_TEXT:]}
-            case "stop" | "interrupt":
+            case "stop" | "interrupt" | "end":
                 answer = _first(fields, "last_assistant_message", "prompt_response")
                 failed = _first(fields, "status") in ("aborted", "error")
                 ending = {
                     "answer": answer[-_LONGEST_TEXT:],
-                    "interrupted": failed or self.moment == "interrupt",
+                    "interrupted": failed or self.moment != "stop",
+                    "final": self.moment == "end",
                     "helpers_at_work": self._has_helpers_at_work(),
                 }
                 yield "hook stop", transcript | ending
-            case "compact" | "end":
-                yield "hook end", transcript | {"final": self.moment == "end"}
+            case "compact":
+                yield "hook end", transcript
             case _:
                 return
 
@@ -149,6 +171,8 @@ class Event:
             yield "hook start", {"subagent": os.urandom(8).hex()}
         elif tool.kind == "take" and self._argument(tool, "") in _TAKING_ACTIONS:
             yield "hook take", {"words": text_of(self._input, "id", "")}
+        elif tool.kind == "mcp":
+            yield "hook mcp", {"name": self._fields["tool_name"]}
         elif tool.kind == "shell":
             from ..kernel.sessions.shell import takes_task
 
@@ -159,12 +183,13 @@ class Event:
             yield from self._context_requests(tool)
 
     def _result_requests(self, tool: Tool) -> Iterator[Request]:
-        is_heard = self.moment == "after_tool" or self.harness.takes_context_at_failure
-        if tool.kind == "shell":
+        if tool.kind == "mcp":
+            yield "hook mcp", {"name": self._fields["tool_name"], "has_ended": True}
+        elif tool.kind == "shell":
             result = self.harness.shell_result(self._fields)
             result = result._replace(output=_ends_of(result.output))
-            yield "hook ran", self._command(tool) | result._asdict() | {"tell": is_heard}
-        if is_heard and not self.harness.tells_before_tool:
+            yield "hook ran", self._command(tool) | result._asdict() | {"tell": self.is_heard}
+        if self.is_heard and not self.harness.tells_before_tool:
             yield from self._context_requests(tool)
 
     def _context_requests(self, tool: Tool) -> Iterator[Request]:

@@ -82,6 +82,12 @@ class Code:
             vars(other).update({name: vars(self)[name] for name in kept})
         return other
 
+    def learn(self, tree: Tree, contents: Mapping[str, bytes]) -> None:
+        """Read these files of another tree now, since neither the disk nor git may have them."""
+        ids = {path: file.id for path in contents if (file := tree.get(path))}
+        self.contents.read(FINGERPRINTS, ids, contents)
+        self.contents.read(OUTLINE, ids, contents)
+
     def fingerprints(self, path: str, blob: str) -> dict[str, str]:
         """Those of this content of the file, which is on disk or in git. Empty if in neither."""
         return self.contents.read(FINGERPRINTS, {path: blob}).get(path, {})

@@ -44,6 +44,8 @@ TIMEOUTS: Mapping[Moment, int] = {
 }
 #: The wait at ``stop`` once the kernel has begun to run tests or checks.
 TIMEOUT_WITH_CHECKS = 120
+#: How long a hook in the background may wait for the tests that go on after a turn.
+TIMEOUT_BEHIND = 3600
 
 #: ``patch`` edits several files, ``take`` is our own tool that can start a task, ``recall`` is our
 #: recall, and ``delegate`` starts a subagent. An ``mcp`` tool is another server's.
@@ -102,6 +104,8 @@ class Harness(NamedTuple):
     own_prompts: tuple[str, ...] = ()
     #: What the entry of the hook at ``stop`` needs beyond the usual.
     stop_options: Mapping[str, Any] = {}
+    #: What makes a second hook at ``stop`` run in the background, and wake the model if it fails.
+    waking_options: Mapping[str, Any] = {}
     #: If it marks the replies of MCP tools as untrusted, a hook gives their rules again.
     trusts_mcp: bool = True
     #: How many units of a hook's timeout in its settings make a second.
@@ -157,6 +161,7 @@ _ALL = (
         answer_format="permission_decision",
         tells_before_tool=True,
         own_prompts=("<task-notification>",),
+        waking_options={"asyncRewake": True},
     ),
     Harness(
         "codex",

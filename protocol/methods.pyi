@@ -86,20 +86,21 @@ class ApprovalsMethods:
     def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
         """Grant what `approvals show` says.
 
-        That resumes a run, accepts changed tests, or makes a user's correction a rule.
+        That resumes a run, accepts a turn or changed tests, or makes a user's correction a rule.
 
         Args:
-            id: The id of the approval or the correction.
+            id: The id of the approval, the correction or the turn.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """
     def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
         """Refuse a request, take an approval back, or dismiss a correction.
 
-        A task whose changes to tests are refused goes back to work.
+        A task whose changes to tests are refused goes back to work. A turn is sent back: the agent
+        is given the reason at its next hook, or else the next session in that checkout is.
 
         Args:
-            id: The id of the approval or the correction.
+            id: The id of the approval, the correction or the turn.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """
@@ -1999,20 +2000,21 @@ class AsyncApprovalsMethods:
     async def approve(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
         """Grant what `approvals show` says.
 
-        That resumes a run, accepts changed tests, or makes a user's correction a rule.
+        That resumes a run, accepts a turn or changed tests, or makes a user's correction a rule.
 
         Args:
-            id: The id of the approval or the correction.
+            id: The id of the approval, the correction or the turn.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """
     async def deny(self, id: str, *, reason: str | None = ..., seen: str | None = ...) -> replies.Answered:
         """Refuse a request, take an approval back, or dismiss a correction.
 
-        A task whose changes to tests are refused goes back to work.
+        A task whose changes to tests are refused goes back to work. A turn is sent back: the agent
+        is given the reason at its next hook, or else the next session in that checkout is.
 
         Args:
-            id: The id of the approval or the correction.
+            id: The id of the approval, the correction or the turn.
             reason: Why, for the agent and the audit.
             seen: The `version` that you were shown. Refused if it has changed since.
         """

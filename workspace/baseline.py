@@ -5,7 +5,7 @@ import json
 import os
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -52,9 +52,7 @@ class Baseline:
         since, (mark, tips) = time.time(), marks(checkout.git) if checkout.git else Marks("", ())
         tree = watched_tree(checkout, checkout.tree(), watched)
         wanted = [p for p, file in tree.edits.items() if file and (keep(p) or is_ignore_file(p))]
-        wanted = _within_budget(checkout.root, [path for path in wanted if not holds_secrets(path)])
-        contents = content_of(checkout, tree, {})({path: tree.files[path] for path in wanted})
-        kept = {tree.files[path].id: content for path, content in contents.items()}
+        kept = _contents(checkout, tree, wanted)
         return cls(tree.head, tree.edits, tree.ignored, since, mark, excludes(checkout), kept, tips)
 
     def tree(self, checkout: Checkout) -> Tree:
@@ -69,6 +67,12 @@ class Baseline:
         """As if ``earlier``'s edits still stood, so that what replaced them counts as changed."""
         edits, kept = {**self.edits, **earlier.edits}, {**self.kept, **earlier.kept}
         return replace(self, edits=edits, kept=kept, since=earlier.since)
+
+    def including(self, checkout: Checkout, tree: Tree, paths: Collection[str]) -> "Baseline":
+        """As if these paths had been as the tree has them from the start."""
+        edited = [path for path in paths if tree.edits.get(path)]
+        kept = {**self.kept, **_contents(checkout, tree, edited)}
+        return replace(self, edits={**self.edits, **{p: tree.get(p) for p in paths}}, kept=kept)
 
     def to_bytes(self) -> bytes:
         record = {name: value for name, value in vars(self).items() if name != "kept"}
@@ -210,6 +214,13 @@ def excludes(checkout: Checkout) -> str:
     users = checkout.worktree.git.line("config", "--path", "core.excludesFile") or usual
     files = checkout.root / users, checkout.worktree.clone.common / "info" / "exclude"
     return b"\n".join(map(ignore_file, files)).decode(errors="replace")
+
+
+def _contents(checkout: Checkout, tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:
+    """By id, the content of these edited files, less those that hold secrets or do not fit."""
+    wanted = _within_budget(checkout.root, [path for path in paths if not holds_secrets(path)])
+    contents = content_of(checkout, tree, {})({path: tree.files[path] for path in wanted})
+    return {tree.files[path].id: content for path, content in contents.items()}
 
 
 def _within_budget(root: Path, paths: list[str]) -> list[str]:

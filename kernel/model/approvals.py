@@ -52,6 +52,8 @@ class Approval(Node):
     @property
     def grants(self) -> str:
         """All that approving it allows, which may be more than the action that was asked about."""
+        if self.turn_id:
+            return f"the changes of the turn {self.turn_id}, as the base of later work"
         if self.gate:
             return f"the gate {self.gate} of the task {self.task_id}, for the files that it shows"
         holder = f"the run {self.run_id}" if self.run_id else f"the mirror {self.mirror_id}"
@@ -101,6 +103,7 @@ class Waiver(Node):
 def waivers(graph: View, **where: str) -> list[Waiver]:
     """The gates that the operator has let through, oldest first."""
     approved = (a for a in graph.find(Approval, status="approved", **where) if a.gate)
+    approved = (approval for approval in approved if not approval.turn_id)
     return sorted([*graph.find(Waiver, **where), *map(Waiver.of, approved)], key=lambda w: w.at)
 
 

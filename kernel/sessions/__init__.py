@@ -8,7 +8,9 @@
 | The user sends a prompt | ``prompt``, and ``turns`` notes the files as they stand |
 | A tool is about to run | ``writes`` and ``shell`` may refuse it, and ``holders`` notes a task |
 | A tool reads a file or runs a command | ``tools`` |
-| A turn ends | ``stopping`` judges it |
+| A command has run | ``outcomes``, and ``turns`` notes what it changed |
+| A turn ends | ``stopping`` waits for ``judging``, and ``send_back`` words the verdict |
+| Any later event | ``news`` brings a late verdict, or the operator's send-back |
 | A turn or a session ends | ``endings`` stores its ``transcripts`` |
 
 All that a model is told passes through ``telling``, which says each thing once and keeps to the

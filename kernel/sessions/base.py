@@ -48,8 +48,28 @@ class HookSettings(Settings):
         bool,
         Field(description="Refuse an edit once if it may break a rule that is new to the model."),
     ] = False
+    judge: Annotated[
+        bool,
+        Field(
+            description="Judge what a turn changed when it ends. With false, no hook runs a test "
+            "or a check, and turns are recorded as unverified."
+        ),
+    ] = True
+    judge_seconds: Annotated[
+        float,
+        Field(
+            ge=0,
+            le=100,
+            description="How long the end of a turn waits for the tests, at most 100 seconds. "
+            "The rest go on in the background.",
+        ),
+    ] = 60
     turn_back: Annotated[
-        bool, Field(description="Send the model back to work when a turn ends on failing gates.")
+        bool,
+        Field(
+            description="Send the model back to work, at most twice in a turn, when it ends on a "
+            "broken or silenced test, a failed check or a protected path."
+        ),
     ] = True
     capture: Annotated[bool, Field(description="Store transcripts as evidence.")] = True
 
@@ -59,6 +79,8 @@ class HookAnswer(Reply):
     context: str | None = None
     #: Why the action must not go ahead, or the turn must not end.
     refusal: str | None = None
+    #: One line for the user, which the model does not see.
+    notice: str | None = None
 
 
 def _known(name: str) -> str:
@@ -87,7 +109,8 @@ class Hook(Job[HookAnswer]):
         began = time.monotonic()
         ctx.service(SessionFiles).note_hook(self.harness)
         answer = super().perform(ctx)
-        context, refusal = (t and _redacted(ctx, t) for t in (answer.context, answer.refusal))
+        texts = (answer.context, answer.refusal, answer.notice)
+        context, refusal, notice = (text and _redacted(ctx, text) for text in texts)
         told = "\n\n".join(filter(None, (refusal, context)))
         is_late = bool(self.deadline and time.time() > self.deadline)
         if context and is_late:
@@ -96,7 +119,7 @@ class Hook(Job[HookAnswer]):
                 state.seen -= self._newly_seen
                 state.tokens_told = max(state.tokens_told - estimate_tokens(context), 0)
         self.record(ctx).note_hook("" if is_late else told, time.monotonic() - began)
-        return answer.model_copy(update={"context": context, "refusal": refusal})
+        return HookAnswer(context=context, refusal=refusal, notice=notice)
 
     def record(self, ctx: Context) -> Recorder:
         capture = HookSettings.of(ctx.project).capture

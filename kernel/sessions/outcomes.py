@@ -1,7 +1,8 @@
-"""The hook for a shell command that has run."""
+"""The hooks for a shell command that has run, and for the tools of other MCP servers."""
 
 from ...operations import Context, LocalPath
 from .base import Hook, HookAnswer
+from .turns import Turns
 
 
 class CommandRan(Hook):
@@ -22,4 +23,21 @@ class CommandRan(Hook):
     tell: bool = True
 
     def run(self, ctx: Context) -> HookAnswer:
+        ctx.service(Turns).note_end(ctx, self, self.command, goes_on=self.running)
+        self.record(ctx).note_command(self.command, self.output, self.exit_code, self.folder)
+        return HookAnswer()
+
+
+class McpToolUsed(Hook):
+    """Note when another server's tool runs, since the files that change meanwhile are its work."""
+
+    op = "hook mcp"
+    local_only = True
+
+    name: str
+    has_ended: bool = False
+
+    def run(self, ctx: Context) -> HookAnswer:
+        turns = ctx.service(Turns)
+        (turns.note_end if self.has_ended else turns.note_start)(ctx, self, self.name)
         return HookAnswer()

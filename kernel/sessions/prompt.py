@@ -41,7 +41,7 @@ class Prompt(Hook):
         finally:
             # The turn begins after the recall, so that it can reuse the recall's look at the files.
             if ctx.caller.cwd and not self.subagent:
-                ctx.service(Turns).begin(ctx, self.session)
+                ctx.service(Turns).begin(ctx, self, self.prompt)
 
     def _lines(self, ctx: Context) -> Iterator[Line]:
         if not HARNESSES[self.harness].takes_context_at_prompt:
@@ -101,6 +101,7 @@ def _known(hit: Hit, query: str) -> Line:
         hit.origin,
         source and (f"{source}:{hit.line}" if hit.line else source),
         hit.speaker,
+        hit.verdict,
         hit.at and not is_fact and f"{hit.at:%Y-%m-%d}",
         hit.outdated and "what it says has since been replaced",
         hit.stale and hit.stale.label,

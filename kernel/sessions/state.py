@@ -34,8 +34,8 @@ class SessionState(BaseModel):
     #: A subagent has worked under this session's id, so a file that the harness loaded may have
     #: gone to the subagent instead.
     had_subagent: bool = False
-    #: The model's latest message put a question to the user.
-    asked_user: bool = False
+    #: The model's latest message, until its turn ends.
+    answer: str = ""
 
     def forget(self) -> None:
         """The model's context begins anew."""

@@ -1,30 +1,26 @@
-"""When a model ends its turn: whether it is sent back to work."""
+"""When a model ends its turn: the verdict on what it changed, and whether it is sent back."""
 
 import logging
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ...operations import Context
-from ...operations.settings import ProjectSettings
 from ...protocol.errors import KernelError
 from ...protocol.injected import framed
 from ...store.records import derive_id
-from ..execution.backend_choice import SandboxSettings
-from ..execution.backend_factory import is_users_choice
-from ..execution.governance.holders import Holder
 from ..model.approvals import WRITE
 from ..model.runs import WORKING, Run
-from ..model.subjects import write_rules
-from ..tasks.gates.checks import checkout_runner
 from ..tasks.lifecycle.step_commands import Eval, VerifyContext, VerifyEffects, VerifyLifecycle
+from ..tasks.turn_reviews import withdraw_review
 from ..verify.findings import Finding
-from ..verify.verifier import Terms, path_findings, suite_of, verify
 from .base import MAX_CHARACTERS, Hook, HookAnswer, HookSettings
 from .endings import End
 from .holders import tasks_in_hand
-from .turns import Turns
+from .judging import Judgement, Judgements, may_run
+from .news import resume_judging, take_news
+from .send_back import ABOUT_PATHS, ABOUT_RUNS, MOST_SEND_BACKS, for_model
+from .turns import Turns, TurnState, Unjudged, context_of
 from .writes import allow_undoing
 
 _log = logging.getLogger(__name__)
@@ -33,12 +29,9 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _QUESTION_MARK = re.compile(r"？|[?؟](?![\w/=.&])")
 #: A question may be followed by the answers to choose from.
 _CLOSING_CHARACTERS = 600
-_MOST_FINDINGS, _GIST_LINES = 10, 3
-#: How long the end of a turn waits for the tests.
-_SECONDS = 60
-_SENT_BACK = ("broken", "silenced", "check", "protected", "human-gate")
 #: They are those of a completion, and checks that pass here need not run again there.
 _STEPS = (Eval, VerifyContext, VerifyLifecycle, VerifyEffects)
+_PATHS_SECONDS = 5
 _GO_ON = "Carry on with the task. If you cannot, tell your user what is missing."
 
 
@@ -55,98 +48,155 @@ class Answer(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         with self.state(ctx) as state:
-            state.asked_user = asks_user(self.answer)
+            state.answer = ctx.secrets.redact(self.answer)[0]
+        return HookAnswer()
+
+
+class NoteSubagent(Hook):
+    """Note that a subagent begins or ends, for a harness whose stop event will not say so."""
+
+    op = "hook subagent"
+    local_only = True
+
+    has_ended: bool = False
+
+    def run(self, ctx: Context) -> HookAnswer:
+        turns = ctx.service(Turns)
+        with turns.editing(turn := turns.of(ctx, self.session)):
+            others = turn.subagents - {self.subagent}
+            turn.subagents = others if self.has_ended else {*others, self.subagent}
+        if turn.waits_for_subagents and turn.is_active and not turn.subagents:
+            # Such a harness does not wake the parent, so its turn ends here.
+            turns.end(ctx, self, turn, "")
+            resume_judging(ctx)
         return HookAnswer()
 
 
 class Stop(End):
-    """Do as ``hook end`` does, then send the model back if its work fails the gates."""
+    """Record and judge the turn, do as ``hook end`` does, and send the model back if it must."""
 
     op = "hook stop"
 
     answer: str = ""
-    #: The user or an error broke the turn off.
+    #: The user or an error broke the turn off, or the session has ended. Nothing waits for tests.
     interrupted: bool = False
     #: A subagent still works, and the harness will wake the model when it is done.
     helpers_at_work: bool = False
 
     def run(self, ctx: Context) -> HookAnswer:
-        super().run(ctx)
-        with self.state(ctx) as state:
-            asked, state.asked_user = state.asked_user or asks_user(self.answer), False
-        wanted = not (self.interrupted or self.helpers_at_work or asked)
-        wanted = wanted and HookSettings.of(ctx.project).turn_back
-        if wanted and (faults := self._faults(ctx)):
-            return HookAnswer(refusal=framed(faults[:MAX_CHARACTERS]))
-        return HookAnswer()
+        turns = ctx.service(Turns)
+        turn = turns.active(ctx, self.session) or turns.of(ctx, self.session)
+        turn.is_stopping = True
+        try:
+            return self._stop(ctx if turn.root == ctx.project.root else context_of(ctx, turn), turn)
+        finally:
+            turn.is_stopping = False
+            resume_judging(ctx)
 
-    def _faults(self, ctx: Context) -> str | None:
+    def _stop(self, ctx: Context, turn: TurnState) -> HookAnswer:
+        turns, settings = ctx.service(Turns), HookSettings.of(ctx.project)
+        deadline = time.monotonic() + settings.judge_seconds
+        with self.state(ctx) as state:
+            answer, state.answer = self.answer or state.answer, ""
+        with turns.editing(turn):
+            turn.subagents = set() if self.interrupted else turn.subagents
+            turn.waits_for_subagents = self.helpers_at_work or bool(turn.subagents)
+            turn.waits_for_user = self.interrupted or asks_user(answer)
+        unjudged = self._record(ctx, turn, answer)
+        super().run(ctx)
+        if self.interrupted or turn.waits_for_subagents:
+            return HookAnswer()
+        may_send_back = settings.turn_back and not turn.waits_for_user
+        may_send_back &= turn.times_sent_back < MOST_SEND_BACKS
+        gates = self._failing_gates(ctx) if may_send_back and settings.judge else None
+        refusal, notice = gates and framed(gates[:MAX_CHARACTERS]), None
+        if unjudged:
+            refusal, notice = self._judged(ctx, turn, unjudged, deadline, may_send_back, refusal)
+        late, late_notice = take_news(ctx, self, for_user_alone=bool(refusal) or not may_send_back)
+        refusal = refusal or late
+        with turns.editing(turn):
+            turn.times_sent_back += bool(refusal)
+            turn.is_active |= bool(refusal)
+            notice, turn.last_notice = notice if notice != turn.last_notice else None, notice or ""
+        return HookAnswer(refusal=refusal or None, notice=notice or late_notice or None)
+
+    def _record(self, ctx: Context, turn: TurnState, answer: str) -> Unjudged | None:
+        """Returns what the turn has changed, if that is to be judged now."""
+        may_have_written = turn.is_active or (turn.has_background and not self.interrupted)
+        # The request is repeated if the daemon stopped while it waited for the tests.
+        may_have_written |= ctx.caller.retry and turn.unjudged is not None
+        if may_have_written and not turn.waits_for_subagents:
+            turn_id, change = ctx.service(Turns).end(ctx, self, turn, answer)
+            if change.paths:
+                return turn.unjudged
+            withdraw_review(ctx, turn_id)
+        elif not self.final:
+            self.record(ctx).end_turn(answer)
+        return None
+
+    def _judged(
+        self,
+        ctx: Context,
+        turn: TurnState,
+        unjudged: Unjudged,
+        deadline: float,
+        may_send_back: bool,
+        refusal: str | None,
+    ) -> tuple[str | None, str]:
+        """The refusal, which may be that of a task's gates already, and the line for the user."""
+        # The hook takes this as the sign to wait longer.
+        ctx.progress("Judging the turn", 0, None)
+        judgements, files = (
+            ctx.service(Judgements),
+            derive_id("", str(sorted(unjudged.after.items()))),
+        )
+        may_send_back &= turn.sent_back_for != files
+        judgement = judgements.start(turn, unjudged)
+        # This verdict replaces whatever was found of the turn before.
+        turn.news = [news for news in turn.news if news.turn_id != unjudged.turn_id]
+        with judgement.progress:
+            try:
+                _wait_for(judgement, deadline, may_send_back)
+                faults = list(judgement.faults) if may_send_back else []
+                if refusal and not faults:
+                    faults = [Finding("check", "", None, refusal.split("\n")[1])]
+                line = judgement.record(ctx, sent_back_for=faults)
+            finally:
+                judgements.leave_behind(judgement)
+        allow_undoing(ctx, self, [fault.path for fault in faults if fault.kind in ABOUT_PATHS])
+        turn.sent_back_for = files if faults else turn.sent_back_for
+        return refusal or (for_model(faults) if faults else None), line
+
+    def _failing_gates(self, ctx: Context) -> str | None:
         with ctx.read() as graph:
             runs = [run for _, run in tasks_in_hand(ctx, graph, self.session)]
-        if not runs:
-            return self._judge_turn(ctx)
-        working = (run for run in runs if run.status in WORKING)
-        return next(filter(None, (self._failing_gates(ctx, run) for run in working)), None)
-
-    def _failing_gates(self, ctx: Context, run: Run) -> str | None:
-        # Each state of the files is judged once, or every later turn would be sent back too.
-        key = derive_id("judged", run.id, ctx.tree.key)
-        with self.state(ctx) as state:
-            if key in state.seen:
-                return None
-            state.seen.add(key)
-        # The hook takes this as the sign to wait longer.
-        ctx.progress("Judging the task", 0, None)
-        faults = list(_faults_of(ctx, self, run))
-        return "\n".join([*faults, _GO_ON]) if faults else None
-
-    def _judge_turn(self, ctx: Context) -> str | None:
-        """The verdict on a turn that belongs to no task, if the model must hear it."""
-        with ctx.read() as graph:
-            watched = write_rules(ctx, graph).protected
-        if not (change := ctx.service(Turns).end(ctx, self.session, watched)) or not change.paths:
-            return None
-        with ctx.read() as graph:
-            rules = write_rules(ctx, graph, changed=change.paths)
-        # A check that failed before the turn began is not the turn's fault.
-        terms = Terms(rules, tests=[*rules.checks, *rules.policy.tests] if _may_run(ctx) else ())
-        runner = checkout_runner(ctx, Holder(), _SECONDS, was_asked_for=False)
-        runner = replace(runner, deadline=time.monotonic() + _SECONDS)
-        try:
-            found = verify(change, terms, runner).findings
-        except KernelError as error:
-            _log.info("The end of a turn could not run the tests: %s", error)
-            found = list(path_findings(change, rules))
-        allow_undoing(ctx, self, [f.path for f in found if f.kind in ("protected", "human-gate")])
-        suite = suite_of(change, terms)
-        # A turn that only wrote tests may have meant them to fail.
-        excused = ("broken", "check") if all(map(suite.holds_tests, change.paths)) else ()
-        return _sent_back([f for f in found if f.kind in _SENT_BACK and f.kind not in excused])
+        for run in (run for run in runs if run.status in WORKING):
+            # Each state of the files is judged once, or every later turn would be sent back too.
+            key = derive_id("judged", run.id, ctx.tree.key)
+            with self.state(ctx) as state:
+                is_new, state.seen = key not in state.seen, state.seen | {key}
+            if is_new:
+                ctx.progress("Judging the task", 0, None)
+                if faults := list(_faults_of(ctx, self, run)):
+                    return "\n".join([*faults, _GO_ON])
+        return None
 
 
-def _may_run(ctx: Context) -> bool:
-    """A hook runs outside the harness's sandbox, so a clone's own settings do not count."""
-    backend = ProjectSettings.of(ctx.project).checks_backend
-    return is_users_choice(ctx.project, backend, SandboxSettings.of(ctx.project).expose)
+def _wait_for(judgement: Judgement, deadline: float, may_send_back: bool) -> None:
+    """Until it is over, or a run has shown enough to send the model back or to fail the turn."""
 
+    def is_enough() -> bool:
+        kinds = ABOUT_RUNS if may_send_back else ("broken",)
+        return judgement.is_over or any(fault.kind in kinds for fault in judgement.faults)
 
-def _sent_back(findings: list[Finding]) -> str | None:
-    lines = ["The kernel judged the changes of this turn:"]
-    for finding in findings[:_MOST_FINDINGS]:
-        gist = (finding.output or "").strip().splitlines()[-_GIST_LINES:]
-        lines += [f"- {finding.message}", *(f"    {line[:200]}" for line in gist)]
-    if again := next((finding.command for finding in findings if finding.test), None):
-        lines.append(f"To see the first of those tests again, run: {again}")
-    remedy = (
-        "Mend or undo the changes that are yours. Leave any that somebody else made or that your "
-        "user asked for, and say so."
-    )
-    return "\n".join([*lines, remedy]) if findings else None
+    # What needs no run, such as a protected path, is waited for even if there is no time.
+    judgement.progress.wait_for(lambda: judgement.subject or judgement.is_over, _PATHS_SECONDS)
+    judgement.progress.wait_for(is_enough, deadline - time.monotonic())
 
 
 def _faults_of(ctx: Context, hook: Hook, run: Run) -> Iterator[str]:
     """What the model can mend. Only the operator can give a review, or set up a back end."""
-    for step in _STEPS if _may_run(ctx) else (VerifyContext, VerifyEffects):
+    for step in _STEPS if may_run(ctx) else (VerifyContext, VerifyEffects):
         try:
             step(id=run.id).perform(ctx)
         except KernelError as error:

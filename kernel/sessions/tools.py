@@ -28,7 +28,6 @@ from .base import Hook, HookAnswer
 from .holders import tasks_in_hand
 from .selection import MOST_RULES, Selection
 from .telling import Line, Topic, tell, text_key
-from .turns import Turns
 
 _MOST_FILES = 5
 _MOST_WORDS = 200
@@ -68,7 +67,6 @@ class ShellCommand(Hook):
     command: str
 
     def run(self, ctx: Context) -> HookAnswer:
-        ctx.service(Turns).await_beginning(ctx, self.session)
         selection, paths = Selection(ctx, self), _files_named(ctx, self.command)
         rules = binding_rules(ctx, paths=[*paths, *_folders_of(ctx, self.command)])
         rules += (rule for rule in every_rule(ctx) if rule.claim and not rule.applies_to)

@@ -20,6 +20,7 @@ from .base import Hook, HookAnswer, HookSettings
 from .holders import tasks_in_hand
 from .telling import Topic, tell
 from .tools import edit_lines, in_checkout_of
+from .turns import Turns
 
 _HELD = "Nothing was written. Make the edit again, in keeping with these rules."
 _HOLDING = (Topic.ENFORCED, Topic.LEARNED, Topic.RULES)
@@ -55,6 +56,7 @@ class GuardWrite(Hook):
         verdicts = [(task, rules, rules.verdict(root, self.path)) for task, rules in judged]
         permitting = [(task, verdict) for task, _, verdict in verdicts if verdict.permitted]
         if not permitting and not outside and _may_undo(there, self, verdicts[0][2].path):
+            ctx.service(Turns).note_write(there, self, verdicts[0][2].path)
             return HookAnswer()
         if not permitting:
             return HookAnswer(refusal=framed(_refusal(*verdicts[0])))
@@ -66,6 +68,7 @@ class GuardWrite(Hook):
             return HookAnswer(refusal=f"{told}\n{_HELD}")
         if task and len(permitting) == 1:
             _claim(there, task, verdict.path)
+        ctx.service(Turns).note_write(there, self, verdict.path)
         return HookAnswer(context=tell(there, self, lines) if self.tell else None)
 
 
@@ -103,6 +106,7 @@ class GuardCommand(Hook):
                     task, rules = judges[0]
                     why = _refusal(task, rules, rules.judge(name))
                     return HookAnswer(refusal=framed(f"The command was not run. {why}"))
+        ctx.service(Turns).note_start(ctx, self, self.command)
         return HookAnswer()
 
 

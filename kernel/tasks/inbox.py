@@ -7,6 +7,7 @@ from ...ontology.edits.rules import AddRule
 from ...ontology.lessons import LESSONS, Lesson, decided_corrections, waiting_corrections
 from ...ontology.records import Claim
 from ...ontology.scopes import visible
+from ...ontology.turns import Turn
 from ...operations import Arg, Context, Job, Opt, Read, Reply, Write
 from ...operations.fields import Seen, require_seen
 from ...operations.paths import project_path
@@ -30,6 +31,7 @@ from .gates.unaccepted import forget, lapsed, on_remote_main
 from .lifecycle.closing import doubts_of, receipt_of
 from .lifecycle.creation import need_task
 from .lifecycle.editing import reopen_task
+from .turn_reviews import review_to_decide, verify_accepted
 
 ApprovalId = Annotated[str, Arg("The id of the approval or the correction.")]
 
@@ -91,10 +93,13 @@ class ShowApproval(Read[Question]):
             return Question(correction=correction, grants=grants, version=_version(correction))
         approval = graph.need(Approval, self.id)
         plan = graph.row(Handle("Plan", approval.subject or "")) or {}
+        turn = visible(ctx, graph, Turn, approval.turn_id or "")
         version = _version(approval)
         return Question(
             approval=approval,
-            diff=approval.diff or plan.get("diff"),
+            diff=approval.diff
+            or plan.get("diff")
+            or (turn.diff if turn and turn.is_shown else None),
             grants=approval.grants,
             version=version,
         )
@@ -121,12 +126,12 @@ class _Answer(Write[Answered]):
     operator_only = True
     move: ClassVar[str]
 
-    id: ApprovalId
+    id: Annotated[str, Arg("The id of the approval, the correction or the turn.")]
     reason: Annotated[str | None, Opt("Why, for the agent and the audit.")] = None
     seen: Seen = None
 
     def write(self, ctx: Context, draft: Draft) -> Answered:
-        asked = _correction(ctx, draft, self.id) or draft.need(Approval, self.id)
+        asked = _correction(ctx, draft, self.id) or self._approval(ctx, draft)
         by = f" by {asked.decided_by}" if asked.decided_by else ""
         require_seen(self.seen, _version(asked), f"It is {asked.status}{by}.")
         draft.reason = self.reason
@@ -134,7 +139,7 @@ class _Answer(Write[Answered]):
             return _decide_correction(ctx, draft, asked, accept=self.move == "approve")
         approval = APPROVALS.move(
             draft,
-            self.id,
+            asked.id,
             self.move,
             decided_by=ctx.actor,
             decided_at=draft.now,
@@ -143,15 +148,20 @@ class _Answer(Write[Answered]):
         settle_run(draft, approval.run_id)
         if approval.hashes and approval.status == "approved":
             _accept(draft, approval)
-        elif approval.hashes:
+        elif approval.hashes and approval.task_id:
             _send_back(draft, approval)
         return Answered.model_validate(approval, from_attributes=True)
+
+    def _approval(self, ctx: Context, draft: Draft) -> Approval:
+        if draft.get(Turn, self.id):
+            return review_to_decide(ctx, draft, self.id)
+        return draft.need(Approval, self.id)
 
 
 class Approve(_Answer):
     """Grant what `approvals show` says.
 
-    That resumes a run, accepts changed tests, or makes a user's correction a rule.
+    That resumes a run, accepts a turn or changed tests, or makes a user's correction a rule.
     """
 
     op = "approvals approve"
@@ -161,7 +171,8 @@ class Approve(_Answer):
 class Deny(_Answer):
     """Refuse a request, take an approval back, or dismiss a correction.
 
-    A task whose changes to tests are refused goes back to work.
+    A task whose changes to tests are refused goes back to work. A turn is sent back: the agent
+    is given the reason at its next hook, or else the next session in that checkout is.
     """
 
     op = "approvals deny"
@@ -339,11 +350,12 @@ def _accepted(draft: Draft, id: str, actor: str, reason: str) -> Approval:
 
 
 def _accept(draft: Draft, review: Approval) -> None:
-    """The changes become the base, and each task that waited only for this is verified."""
-    records = draft.find(UnacceptedChange)
-    accepted = [r for r in records if review.id == r.approval_id or review.task_id == r.task_id]
+    """The changes become the base, and each task or turn that waited only for this is verified."""
+    records, owner = draft.find(UnacceptedChange), review.task_id or review.turn_id or ""
+    accepted = [r for r in records if review.id == r.approval_id or owner == r.task_id]
     forget(draft, accepted)
-    for id in {review.task_id or "", *(record.task_id for record in accepted)}:
+    for id in {owner, *(record.task_id for record in accepted)}:
+        verify_accepted(draft, id)
         task = draft.get(Task, id)
         if not task or task.verification != "unverified":
             continue

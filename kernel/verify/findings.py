@@ -55,6 +55,7 @@ NOTHING_RAN = (
     "There is no check to run and the policy names no tests, so nothing shows that the work is "
     "right. `kk init` finds a project's tests."
 )
+NOT_ALL_RAN = "Not all the tests have run."
 _TEST_LISTS: tuple[Kind, ...] = (
     *("broken", "silenced", "changed", "failing-before", "proving", "flaky"),
 )
@@ -112,19 +113,23 @@ class Verdict(NamedTuple):
     checks: Sequence[CheckRun]
     #: The tests, test data and test settings that the change edits, adds or removes.
     suite_changes: Sequence[str]
+    #: Only some of the tests have run, so it may be ``failed`` but never ``verified``.
+    partial: bool = False
 
     @property
     def verification(self) -> Verification:
         kinds = {finding.kind for finding in self.findings}
         if kinds & FAULTS:
             return "failed"
-        return "unverified" if kinds & DOUBTS or not self.checks else "verified"
+        return "unverified" if kinds & DOUBTS or self.partial or not self.checks else "verified"
 
     @property
     def reason(self) -> str | None:
         """Why the change is not verified."""
         grave = FAULTS if self.verification == "failed" else DOUBTS
         told = summary(finding for finding in self.findings if finding.kind in grave)
+        if self.partial:
+            return told or NOT_ALL_RAN
         return told or (None if self.checks else NOTHING_RAN)
 
     @property

@@ -2,27 +2,28 @@
 
 import hashlib
 import json
-import math
 import os
-import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...protocol.errors import KernelError
 from ...protocol.files import write_atomically
 from ...protocol.places import state_folder
 from ...protocol.project import Project
 from ...protocol.wire import Progress
 from ...workspace.change import Replaced
 from ...workspace.tree import Tree
-from ..execution.backends.interface import Command, Limits
+from ..execution.backends.interface import Command, Control, Limits
 from ..execution.runner import CheckResult
 from .runners import TestResult, instrument, read_results
 
 _MOST_RUNS, _MOST_TESTS = 60, 500
+
+
+class CancelledError(Exception):
+    """The ``Control`` of a runner's limits has called its runs off."""
 
 
 class SuiteRun(NamedTuple):
@@ -68,21 +69,41 @@ class History:
 
     def put(self, key: str, run: SuiteRun) -> None:
         tests = run.tests and {id: test._replace(message="") for id, test in run.tests.items()}
-        self._write(f"run-{key}", [run.passed, tests])
-        with suppress(OSError):
-            for file in sorted(self._folder.glob("run-*"), key=os.path.getmtime)[:-_MOST_RUNS]:
-                file.unlink()
+        self._add("run", key, [run.passed, tests])
+
+    def judgement(self, key: str) -> dict[str, Any]:
+        return self._table(f"judged-{key}")
+
+    def put_judgement(self, key: str, entry: dict[str, Any]) -> None:
+        self._add("judged", key, entry)
+
+    def seconds(self, line: str) -> float | None:
+        """How long the command took when it last ran whole."""
+        return self._table("seconds").get(line)
+
+    def note_seconds(self, line: str, seconds: float) -> None:
+        latest = [*self._table("seconds").items(), (line, seconds)][-_MOST_RUNS:]
+        self._write("seconds", dict(latest))
 
     def tests(self, kind: str) -> dict[str, str | None]:
         """The file of each test that was ``flaky``, ``broken`` or ``failing``, the latest last."""
-        with suppress(OSError, ValueError):
-            return json.loads((self._folder / kind).read_bytes())
-        return {}
+        return self._table(kind)
 
     def note(self, kind: str, tests: Iterable[TestResult]) -> None:
         if new := {test.id: test.path for test in tests}:
             older = [item for item in self.tests(kind).items() if item[0] not in new]
             self._write(kind, dict([*older, *new.items()][-_MOST_TESTS:]))
+
+    def _table(self, name: str) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return json.loads((self._folder / name).read_bytes())
+        return {}
+
+    def _add(self, kind: str, key: str, value: object) -> None:
+        self._write(f"{kind}-{key}", value)
+        with suppress(OSError):
+            for file in sorted(self._folder.glob(f"{kind}-*"), key=os.path.getmtime)[:-_MOST_RUNS]:
+                file.unlink()
 
     def _write(self, name: str, value: object) -> None:
         with suppress(OSError):
@@ -107,16 +128,18 @@ class SuiteRunner:
     progress: Progress
     #: Whether the files are still those of the change, so that a result may be remembered.
     unmoved: Callable[[], bool] = lambda: True
-    #: When all runs together must be over, by ``time.monotonic``. Past it comes ``out_of_time``.
-    deadline: float = math.inf
+    #: If given, every run is narrowed to these tests, and the verdict is partial.
+    chosen: Sequence[TestResult] = ()
+    #: If given, a judgement of the last minutes is not made again, unless it found a fault before
+    #: this time, in seconds since 1970.
+    reuse_since: float | None = None
 
     def run_as_asked(self, lines: Sequence[str]) -> list[SuiteRun]:
         if not lines:
             return []
         self.progress("Running the tests and checks", 0, None)
-        results = self.execute(
-            lines, [instrument(line, self._limits_now()) for line in lines], None
-        )
+        commands = [instrument(line, self.limits, self.chosen) for line in lines]
+        results = self._execute(lines, commands, None)
         return [self._read(line, result) for line, result in zip(lines, results, strict=True)]
 
     def run_in_view(
@@ -125,24 +148,22 @@ class SuiteRunner:
         """The run of the last line. Those before it prepare the view, as a build does."""
         *steps, line = lines
         self.progress(f"Running `{self.redact(line)[:60]}` {why}", 0, None)
-        commands = [
-            *(Command.shell(s, self._limits_now()) for s in steps),
-            instrument(line, self._limits_now(), only),
-        ]
-        return self._read(line, self.execute(lines, commands, replaced)[-1])
+        # A file that could not be loaded would otherwise call for the whole suite.
+        only = only if only and all(test.name for test in only) else self.chosen
+        commands = [Command.shell(step, self.limits) for step in steps]
+        commands.append(instrument(line, self.limits, only))
+        return self._read(line, self._execute(lines, commands, replaced)[-1])
 
-    def _limits_now(self) -> Limits:
-        if (left := self.deadline - time.monotonic()) <= 0:
-            raise KernelError(
-                "out_of_time",
-                "The tests did not finish in the time that there was for them.",
-                hint="Run `kk check`, which waits for them.",
-            )
-        return replace(self.limits, seconds=min(self.limits.seconds, left))
+    def _execute(
+        self, lines: Sequence[str], commands: Sequence[Command], replaced: Replaced | None
+    ) -> list[CheckResult]:
+        control = self.limits.control or Control()
+        results = [] if control.cancelled else self.execute(lines, commands, replaced)
+        if control.cancelled:
+            raise CancelledError
+        return results
 
     def _read(self, line: str, result: CheckResult) -> SuiteRun:
-        if result.outcome.stopped:
-            self._limits_now()  # It raises if the deadline is what stopped the command.
         # A check such as `! pytest tests/test_bug.py` asks for a failure.
         report = None if line.lstrip().startswith("!") else read_results(result.outcome, self.root)
         if report is None:
@@ -161,5 +182,5 @@ class SuiteRunner:
     def _key(self, line: str, tree: Tree) -> str:
         # The kernel's own files are left out, so that setting a project up changes no result.
         files = {path: file for path, file in tree.files.items() if not path.startswith(".kk/")}
-        parts = (line, Tree(None, files, {}).key, self.environment())
+        parts = (line, Tree(None, files, {}).key, self.environment(), *(t.id for t in self.chosen))
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]

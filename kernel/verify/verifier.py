@@ -13,6 +13,7 @@ from .expectations import effects_on_tests
 from .failures import failures
 from .findings import FAULTS, CheckRun, Finding, Kind, Verdict
 from .old_tests import OldTests
+from .recent import note_checks, recent_checks
 from .running import SuiteRunner
 from .suite import SuiteFiles
 from .trial import Trial
@@ -44,26 +45,45 @@ class Terms:
     def commands(self) -> list[str]:
         return list(dict.fromkeys([*self.checks, *self.tests]))
 
+    @property
+    def must_pass(self) -> dict[str, bool]:
+        """For each command, whether it has to pass even if it failed before the change."""
+        return {line: line in self.checks for line in self.commands}
+
 
 def verify(change: Change, terms: Terms, runner: SuiteRunner) -> Verdict:
     # A check may write files, so all that reads the change comes first.
     findings = list(path_findings(change, terms.rules))
-    old_tests = OldTests(change, suite_of(change, terms))
+    old_tests = OldTests(change, suite := suite_of(change, terms))
+    checks = recent_checks(change, terms.must_pass, suite, runner)
+    checks = checks or _run_checks(change, terms, old_tests, runner)
+    for check in checks:
+        findings += (each for found in check.findings for each in _for_rules(found, terms.rules))
+    return Verdict(findings, checks, old_tests.changed, partial=bool(runner.chosen))
+
+
+def _run_checks(
+    change: Change, terms: Terms, old_tests: OldTests, runner: SuiteRunner
+) -> list[CheckRun]:
     checks: list[CheckRun] = []
     for line, now in zip(terms.commands, runner.run_as_asked(terms.commands), strict=True):
         must_pass = line in terms.checks
         builds = [check.command for check in checks if must_pass and check.tests_ran is None]
+        if now.result and now.finished and now.having("passed") and not runner.chosen:
+            runner.history.note_seconds(line, now.result.outcome.seconds)
         checks.append(_judge(Trial(change, old_tests, runner, line, must_pass, builds, now)))
-    for check in checks:
-        findings += (each for found in check.findings for each in _for_rules(found, terms.rules))
-    return Verdict(findings, checks, old_tests.changed)
+    if checks and not runner.chosen and runner.unmoved():
+        note_checks(change, terms.must_pass, checks, runner)
+    return checks
 
 
 def _judge(trial: Trial) -> CheckRun:
     first = trial.now.result
     assert first is not None
-    findings = failures(trial)
-    findings += effects_on_tests(trial, has_failed=any(f.kind in FAULTS for f in findings))
+    findings, chosen = failures(trial), {test.path for test in trial.runner.chosen}
+    # Comparing with the base costs a run, which a few tests that nobody edited are not worth.
+    if not chosen or not chosen.isdisjoint(trial.change.paths):
+        findings += effects_on_tests(trial, has_failed=any(f.kind in FAULTS for f in findings))
     now = trial.now
     trial.runner.remember(trial.line, trial.change.after, now)
     ran = [test for test in now.having("passed", "failed") if test.name]

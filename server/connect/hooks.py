@@ -6,22 +6,27 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from ...protocol.harnesses import TIMEOUT_WITH_CHECKS, TIMEOUTS, Moment
+from ...protocol.harnesses import TIMEOUT_BEHIND, TIMEOUT_WITH_CHECKS, TIMEOUTS, Moment
 from .connection import Connection
 from .jsonc import Document, Key
 
 _PLUGIN = Path(__file__).with_name("opencode.js")
 #: The harness waits this much longer than the hook does, so that the hook can give up by itself.
 _MARGIN_SECONDS = 7
+_WAIT = " --wait"
 
 
 def set_hooks(document: Document, connection: Connection) -> None:
     """Add our hook to each event, bring it up to date, or take it out. Other hooks stay."""
-    for event, moment in connection.harness.events.items():
-        hook, matcher = _hook(connection, moment), _matcher(connection, moment)
+    for event, hook, matcher in _entries(connection):
         # Cursor lists hooks directly under the event. The others list groups, each with a matcher.
         flat = connection.harness.answer_format == "flat"
-        ours = list(_own_hooks(document, connection, event, flat))
+        waits = hook["command"].endswith(_WAIT)
+        ours = [
+            path
+            for path in _own_hooks(document, connection, event, flat)
+            if str(document.get(*path, "command")).endswith(_WAIT) == waits
+        ]
         if not ours and not connection.undo:
             document.append(
                 ("hooks", event), hook | matcher if flat else matcher | {"hooks": [hook]}
@@ -46,6 +51,15 @@ def opencode_plugin(text: str, connection: Connection) -> str:
     }
     plugin = _PLUGIN.read_text().replace("SETTINGS", json.dumps(settings, indent=2))
     return "" if connection.undo else plugin
+
+
+def _entries(connection: Connection) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
+    """Each of our hooks, with its event and its matcher."""
+    for event, moment in connection.harness.events.items():
+        yield event, (hook := _hook(connection, moment)), _matcher(connection, moment)
+        if moment == "stop" and (options := connection.harness.waking_options):
+            waiting = {"command": hook["command"] + _WAIT, "timeout": TIMEOUT_BEHIND}
+            yield event, {**hook, **waiting, **options}, {}
 
 
 def _hook(connection: Connection, moment: Moment) -> dict[str, Any]:

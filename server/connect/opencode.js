@@ -12,7 +12,9 @@ export const KnowledgeKernel = async ({ client, directory }) => {
   const briefs = new Map()
   const compacted = new Set()
   const aborted = new Set()
+  const sentBack = new Set()
   const endings = new Set()
+  const closing = new AbortController()
 
   // A subagent has a session of its own, but works on the tasks of the topmost one.
   const topmost = (id) => (parents.has(id) ? topmost(parents.get(id)) : id)
@@ -34,6 +36,17 @@ export const KnowledgeKernel = async ({ client, directory }) => {
       const caller = { session_id: topmost(id), agent_id: parents.has(id) ? id : "" }
       hook.stdin.on("error", () => {})
       hook.stdin.end(JSON.stringify({ hook_event_name: event, cwd: directory, ...caller, ...fields }))
+    })
+
+  // What the tests that go on after the turn have found, if the model is to be woken for it.
+  const lateFailure = (id) =>
+    new Promise((resolve) => {
+      const options = { cwd: directory, signal: closing.signal }
+      const hook = execFile(PROGRAM, [...ARGUMENTS, "--wait"], options, (error, _output, said) =>
+        resolve(error?.code === 2 ? said : undefined),
+      )
+      hook.stdin.on("error", () => {})
+      hook.stdin.end(JSON.stringify({ hook_event_name: "session.idle", cwd: directory, session_id: id }))
     })
 
   const brief = (id) => {
@@ -63,11 +76,19 @@ export const KnowledgeKernel = async ({ client, directory }) => {
       status: aborted.delete(id) ? "aborted" : "completed",
     })
     await rm(folder, { recursive: true })
-    if (!refusal) return
-    // No event can hold a turn open, so a new one begins. `opencode run` waits for it in `dispose`.
-    const order = { type: "text", text: refusal, synthetic: true, metadata: { sentBack: true } }
-    const body = { agent: info.agent, model: info.model, parts: [order] }
-    const { error } = await client.session.prompt({ path: { id }, body })
+    if (refusal) return sendBack(id, info, refusal)
+    lateFailure(id)
+      .then((failure) => failure && sendBack(id, info, failure))
+      .catch(() => {})
+  }
+
+  // No event can hold a turn open, so a new one begins. `opencode run` waits for it in `dispose`.
+  const sendBack = async (id, { agent, model }, text) => {
+    const order = { type: "text", text, synthetic: true, metadata: { sentBack: true } }
+    sentBack.add(id)
+    const { error } = await client.session
+      .prompt({ path: { id }, body: { agent, model, parts: [order] } })
+      .finally(() => sentBack.delete(id))
     if (!error) await endTurn(id)
   }
 
@@ -109,13 +130,13 @@ export const KnowledgeKernel = async ({ client, directory }) => {
         briefs.delete(id)
       } else if (type === "session.error") {
         aborted.add(id)
-      } else if (type === "session.idle" && !parents.has(id)) {
+      } else if (type === "session.idle" && !parents.has(id) && !sentBack.has(id)) {
         const ending = endTurn(id)
           .catch(() => {})
           .finally(() => endings.delete(ending))
         endings.add(ending)
       }
     },
-    dispose: () => Promise.all(endings),
+    dispose: () => Promise.all(endings).finally(() => closing.abort()),
   }
 }

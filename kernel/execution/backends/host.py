@@ -18,11 +18,13 @@ import psutil
 
 from ....workspace.folders import files_below, inside
 from ....workspace.scratch import Scratch
-from .interface import Command, Limits, Outcome, Stop
+from .interface import Command, Control, Limits, Outcome, Stop
 from .output import Recording, Returned
 
 _KEEPER = Path(__file__).with_name("keeper.py")
 _CENSUS_SECONDS = 0.05
+#: At this niceness a command still gets a tenth of a busy processor, so it is given more time.
+_NICENESS, _TIME_AT_LOW_PRIORITY = 10, 3
 _EXIT = 0
 _CHUNK = 2**16
 # Commands find their program through a shell, so that a missing one exits 127 behind any wrapper.
@@ -105,7 +107,7 @@ def _watch(
     keeper: psutil.Process, sources: Mapping[int, int], recording: Recording, limits: Limits
 ) -> int | Stop | None:
     """The exit code, or the limit that was passed first; None if the keeper was killed."""
-    next_census = _CENSUS_SECONDS
+    next_census, control, lowered = _CENSUS_SECONDS, limits.control or Control(), set[int]()
     with selectors.DefaultSelector() as selector:
         for source, fd in sources.items():
             selector.register(fd, selectors.EVENT_READ, source)
@@ -120,7 +122,8 @@ def _watch(
                     selector.unregister(key.fd)
             if recording.flooded:
                 return "output_limit"
-            if recording.seconds > limits.seconds:
+            seconds = limits.seconds * (_TIME_AT_LOW_PRIORITY if control.low_priority else 1)
+            if recording.seconds > seconds or control.cancelled:
                 return "command_timeout"
             if recording.seconds > next_census:
                 started = time.thread_time()
@@ -129,6 +132,10 @@ def _watch(
                     return "process_limit"
                 if limits.memory_bytes and sum(map(_resident, family)) > limits.memory_bytes:
                     return "memory_limit"
+                for process in family if control.low_priority else ():
+                    if process.pid not in lowered:
+                        _lower_priority(process)
+                        lowered.add(process.pid)
                 # A census reads every process of the system. It may take 2% of a processor.
                 pause = 50 * (time.thread_time() - started)
                 next_census = recording.seconds + min(max(pause, _CENSUS_SECONDS), 1)
@@ -142,6 +149,15 @@ def _descendants(keeper: psutil.Process) -> list[psutil.Process]:
                 if process.status() != psutil.STATUS_ZOMBIE:
                     living.append(process)
     return living
+
+
+def _lower_priority(process: psutil.Process) -> None:
+    with suppress(psutil.Error, OSError):
+        process.nice(niceness := max(process.nice(), _NICENESS))
+        # Linux keeps a priority for each thread, and shares the processor by session first.
+        for thread in process.threads() if sys.platform == "linux" else ():
+            os.setpriority(os.PRIO_PROCESS, thread.id, niceness)
+        Path(f"/proc/{process.pid}/autogroup").write_text(str(_NICENESS))
 
 
 def _resident(process: psutil.Process) -> int:

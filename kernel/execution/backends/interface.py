@@ -21,6 +21,15 @@ MOST_RETURNED_BYTES = 64 * 2**20
 MOST_RETURNED_FILES = 10_000
 
 
+@dataclass(eq=False)
+class Control:
+    """Lets another thread slow down or end a command on the host while it runs."""
+
+    low_priority: bool = False
+    #: The command is killed as if its time had run out.
+    cancelled: bool = False
+
+
 @dataclass(frozen=True)
 class Limits:
     """A command is killed when it exceeds any of these but ``kept_bytes``."""
@@ -32,6 +41,7 @@ class Limits:
     memory_bytes: int | None = None
     #: How much of each stream is returned: its beginning and its end.
     kept_bytes: int = 256 * 2**10
+    control: Control | None = None
 
 
 @dataclass(frozen=True)

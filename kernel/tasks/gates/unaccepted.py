@@ -26,7 +26,7 @@ from ....workspace.tree import File, Files, Tree
 from ...model.approvals import APPROVALS, REVIEW, Approval
 from ...model.gates import JUDGES, Gate, UnacceptedChange, version_name, version_named
 from ...verify.findings import Finding, listed
-from ...verify.verifier import suite_of
+from ...verify.verifier import Terms, suite_of
 from .case import Case, listing
 
 _MOST_FILES, _MOST_LINES, _LONGEST_DIFF = 300, 100, 200_000
@@ -69,7 +69,7 @@ def inherited(case: Case) -> Inherited:
             "changed",
             r.path,
             None,
-            f"The task {r.task_id} changed {r.path}, and nobody has accepted that.",
+            f"The {_worker(r)} changed {r.path}, and nobody has accepted that.",
         )
         for r in _shown_by(whole.after, whole, waiting)
         if r.commands
@@ -94,12 +94,20 @@ def unaccepted_records(
     case: Case, change: Change, approval_id: str | None = None
 ) -> list[UnacceptedChange]:
     """``change`` is the inherited one. Call it outside a draft, since it reads the files."""
-    ctx, accepted = case.ctx, change.accepted
+    change = change.without(case.run.by_products)
+    return records_of(case.ctx, case.task.id, case.run.id, change, case.terms, approval_id)
+
+
+def records_of(
+    ctx: Context, owner: str, attempt: str, change: Change, terms: Terms, approval_id: str | None
+) -> list[UnacceptedChange]:
+    """``owner`` is the id of a task or of a turn, and ``attempt`` that of its run or the turn."""
+    accepted = change.accepted
     paths = [p for p in change.paths if accepted.get(p) != change.after.get(p)]
     paths = [path for path in paths if not (is_reserved(path) or holds_secrets(path))]
-    suite, has_commands = suite_of(change, case.terms), bool(case.terms.commands)
+    suite, has_commands = suite_of(change, terms), bool(terms.commands)
     # Source can silence a test too. Work with nothing to run is too common to keep all of it.
-    paths = [p for p in paths if p not in case.run.by_products and (has_commands or p in suite)]
+    paths = [p for p in paths if has_commands or p in suite]
     paths = sorted(paths, key=suite.__contains__, reverse=True)[:_MOST_FILES]
     old, new = change.read(accepted, paths), change.read(change.after, paths)
     records: list[UnacceptedChange] = []
@@ -108,8 +116,8 @@ def unaccepted_records(
         were, are = _digests(old.get(path, b"")), _digests(new.get(path, b""))
         is_in_git = before == accepted.committed.get(path)
         record = UnacceptedChange(
-            id=derive_id("unaccepted", case.run.id, path),
-            task_id=case.task.id,
+            id=derive_id("unaccepted", attempt, path),
+            task_id=owner,
             approval_id=approval_id,
             checkout=ctx.checkout_name,
             path=path,
@@ -118,7 +126,7 @@ def unaccepted_records(
             content=ctx.store.blobs.put(old[path]) if path in old and not is_in_git else None,
             added=tuple(sorted(are - were)[:_MOST_LINES]),
             removed=tuple(sorted(were - are)[:_MOST_LINES]),
-            commands=tuple(case.terms.commands),
+            commands=tuple(terms.commands),
             at=now(),
         )
         records.append(record)
@@ -241,6 +249,10 @@ def _shown_by(
         return came and went and bool(record.added or record.removed)
 
     return list(filter(is_shown, records))
+
+
+def _worker(record: UnacceptedChange) -> str:
+    return f"{'turn' if record.task_id.startswith('turn') else 'task'} {record.task_id}"
 
 
 def _has_doubts(check: Gate) -> bool:

@@ -5,7 +5,14 @@ This package is imported at every commit, so it loads neither Pydantic nor the s
 
 from .discovery import find_test_commands
 from .inline import with_old_tests
-from .known import commands_for, instrument, read_results, repeat_command
+from .known import (
+    commands_for,
+    instrument,
+    narrowable,
+    read_results,
+    repeat_command,
+    tests_standing_for,
+)
 from .results import Report, TestResult
 
 __all__ = [
@@ -14,7 +21,9 @@ __all__ = [
     "commands_for",
     "find_test_commands",
     "instrument",
+    "narrowable",
     "read_results",
     "repeat_command",
+    "tests_standing_for",
     "with_old_tests",
 ]

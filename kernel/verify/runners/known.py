@@ -8,7 +8,7 @@ runner through the environment, however deep it is started, and each start of a 
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from ...execution.backends.interface import Command, Limits, Outcome
 from .pipes import with_strict_pipes
 from .readers import read_cargo, read_go, read_junit, read_lines, read_pytest, read_titled_lines
 from .results import RawReport, Report, TestResult, merged
+from .steps import Folder, Repository, steps_of
 
 
 class TestRunner(NamedTuple):
@@ -133,6 +134,37 @@ def instrument(line: str, limits: Limits, only: Collection[TestResult] = ()) -> 
     line = _WRAPPER.sub(r'\1"$KK_EXCHANGE/shim.sh" \2', with_strict_pipes(line))
     argv = ("/bin/sh", "-c", '. "$KK_EXCHANGE/start.sh"', "sh", line)
     return Command(argv, limits, exchange=files)
+
+
+#: The runners that can be narrowed to the tests of a file that has not run yet, by its ending.
+_NARROWED_BY = {
+    r"\.py": ("pytest", "unittest"),
+    r"\.[cm]?[jt]sx?": ("vitest", "jest"),
+    r"_test\.go": ("go",),
+}
+_NARROWABLE = re.compile(r"\b(?:py\.?test|unittest|vitest|jest)\b|^go test")
+_GO_TEST = re.compile(rb"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
+
+
+def narrowable(
+    lines: Sequence[str],
+    paths: Collection[str],
+    read: Callable[[Iterable[str]], dict[str, bytes]],
+    root: Path,
+) -> list[str]:
+    """Those of the command lines whose every test runner can be narrowed to some files."""
+    top = Folder(Repository(paths, read, root), "")
+    runners = {line: [s.text for s in steps_of(top, line) if s.language] for line in lines}
+    return [line for line in lines if runners[line] and all(map(_NARROWABLE.search, runners[line]))]
+
+
+def tests_standing_for(files: Mapping[str, bytes]) -> Iterator[TestResult]:
+    """What narrows a run to these test files, as the ``only`` of ``instrument``."""
+    for path, content in files.items():
+        for ending, runners in _NARROWED_BY.items():
+            for runner in runners if re.search(f"{ending}$", path) else ():
+                names = map(bytes.decode, _GO_TEST.findall(content)) if runner == "go" else [path]
+                yield from (TestResult(n, n, path, "skipped", "", runner) for n in names)
 
 
 def read_results(outcome: Outcome, root: Path) -> Report | None:

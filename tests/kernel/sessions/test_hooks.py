@@ -151,7 +151,7 @@ def test_with_no_task_a_turn_answers_for_the_protected_files_that_it_changed(kk,
     hook("prompt", prompt="ok")
     assert hook("stop").refusal is None
     hook("prompt", prompt="ok")
-    hook("shell", command="touch migrations/during.sql")
+    hook("command", command="sh migrate.sh", folder=".")
     (root / "migrations/during.sql").write_text("changed in the turn")
     refusal = hook("stop").refusal
     assert "during.sql" in refusal and "never change" in refusal and "before.sql" not in refusal

@@ -78,7 +78,7 @@ def test_the_entries_stand_beside_what_was_there(root):
     }
     hooks = json.loads((root / ".claude/settings.json").read_text())["hooks"]
     commands = [hook["command"] for group in hooks["Stop"] for hook in group["hooks"]]
-    assert commands == ["make lint", "kk hook claude-code --agent docs"]
+    assert commands == ["make lint", ours := "kk hook claude-code --agent docs", f"{ours} --wait"]
     codex = tomllib.loads((root / ".codex/config.toml").read_text())
     assert codex["mcp_servers"]["knowledge-kernel"]["args"] == ["mcp", "--actor", "codex"]
     assert codex["profiles"] == {"fast": {"model": "n"}}
@@ -92,7 +92,7 @@ def test_a_moved_install_replaces_the_command_and_keeps_the_users_additions(root
     connect(root, "claude-code", "/new/kk")
     assert b"old place" not in b"".join(files(root).values())
     assert '"MINE"' in (root / ".mcp.json").read_text()
-    assert len(json.loads((root / ".claude/settings.json").read_text())["hooks"]["Stop"]) == 1
+    assert len(json.loads((root / ".claude/settings.json").read_text())["hooks"]["Stop"]) == 2
 
 
 def test_the_section_stays_while_another_harness_is_connected(root):
@@ -130,7 +130,7 @@ def test_the_hooks_of_an_earlier_release_are_brought_up_to_date(root):
     put(root, {".claude/settings.json": json.dumps({"hooks": old})})
     connect(root, "claude-code")
     hooks = json.loads((root / ".claude/settings.json").read_text())["hooks"]
-    [before_tool], [stop] = hooks["PreToolUse"], hooks["Stop"]
+    [before_tool], [stop, _] = hooks["PreToolUse"], hooks["Stop"]
     assert "Read" in before_tool["matcher"] and stop["hooks"][0]["timeout"] > 120
 
 

@@ -105,7 +105,20 @@ function watchTestFile() {
   });
 }
 
+// A check of types makes nothing that tests need, so a run of a few chosen tests goes without it.
+function tsc(args) {
+  const named = args.findIndex((word) => word === "-p" || word === "--project");
+  const project = named < 0 ? "." : args[named + 1] || ".";
+  const file = project.endsWith(".json") ? project : path.join(project, "tsconfig.json");
+  const settings = fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "";
+  const asked = args.indexOf("--noEmit");
+  const onlyChecks = asked < 0 ? /^\s*"noEmit":\s*true/m.test(settings) : args[asked + 1] !== "false";
+  if (onlyChecks && !has(args, /^(-b|--build)$/) && chosenFiles("vitest")) process.exit(0);
+  return args;
+}
+
 const PROGRAMS = [
+  [/\/typescript\/bin\/tsc$/, tsc],
   [/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/, vitest],
   [/\/jest(-cli)?\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/, jest],
   [/\/tsx\/dist\/cli\.m?js$/, tsx],

@@ -58,6 +58,13 @@ class Report:
     def selects(self, file: str) -> bool:
         return self.only is None or os.path.realpath(file) in self.only
 
+    def leaves_out(self, path: Any) -> bool | None:
+        """Whether no chosen file is at or below the path. None lets other plug-ins decide."""
+        if self.only is None or os.path.basename(str(path)) == "__init__.py":
+            return None
+        start = os.path.realpath(str(path)) + os.sep
+        return None if any(f"{file}{os.sep}".startswith(start) for file in self.only) else True
+
     def add(self, file: str, titles: list[str], name: str, status: str, message: str = "") -> None:
         row = {"file": file, "titles": titles, "name": name, "status": status, "message": message}
         self._append(self._encode(row) + "\n")
@@ -115,6 +122,9 @@ def watch_pytest(module: Any) -> None:
             coverage = config.pluginmanager.getplugin("_cov")
             if coverage and self.report.only is not None:
                 coverage.options.cov_fail_under = 0
+            # The workers of xdist would not know which tests were chosen.
+            if self.report.only is not None and getattr(config.option, "dist", "no") != "no":
+                config.option.dist, config.option.tx = "no", []
 
         def pytest_sessionstart(self) -> None:
             self.finished = True
@@ -124,6 +134,12 @@ def watch_pytest(module: Any) -> None:
 
         def pytest_internalerror(self) -> None:
             self.finished = False
+
+        # Collecting a large suite takes longer than running a few of its files.
+        if getattr(sys.modules["_pytest"], "version_tuple", (0,))[0] >= 7:
+
+            def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+                return self.report.leaves_out(collection_path)
 
         def pytest_collection_modifyitems(self, items: list[Any]) -> None:
             items[:] = [item for item in items if self.report.selects(self.file(item))]
