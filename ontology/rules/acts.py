@@ -105,6 +105,8 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/?\*|\"\"\")(?: .*|$)")
 #: A name that a line calls or takes a member of, a decorator, or the keyword that it begins with.
 _USED = re.compile(r"(?<![\w.'\"])(\w+)(?=\.\w)|(\w+)!?\(|^\s*(?:export )?([a-z]+) \w|@(\w+)")
 _IMPORTS = re.compile(r"^\s*(?:import|from|use|using|require)\b|\brequire\(|^\s*\"[\w./-]+\"$")
+_HOST = re.compile(r"[\w.-]+\.\w+/")
+_DEFINED = re.compile(r"\b(?:def|func|fn|function|class|type|interface) (?:\(.*?\) )?(\w+)")
 _FROM = re.compile(r"\} from ['\"](.+?)['\"]|^\s*from (\S+) import", re.MULTILINE)
 _DEFINES = re.compile(r"\s*(?:(?:export|async|pub) )*(?:(?:def|func|fn|function) |(?:it|test)\()")
 _LOGS = re.compile(r"(?i)\b_?(?:logger|logging|slog|console)\.")
@@ -141,6 +143,9 @@ class _Edit(Act):
             is_common = phrase.is_conditional and not re.search(r"[.(]", written[0])
             return _HINT if is_narrow or is_elsewhere or is_common else _BREAKS
         plain = [stem(code) for code in phrase.code if _PLAIN.fullmatch(code)]
+        if affix := next((term for term in phrase.terms if term in ("prefix", "suffix")), None):
+            has = str.startswith if affix == "prefix" else str.endswith
+            return _SURE * any(has(name, tuple(phrase.code)) for name in self._defined)
         if "import" in phrase.terms and not plain and setting and setting <= self._imported:
             return _SURE
         if phrase.is_conditional or not self._does({*phrase.terms, *plain}, phrase):
@@ -215,9 +220,14 @@ class _Edit(Act):
     @cached_property
     def _used(self) -> set[str]:
         """The stems of the names that it uses as code."""
-        imported = (re.findall(r"\w+", line) for line in self._code if _IMPORTS.search(line))
+        imports = (_HOST.sub("", line) for line in self._code if _IMPORTS.search(line))
+        imported = (re.findall(r"\w+", line) for line in imports)
         used = {"".join(groups) for line in self._code for groups in _USED.findall(line)}
         return set(map(stem, used.union(*imported)))
+
+    @cached_property
+    def _defined(self) -> list[str]:
+        return [name for line in self._code for name in _DEFINED.findall(line)]
 
     @cached_property
     def _modules(self) -> set[str]:
@@ -249,6 +259,8 @@ _PLAIN_PROGRAMS = word_set(
     "cat cd cut date diff do echo exit export file find for grep head less ls more open read set "
     "sort tail test time true wait which"
 )
+_RIVALS = (word_set("npm pnpm yarn bun"), word_set("pip pip3 uv poetry pipenv conda"))
+_VALUED = ("-C", "-c", "-F", "-f", "--filter", "--prefix", "--dir")
 #: What these do is said by their next word.
 _WITH_VERBS = word_set("bun cargo docker gh git go just kubectl make mise npm pnpm uv yarn")
 
@@ -269,6 +281,8 @@ class _Command(Act):
             action = _action(command)
             if any(_is_run(phrase, names, action) for phrase in rule.that("forbids")):
                 yield _BREAKS
+            elif _has_rival(rule, command.program):
+                yield _BREAKS
             elif command.program not in _PLAIN_PROGRAMS:
                 yield _SURE * (_is_about(rule, action) or _says_how(rule, names, action))
 
@@ -285,9 +299,6 @@ def _action(command: SimpleCommand) -> list[str]:
     return [command.program, *[verb for verb in verbs if verb != "run"][:1]]
 
 
-_VALUED = ("-C", "-c", "-F", "-f", "--filter", "--prefix", "--dir")
-
-
 def _is_run(phrase: Phrase, names: Sequence[str], action: Sequence[str]) -> bool:
     """Whether the command is the one that the phrase forbids."""
     for code in map(_NAME.findall, phrase.code):
@@ -298,6 +309,13 @@ def _is_run(phrase: Phrase, names: Sequence[str], action: Sequence[str]) -> bool
     terms = set(phrase.terms)
     is_named = not terms.isdisjoint(map(stem, set(action) - _PLAIN_PROGRAMS))
     return not phrase.code and is_named and terms <= _terms(" ".join(names))
+
+
+def _has_rival(rule: Reading, program: str) -> bool:
+    """Whether the rule asks for another program that does the same job: "Always use pnpm"."""
+    rivals = next((each for each in _RIVALS if program in each), frozenset[str]())
+    asked = {phrase.words.split()[0] for phrase in rule.that("recommends")} & rivals
+    return bool(asked) and not any(program in phrase.words.split() for phrase in rule.phrases)
 
 
 def _says_how(rule: Reading, names: Sequence[str], action: Sequence[str]) -> bool:

@@ -29,8 +29,9 @@ _TOKEN = re.compile(
   | (?P<forbids>(?i:\b(?:never|no|nor|(?:do|must|should|may|shall)(?:\ not|n['’]?ts?)|avoid|stop
         |forbidden|prohibited|banned)\b(?!-)))
   | (?P<contrast>(?i:\b(?:not|instead\ of|rather\ than)\b))
-  | (?P<bare>(?<![\w-])--?[a-z][\w-]*|@?\w+(?:[./]\w+)*\(\)|\.?\w+(?:\.[A-Za-z]\w+)+|\w*_\w+
-        |\b[a-z]+[A-Z]\w*)
+  | (?P<library>\b[A-Za-z]+)\.js\b(?!\.\w)
+  | (?P<bare>(?<![\w-])--?[a-z][\w-]*|(?<![\w.])(?:@?\w+(?:[./]\w+)*\(\)|(?:[\w.-]+/)+(?!\w)
+        |\.?\w+(?:\.[A-Za-z]\w+)+|\w*_\w+|[a-z]+[A-Z]\w*))
   | (?P<word>[^\W_]+(?:['’][a-z]+)?)
   | (?P<stop>[.!?;](?=[\s*]|$)|[—–]|\ --?\ |\ \|\ )
   | (?P<label>:(?=[\s*]|$)|\ >\ )
@@ -180,7 +181,11 @@ class _Parser:
             elif kind in ("code", "bare"):
                 phrase.words += f" {token[kind].strip().lower()}"
                 (phrase.setting if self._in_setting else phrase.code).append(token[kind].strip())
-            elif kind == "word":
+            elif said in ("it", "that", "them") and phrase.words == " use":
+                # "You used `mock`. We never use it here."
+                phrase.code += next((p.code for p in reversed(self._phrases) if p.code), [])
+            elif kind in ("word", "library"):
+                said = token[kind].lower()
                 phrase.words += f" {said}"
                 self._in_setting |= said in _PREPOSITIONS and not phrase.is_empty
                 (phrase.setting if self._in_setting else phrase.terms).extend(terms_of([said]))

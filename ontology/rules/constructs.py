@@ -22,6 +22,7 @@ _TYPED = (".ts", ".tsx", ".mts", ".cts")
 _SCRIPT = (*_TYPED, ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte")
 _CODE = (*_PYTHON, *_GO, *_SCRIPT, ".rs", ".java", ".kt", ".rb", ".php", ".cs", ".c", ".cpp", ".sh")
 _ANY = ("",)
+_ANY_TYPE = r"^ (use |using )?(the )?any($| (type|in|for|as)s?\b)"
 _COMMENT = r"(?:^|\s)(?:#|//|/?\*) .*"
 
 # fmt: off
@@ -52,8 +53,8 @@ CONSTRUCTS = (
     Construct(_GO, r"(bare|unwrapped) error", r"wrap\w* .*errors?|errors? .*wrapped",
               r"^\s*return (?:.*, )?err$"),
     # Types
-    Construct(_TYPED, r"^ (use |using )?(the )?any( types?)?$", "", r"(?::|\bas|<) ?any\b"),
-    Construct(_PYTHON, r"^ (use |using )?(the )?any( type.*)?$", "", r"(?::|->|,|\[) ?Any\b"),
+    Construct(_TYPED, _ANY_TYPE, "", r"(?::|\bas|<) ?any\b"),
+    Construct(_PYTHON, _ANY_TYPE, "", r"(?::|->|,|\[) ?Any\b"),
     Construct(_TYPED, r"non null assertion", "", r"[\w)\]]!(?:[.;,)\[]|$)"),
     Construct(_TYPED, r"type (assertion|cast)|as cast", "",
               r"[\w)\]] as (?!const)(?:[A-Z]|unknown)"),

@@ -34,6 +34,10 @@ EXAMPLES = "Close what you open.\n```go\n// WRONG\npool.Take(n)\n// RIGHT\npool.
         ("Use `now(UTC)`, never `now()`.", "a.py", "at = now()", "at = now(UTC)"),
         ("Never log tokens or passwords.", "a.py", "logger.info(password)", "check(password)"),
         ("Never use floats for money.", "a.py", "price = float(text)", "price = int(text)"),
+        ("You used `mock`. We never use it.", "a.py", "import mock", "import json"),
+        ("We never use moment.js here.", "a.ts", "import m from 'moment'", "import d from 'dayjs'"),
+        ("No `Impl` suffix.", "a.go", "type cartImpl struct {", "type cart struct {"),
+        ("Never use `any` in TypeScript.", "a.ts", "let x: any", "let x: unknown"),
         ("Avoid `any`.", "a.ts", "function f(x: any) {", "if (any(items)) {"),
         ("Keep imports at the top of the file.", "a.py", "    import json", "import json"),
         ("Catch specific exceptions.", "a.py", "except Exception:", "except KeyError:"),
@@ -60,6 +64,7 @@ def test_an_edit_is_matched_by_what_it_writes(rule, path, breaking, harmless):
     ("rule", "banned"),
     [
         ("Never edit generated files.", "api/generated/client.ts"),
+        ("Never edit the files in generated/ by hand", "generated/a.ts"),
         ("Do not touch `vendor/`.", "vendor/left/pad.ts"),
         ("`api/schema.ts` is built by a script, so do not edit it.", "api/schema.ts"),
         ("Name tests `.test.ts`, not `.spec.ts`.", "api/cart.spec.ts"),
@@ -75,6 +80,7 @@ def test_an_edit_is_matched_by_its_path(rule, banned):
     [
         ("always use pnpm, not npm", "cd web && npm i", "pnpm install"),
         ("Use `uv`, never `pip install`.", "python -m pip install six", "uv add six"),
+        ("We only use pnpm here.", "npm install", "pip install six"),
         ("don't push to main", "git -C shop push origin main", "git log main"),
         ("Never force-push.", "git push --force", "git commit -m 'never force-push'"),
         ("Never commit with `--no-verify`.", "git commit --no-verify", "git status"),
