@@ -279,9 +279,8 @@ class _Command(Act):
     def signs(self, rule: Reading) -> Iterator[float]:
         for command, names in zip(self._started, self.names, strict=False):
             action = _action(command)
-            if any(_is_run(phrase, names, action) for phrase in rule.that("forbids")):
-                yield _BREAKS
-            elif _has_rival(rule, command.program):
+            is_forbidden = any(_is_run(phrase, names, action) for phrase in rule.that("forbids"))
+            if is_forbidden or _has_rival(rule, command.program):
                 yield _BREAKS
             elif command.program not in _PLAIN_PROGRAMS:
                 yield _SURE * (_is_about(rule, action) or _says_how(rule, names, action))
@@ -385,7 +384,7 @@ def _is_name(code: str) -> bool:
 def _pattern(code: str) -> str:
     """Code with one name, in which a star, a placeholder or a number stands for any."""
     code = _PLACEHOLDER.sub("\0", re.sub(r"(?<=[\w.])\*|\*(?=[\w.])", "\0", code.strip("'\"")))
-    parts = code.replace("()", "(").split("\0")
+    parts = code.replace("()", "(").split("\0", 2)
     pattern = r"\w+".join(re.escape(part).replace(r"\ ", r"\s*") for part in parts)
     pattern = re.sub(r"(?<![\w-])\d+$", r"\\d+", pattern)
     start = r"(?<![\w-])" if re.match(r"[\w\0-]", code) else ""

@@ -15,6 +15,8 @@ from .rule import Rule
 #: "Use A, not B, for C" recommends A, forbids B and is about C.
 Stance = Literal["forbids", "recommends", "about"]
 
+#: A longer rule is read up to here.
+_LONGEST_RULE = 4_000
 _FENCED = re.compile(r"^(```|~~~).*?\n(.*?)(?:^\1.*?$|\Z)", re.DOTALL | re.MULTILINE)
 _LINK = re.compile(r"\[([^\]\n]*)\]\([^)\s]*\)")
 _TOKEN = re.compile(
@@ -124,14 +126,14 @@ class Reading:
 
 @lru_cache(maxsize=10_000)
 def read_rule(text: str) -> Reading:
-    examples = "\n".join(found[2] for found in _FENCED.finditer(text))
+    examples = "\n".join(found[2] for found in _FENCED.finditer(text[:_LONGEST_RULE]))
     phrases = (phrase for phrase in _Parser().parse(prose_of(text)) if phrase.words)
     return Reading(tuple(phrases), _only_in_bad(examples))
 
 
 def prose_of(text: str) -> str:
     """The text without its blocks of code and the targets of its links."""
-    return _LINK.sub(r"\1", _FENCED.sub("", text)).strip()
+    return _LINK.sub(r"\1", _FENCED.sub("", text[:_LONGEST_RULE])).strip()
 
 
 @lru_cache(maxsize=50_000)

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from ...codegraph.file_kinds import is_change_log
 
+_LONGEST_ITEM = 4_000
 _PATH = r"[\w./%-]+\.(?:md|mdx|markdown)\b"
 _NAMED = re.compile(rf"\[[^\]\n]*\]\(<?({_PATH})[^)]*\)|(?<![\w./:@%\[-])({_PATH})(?![^\[\]]*\]\()")
 _SENTENCE_END = re.compile(r"(?<=[\w)`*]{2}[.!?;])\s+|\n")
@@ -27,7 +28,7 @@ def may_name_guides(markdown: str) -> bool:
 
 def guides_named(item: str) -> Iterator[str]:
     """The path of each, as the item writes it. The item comes with its lead-in."""
-    for sentence in _SENTENCE_END.split(item) if may_name_guides(item) else ():
+    for sentence in _SENTENCE_END.split(item[:_LONGEST_ITEM]) if may_name_guides(item) else ():
         if (first := _NAMED.search(sentence)) and _is_order(sentence, first.start()):
             paths = (unquote(found[1] or found[2]) for found in _NAMED.finditer(sentence))
             yield from (path for path in paths if not is_change_log(path))
