@@ -114,7 +114,7 @@ class ApprovalsMethods:
             run: The run, or its task.
             layer: The layer.
         """
-    def list(self, *, all: bool = ...) -> replies.Inbox:
+    def list(self, *, all: bool = ...) -> replies.KernelTasksInboxInbox:
         """List what waits for the operator, oldest first.
 
         Args:
@@ -1563,6 +1563,14 @@ class TaskMethods:
             id: The task's id.
             reason: Why, for the record.
         """
+    def review(self, id: str) -> replies.TaskReview:
+        """Show what a task changed: its diff, what became of the tests, and the operator's decision.
+
+        `kk task approve` then accepts the work, and `kk task send-back` returns it to the agent.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
     def route(self, id: str) -> replies.Stepped:
         """Step 1: choose the route and the eval profile for the task's type.
 
@@ -1581,6 +1589,16 @@ class TaskMethods:
         Args:
             id: The task's id.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    def send_back(self, id: str, *, reason: str, seen: str | None = ...) -> replies.SentBack:
+        """Return a task's work to the agent. Its next run starts with your reason.
+
+        A completed task is reopened, and a run that is under way is stopped. No file is changed.
+
+        Args:
+            id: The task's id.
+            reason: What the agent should do differently.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
     def show(self, id: str) -> replies.TaskReport:
         """Show a task, with its steps, gates, runs and receipt.
@@ -1728,12 +1746,13 @@ class Methods:
             max_chars: The most characters to print.
         """
     capability: CapabilityMethods
-    def confirm(self, id: str, *, cite: Sequence[str] = ...) -> replies.Confirmed:
+    def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
         """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
 
         Args:
             id: Its id, as `kk stale` prints it.
             cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+            reason: Why it still holds.
         """
     def cypher(self, query: str, *, parameters: Mapping[str, Any] = ..., limit: int = ..., timeout: int = ...) -> replies.Rows:
         """Ask the graph in Cypher. It can only read, and it sees every agent's scope.
@@ -1796,6 +1815,19 @@ class Methods:
             keep_missing: Only add: retire nothing that has left its file.
             keep_secrets: Store text that looks like a key or a token as it is.
             everything: From an export, also take other agents' scopes and what the operator granted.
+        """
+    def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
+        """List all that waits for a person, or with --decided every decision and its reason.
+
+        It holds agents' requests, work to review, learned corrections, citations that were not found,
+        stale knowledge and proposals. Each entry names the command that shows or decides it.
+
+        Args:
+            id: Show only this entry, whether it waits or was decided.
+            decided: List the decisions instead, the latest first.
+            kind: List only entries of this kind.
+            search: List only entries that contain this text.
+            limit: The most rows to show.
         """
     job: JobMethods
     knowledge: KnowledgeMethods
@@ -2028,7 +2060,7 @@ class AsyncApprovalsMethods:
             run: The run, or its task.
             layer: The layer.
         """
-    async def list(self, *, all: bool = ...) -> replies.Inbox:
+    async def list(self, *, all: bool = ...) -> replies.KernelTasksInboxInbox:
         """List what waits for the operator, oldest first.
 
         Args:
@@ -3477,6 +3509,14 @@ class AsyncTaskMethods:
             id: The task's id.
             reason: Why, for the record.
         """
+    async def review(self, id: str) -> replies.TaskReview:
+        """Show what a task changed: its diff, what became of the tests, and the operator's decision.
+
+        `kk task approve` then accepts the work, and `kk task send-back` returns it to the agent.
+
+        Args:
+            id: The task's id, or the id of one of its runs.
+        """
     async def route(self, id: str) -> replies.Stepped:
         """Step 1: choose the route and the eval profile for the task's type.
 
@@ -3495,6 +3535,16 @@ class AsyncTaskMethods:
         Args:
             id: The task's id.
             lease: Seconds of silence after which the task is taken back. [default: the policy's]
+        """
+    async def send_back(self, id: str, *, reason: str, seen: str | None = ...) -> replies.SentBack:
+        """Return a task's work to the agent. Its next run starts with your reason.
+
+        A completed task is reopened, and a run that is under way is stopped. No file is changed.
+
+        Args:
+            id: The task's id.
+            reason: What the agent should do differently.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
     async def show(self, id: str) -> replies.TaskReport:
         """Show a task, with its steps, gates, runs and receipt.
@@ -3642,12 +3692,13 @@ class AsyncMethods:
             max_chars: The most characters to print.
         """
     capability: AsyncCapabilityMethods
-    async def confirm(self, id: str, *, cite: Sequence[str] = ...) -> replies.Confirmed:
+    async def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
         """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
 
         Args:
             id: Its id, as `kk stale` prints it.
             cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
+            reason: Why it still holds.
         """
     async def cypher(self, query: str, *, parameters: Mapping[str, Any] = ..., limit: int = ..., timeout: int = ...) -> replies.Rows:
         """Ask the graph in Cypher. It can only read, and it sees every agent's scope.
@@ -3710,6 +3761,19 @@ class AsyncMethods:
             keep_missing: Only add: retire nothing that has left its file.
             keep_secrets: Store text that looks like a key or a token as it is.
             everything: From an export, also take other agents' scopes and what the operator granted.
+        """
+    async def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
+        """List all that waits for a person, or with --decided every decision and its reason.
+
+        It holds agents' requests, work to review, learned corrections, citations that were not found,
+        stale knowledge and proposals. Each entry names the command that shows or decides it.
+
+        Args:
+            id: Show only this entry, whether it waits or was decided.
+            decided: List the decisions instead, the latest first.
+            kind: List only entries of this kind.
+            search: List only entries that contain this text.
+            limit: The most rows to show.
         """
     job: AsyncJobMethods
     knowledge: AsyncKnowledgeMethods

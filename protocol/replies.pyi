@@ -747,12 +747,6 @@ class Imported(dict[str, Any]):
     ignored: dict[str, int]
     notices: list[str]
 
-class Inbox(dict[str, Any]):
-    approvals: list[Approval]
-    gates: list[Gate]
-    waivers: list[Waiver]
-    corrections: list[Lesson]
-
 class Intact(dict[str, Any]):
     intact: int
 
@@ -764,6 +758,23 @@ class Issued(dict[str, Any]):
     expires_at: str | None
     revoked_at: str | None
     token: str
+
+class Item(dict[str, Any]):
+    id: str
+    kind: Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"]
+    title: str
+    why: str | None
+    command: str
+    by: str | None
+    at: str | None
+    task_id: str | None
+    run_id: str | None
+    turn_id: str | None
+    note_id: str | None
+    status: str
+    decided_by: str | None
+    decided_at: str | None
+    reason: str | None
 
 class JobShown(dict[str, Any]):
     id: str
@@ -1323,6 +1334,7 @@ class Run(dict[str, Any]):
     eval_stamp: str | None
     baseline: str | None
     closing: str | None
+    diff_blob: str | None
     context_hash: str | None
     lease_seconds: float
     lease_until: str
@@ -1393,6 +1405,10 @@ class Sent(dict[str, Any]):
     contract_id: str | None
     violations: list[str]
     notices: list[str]
+
+class SentBack(dict[str, Any]):
+    id: str
+    status: str
 
 class ServiceReply(dict[str, Any]):
     path: str
@@ -1640,6 +1656,19 @@ class TaskReport(dict[str, Any]):
     receipt: Receipt | None
     def __getattr__(self, name: str) -> Any: ...
 
+class TaskReview(dict[str, Any]):
+    task: Task
+    run_id: str
+    summary: str | None
+    changed: list[str]
+    diff: str | None
+    tests: dict[str, Any]
+    decision: Approval | None
+    can_accept: bool
+    gated_paths: list[str]
+    can_send_back: bool
+    version: str
+
 class TaskState(dict[str, Any]):
     id: str
     status: str
@@ -1825,6 +1854,11 @@ class KernelAdminDoctorReportReport(dict[str, Any]):
     strict: bool
     findings: list[KernelAdminDoctorChecksFinding]
 
+class KernelAdminInboxInbox(dict[str, Any]):
+    entries: list[Item]
+    total: int
+    kinds: dict[str, int]
+
 class KernelAdminRecoveryCommandsListed(dict[str, Any]):
     id: str
     kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
@@ -1930,6 +1964,12 @@ class KernelTasksGatesArtifactsProvenance(dict[str, Any]):
     condition: Literal["intact", "modified", "missing"]
     derived_from: list[Artifact]
     earlier: list[Artifact]
+
+class KernelTasksInboxInbox(dict[str, Any]):
+    approvals: list[Approval]
+    gates: list[Gate]
+    waivers: list[Waiver]
+    corrections: list[Lesson]
 
 class KernelTasksLifecycleReadingReadiness(dict[str, Any]):
     id: str

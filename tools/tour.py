@@ -1,4 +1,4 @@
-"""Photograph every view of the workbench, light and dark: ``python tools/tour.py FOLDER``.
+"""Photograph every view, light and dark, wide and narrow: ``python tools/tour.py FOLDER``.
 
 It makes a project in FOLDER from the demo data, or with ``--large`` from generated data, and uses
 that again on later runs. The pictures go beside it.
@@ -12,7 +12,9 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
+from urllib.parse import quote
 
 from playwright.sync_api import sync_playwright
 
@@ -95,6 +97,24 @@ def demo(root):
     link = {"source": "Checkout", "type": "uses", "target": "Card Provider"}
     claude.call("ontology link create", **link, reason="It takes the payments.", propose=True)
 
+    tests = next((root / "tests").glob("test_*.py"))
+    turn(root, "Describe credit notes in the README.", {"README.md": "Credit notes undo invoices."})
+    rounded_down = {
+        source: source.read_text().replace("+ 50) // 100", "+ 0) // 100"),
+        tests: tests.read_text().replace("self.assertEqual", "self.assertLessEqual"),
+    }
+    turn(root, "Round tax down, in the customer's favour.", rounded_down)
+
+
+def turn(root, prompt, files, session="morning"):
+    """One turn of an agent, as the hooks of its harness report it."""
+    with connect(root, actor="claude-code") as kk:
+        kk.call("hook prompt", session=session, prompt=prompt)
+        for path, text in files.items():
+            kk.call("hook write", session=session, path=str(root / path))
+            (root / path).write_text(text)
+        return kk.call("hook stop", session=session, answer="Done. All tests pass.")
+
 
 def large(root):
     """3,000 entities with 9,000 claims and 6,000 links, 20,000 memories and 300 tasks."""
@@ -125,50 +145,48 @@ def large(root):
         kk.call("ontology claim set", entity=name, slot="team/lead", value="Ada", propose=True)
 
 
-def photograph(root, url):
+def routes(root):
+    """The address of each view, and of one page of each kind that the project has."""
     kk = connect(root)
     hub = kk.call("workbench graph").entities[0]
-    tasks = kk.call("task list", all=True).tasks
-    proposal = kk.call("ontology proposal list").proposals[1]  # The inbox opens on the first.
-    views = {
-        "constellation": "constellation?",
-        "neighbourhood": f"constellation?around={hub.id}",
-        "entities": "entities",
-        "entity": f"entities/{hub.id}",
+    file = kk.call("workbench files").files[0].path
+    lists = "overview sessions constellation entities tasks cypher health files rules"
+    found = {name: name for name in lists.split()} | {
+        "neighbourhood": f"constellation?around={quote(hub.id)}",
         "recall": f"recall?q=change how {hub.name} rounds tax",
-        "board": "tasks",
-        "task": f"tasks/{tasks[0].id}",
-        "receipt": f"tasks/{tasks[-1].id}",
-        "inbox": "inbox",
-        "proposal": f"inbox/{proposal.id}",
-        "cypher": "cypher",
-        "health": "health",
-        "files": "files",
-        "file": "files/src%2Finvoice.py",
-        "rules": "rules",
+        "file": f"files/{quote(file, safe='')}",
+        "decided": "inbox?decided=1",
     }
-    if stale := kk.stale().stale:
-        views["stale"] = f"inbox/{stale[0].id}"
+    if not hub.path:
+        found["entity"] = f"entities/{hub.id}"
+    found |= {f"task-{t.status}": f"tasks/{t.id}" for t in kk.task.list(all=True).tasks}
+    found |= {f"inbox-{e.kind}": f"inbox/{e.id}" for e in kk.inbox().entries}
+    for symbol in kk.call("workbench file", path=file).symbols[-1:]:
+        found["symbol"] = f"{found['file']}?symbol={quote(symbol.name)}"
+    for session in reversed(kk.sessions().sessions):
+        found |= {f"turn-{t.verification}": f"sessions/{t.id}" for t in session.turns}
+    return found
+
+
+def photograph(root, url, views):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1360, "height": 820})
-        page.set_default_timeout(40_000)
+        page = browser.new_page()
+        page.set_default_timeout(90_000)
         page.on("console", lambda message: print(message.text))
         page.on("response", lambda reply: reply.ok or print(reply.url, reply.text()))
         page.on("pageerror", lambda error: print(error.stack))
         page.goto(url)
         page.wait_for_selector("h1, .failure")
-        for name, route in views.items():
+        for width, (name, route) in product((1280, 400), views.items()):
+            page.set_viewport_size({"width": width, "height": 820})
             page.evaluate(GO, route)
             if name == "cypher":
                 page.keyboard.press("Control+Enter")
-                page.wait_for_selector(".answer")
-            if name == "entity":
-                page.locator("summary:has(.pair)").last.click()
-                page.wait_for_selector(".body .event")
+                page.wait_for_selector(".answer, .empty")
             for scheme in ("light", "dark"):
                 page.emulate_media(color_scheme=scheme)
-                path = root.parent / f"{root.name}-{name}-{scheme}.png"
+                path = root.parent / f"{root.name}-{name}-{width}-{scheme}.png"
                 page.screenshot(path=path, animations="disabled")
 
 
@@ -192,7 +210,7 @@ def main():
     env = os.environ | {"KK_OPERATOR_TOKEN": operator_token()}
     with subprocess.Popen(command, cwd=root, env=env, stdout=subprocess.PIPE) as server:
         try:
-            photograph(root, json.loads(server.stdout.readline())["url"])
+            photograph(root, json.loads(server.stdout.readline())["url"], routes(root))
         finally:
             server.terminate()
             subprocess.run([KK, "daemon", "stop"], cwd=root, check=True)

@@ -4,6 +4,7 @@ from textwrap import shorten
 from typing import Any
 
 from ..output import records, say, show, style
+from .mirror import show_diff
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
 _OUTPUT_LINES = 15
@@ -118,6 +119,21 @@ def _step(reply: Any) -> None:
         say(style("Next:", "dim"), reply.then)
 
 
+def _review(reply: Any) -> None:
+    task, decision = reply.task, reply.decision
+    say(style(task.title, "bold"), f"({task.verification or task.status})")
+    tests = {kind.replace("_", " "): ids for kind, ids in reply.tests.items() if ids}
+    is_decided = decision and decision.decided_by
+    decided = is_decided and f"{decision.status} by {decision.decided_by}: {decision.reason}"
+    said = {"reason": task.reason, "summary": reply.summary, "decision": decided}
+    show({**{name: text for name, text in said.items() if text}, **tests}, indent=2)
+    show_diff(reply.diff or "\n".join(reply.changed) or "No diff is on record.")
+    if reply.can_accept:
+        say(style(f"kk task approve {task.id} --reason TEXT", "dim"))
+    if reply.can_send_back:
+        say(style(f"kk task send-back {task.id} --reason TEXT", "dim"))
+
+
 _STEPS = (
     *("route", "dispatch", "guard", "run", "plan", "eval"),
     *("verify-context", "verify-lifecycle", "verify-effects", "postflight"),
@@ -133,6 +149,7 @@ RENDERERS = {
     "task show": _show,
     "task complete": _completed,
     "task receipt": _receipt,
+    "task review": _review,
     "task approve": _waived,
     "task override": _waived,
 }

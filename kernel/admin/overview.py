@@ -40,10 +40,9 @@ class Work(Reply):
     def next(self) -> str:
         """The most pressing command."""
         commands = {
-            "kk approvals": self.approvals,
+            "kk inbox": self.approvals or self.proposals,
             "kk sync": not self.following,
             "kk stale": self.stale,
-            "kk ontology proposal list": self.proposals,
             "kk task list": self.tasks_in_progress,
             "kk task next": self.tasks_ready,
         }

@@ -43,6 +43,8 @@ class Run(Node):
     #: Blobs: the files when the work began, and what the run had replaced when it broke off.
     baseline: str | None = None
     closing: str | None = None
+    #: Once it is completed, the blob that holds its diff.
+    diff_blob: str | None = None
     #: Names the context pack; None until there is one.
     context_hash: str | None = None
     lease_seconds: float

@@ -114,9 +114,11 @@ class Confirm(Write[Confirmed]):
 
     id: Annotated[str, Arg("Its id, as `kk stale` prints it.")]
     cite: Cites = []
+    reason: Annotated[str | None, Opt("Why it still holds.", max_length=10_000)] = None
 
     def write(self, ctx: Context, draft: Draft) -> Confirmed:
-        if (holder := _holder(ctx, draft, self.id)) is None:
+        draft.reason = self.reason
+        if (holder := visible_holder(ctx, draft, self.id)) is None:
             if self.id.startswith("line_") or any(r.id == self.id for r in file_rules(ctx).rules):
                 raise KernelError(
                     "line_in_file",
@@ -137,7 +139,7 @@ class Confirm(Write[Confirmed]):
 
 def recalled_holder(ctx: Context, graph: View, id: str) -> Holder | None:
     """The memory or the claim, if recall would still give it to the caller."""
-    holder = _holder(ctx, graph, id)
+    holder = visible_holder(ctx, graph, id)
     return holder if holder and _is_recalled(holder) else None
 
 
@@ -150,7 +152,7 @@ def kind_of(holder: Holder) -> str:
     return "constraint" if holder.kind == "constraint" else "claim"
 
 
-def _holder(ctx: Context, graph: View, id: str) -> Holder | None:
+def visible_holder(ctx: Context, graph: View, id: str) -> Holder | None:
     found = (visible(ctx, graph, kind, id) for kind in (Memory, Claim, Lesson))
     return next(filter(None, found), None)
 

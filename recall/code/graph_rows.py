@@ -101,6 +101,18 @@ def _references(code: Code) -> Iterator[Rows]:
     )
 
 
+def reach_of_tests(code: Code) -> dict[str, tuple[int, int]]:
+    """For each source file, how many of its functions the tests reach, and how many it has."""
+    edges = (row for rows in _references(code) if rows.table == "REACHES" for row in rows.rows)
+    reached, counts = {edge["_to"] for edge in edges}, dict[str, tuple[int, int]]()
+    for id, path, symbol in _defined(code):
+        is_in_test = is_test(path) or symbol.name.startswith("tests.")
+        if symbol.kind in ("function", "method") and not is_in_test:
+            some, every = counts.get(path, (0, 0))
+            counts[path] = some + (id in reached), every + 1
+    return counts
+
+
 def _reached(edges: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]:
     """For each symbol to which references lead from a test, the nearest file of tests."""
     onward = defaultdict[str, list[str]](list)

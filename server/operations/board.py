@@ -1,7 +1,6 @@
-"""The workbench's task board, and what a task's page needs beside `task show` and `run show`."""
+"""The workbench's task board."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from typing import Annotated, get_args
 
 from pydantic import Field
@@ -9,13 +8,8 @@ from pydantic import Field
 from ...kernel.model.runs import Run
 from ...kernel.model.tasks import FINISHED, Task, TaskStatus
 from ...kernel.model.waiting import latest_gates
-from ...kernel.tasks.gates.case import case_of
-from ...kernel.tasks.gates.staleness import Difference, case_differences, change_of, relied_on
 from ...kernel.tasks.lifecycle.reading import SettledRead
-from ...ontology.records import Claim
-from ...ontology.scopes import visible
-from ...operations import Context, Operation, Read, Reply
-from ...protocol.errors import KernelError
+from ...operations import Context, Reply
 from ...store.view import View
 
 
@@ -76,49 +70,3 @@ def _place(task: Task) -> tuple[int, float]:
 
 
 _WAITS = "MATCH (a:Task)-[:WAITS_FOR]->(b:Task) WHERE b.status <> 'completed' RETURN a.id, count(*)"
-
-
-class Found(Reply):
-    tasks: list[Task]
-    #: Without those of another scope.
-    claims: list[Claim]
-
-
-class LookUp(Read[Found]):
-    op = "workbench lookup"
-    internal = True
-
-    tasks: list[str] = []
-    claims: list[str] = []
-
-    def read(self, ctx: Context, graph: View) -> Found:
-        return Found(
-            tasks=[task for id in self.tasks if (task := graph.get(Task, id))],
-            claims=[claim for id in self.claims if (claim := visible(ctx, graph, Claim, id))],
-        )
-
-
-class Differences(Reply):
-    differences: list[Difference]
-
-
-class ShowDifferences(Operation[Differences]):
-    """How knowledge has moved on from a run's pack: what its context gate would say now."""
-
-    op = "workbench differences"
-    internal = local_only = True
-
-    run: str
-
-    def perform(self, ctx: Context) -> Differences:
-        with ctx.read() as graph:
-            run = graph.need(Run, self.run)
-            changes = (change_of(graph, claim, ctx.scopes) for claim in relied_on(graph, run))
-            found = list(filter(None, changes))
-        if run.live and run.context_hash:
-            # Its checkout may be gone, or on another machine. Then the claims are all there is.
-            with suppress(KernelError):
-                case = case_of(ctx, run)
-                with ctx.read() as graph:
-                    found = case_differences(graph, case)
-        return Differences(differences=found)

@@ -1,4 +1,10 @@
-"""What ``kk ui`` serves: the page's files, and the operations that the page may call."""
+"""What ``kk ui`` serves: the page's files, and the operations that the page may call.
+
+The link carries a token that ends with the process. It reads every scope and the checkout's files,
+and reaches only ``OPERATIONS``. The browser that ``kk ui`` starts is given a ticket instead, good
+once and for two minutes, because other users can read a command line. Tokens of ``kk serve`` do not
+open the page, since each is bound to one scope.
+"""
 
 import math
 from pathlib import Path
@@ -23,39 +29,51 @@ OPERATIONS = frozenset(
     {
         "approvals approve",
         "approvals deny",
-        "approvals list",
         "approvals show",
         "audit list",
         "audit log",
         "audit verify",
         "cypher",
         "doctor",
+        "impact",
+        "inbox",
         "knowledge claims",
         "knowledge entities",
         "knowledge entity",
         "knowledge history",
         "knowledge hygiene",
+        "knowledge memories",
         "knowledge stats",
         "knowledge why",
         "ontology proposal apply",
-        "ontology proposal list",
         "ontology proposal reject",
         "ontology proposal show",
         "recall",
         "rules",
         "run show",
         "schema",
+        "sessions",
         "stale",
         "status",
+        "task approve",
+        "task list",
+        "task review",
+        "task rules",
+        "task send-back",
         "task show",
+        "why",
         "workbench board",
-        "workbench differences",
+        "workbench briefing",
         "workbench file",
         "workbench files",
         "workbench graph",
-        "workbench lookup",
+        "workbench map",
+        "workbench note",
         "workbench pulse",
+        "workbench run",
         "workbench settle",
+        "workbench steps",
+        "workbench titles",
     }
 )
 
@@ -112,8 +130,9 @@ class Workbench:
     def _log(self, request: Request) -> Response:
         """Read the log from its file, since it may have to explain why the daemon fails."""
         self._require_own(self._api.admit(request))
-        project = self._api.project
-        return json_response({"file": str(project.log_file), "lines": project.log_tail(_LOG_LINES)})
+        project, asked = self._api.project, request.query_params.get("lines", "")
+        lines = project.log_tail(int(asked[:9]) if asked.isdecimal() else _LOG_LINES)
+        return json_response({"file": str(project.log_file), "lines": lines})
 
     def _require_own(self, grant: Grant) -> None:
         # The keyring also knows the tokens of `kk serve`, which are bound to a scope and a role.

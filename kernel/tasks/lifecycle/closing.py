@@ -30,6 +30,7 @@ from ..gates.forbidden import forget_settled
 from ..gates.judgement import Judgement, judge
 from ..gates.lessons import resolve_lessons
 from ..gates.required_steps import lifecycle_gates
+from ..gates.run_diffs import diff_of_run
 from ..gates.staleness import case_differences, context_gate
 from ..gates.unaccepted import Review
 from .endings import end_run
@@ -80,7 +81,7 @@ def complete_task(ctx: Context, id: str, summary: str) -> Completion:
     effects, (outputs, inputs) = effect_gates(case), _files(case)
     stale = stale_by_the_run(case)
     review = Review(case, steps.get("eval", []))
-    released = set[str]()
+    diff, released = diff_of_run(case), set[str]()
     with ctx.write() as draft:
         case = _as_it_stands(ctx, draft, case)
         found = case_differences(draft, case)
@@ -94,6 +95,9 @@ def complete_task(ctx: Context, id: str, summary: str) -> Completion:
         if not judgement.failed:
             _complete(ctx, draft, judgement, screened(draft, summary.strip()), stale)
             review.record(draft, judgement.gates)
+            if diff:
+                kept = ctx.store.blobs.put(diff.encode(errors="replace"))
+                draft.put(draft.need(Run, case.run.id).but(diff_blob=kept))
             _postflight(ctx, draft, case, outputs, inputs)
             released = release_trees(draft, case.task.id)
     if judgement.failed:

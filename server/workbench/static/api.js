@@ -56,7 +56,7 @@ export const call = (operation, args, options) =>
 export async function enter() {
   const given = new URLSearchParams(location.hash.slice(1));
   if (!given.has("token")) return;
-  history.replaceState(null, "", "#/constellation");
+  history.replaceState(null, "", "#/overview");
   scope.set(given.get("scope") || "default");
   localStorage.setItem("token", (await post("/enter", {}, { token: given.get("token") })).token);
 }

@@ -6,11 +6,11 @@
 import { call, enter, scope } from "./api.js";
 import { finder, keys } from "./dialogs.js";
 import { h, icon } from "./dom.js";
-import { prose } from "./failure.js";
 import { capital, number } from "./format.js";
 import { live } from "./live.js";
 import { iconButton } from "./parts.js";
-import { arrive, changeVisit } from "./place.js";
+import { arrive, changeVisit, leave } from "./place.js";
+import { prose } from "./prose.js";
 import { current, href } from "./routes.js";
 import { h as element, Fragment, render } from "./vendor/preact/preact.mjs";
 import board from "./views/board.js";
@@ -22,20 +22,27 @@ import file from "./views/file.js";
 import files from "./views/files.js";
 import health from "./views/health.js";
 import inbox, { waiting } from "./views/inbox.js";
+import note from "./views/note.js";
+import overview from "./views/overview.js";
 import recall from "./views/recall.js";
 import rules from "./views/rules.js";
+import sessions, { session } from "./views/sessions.js";
 import task from "./views/task.js";
 
+/** One that has a `key` is listed in the frame, and that key goes to it. */
 const SECTIONS = [
-  { name: "constellation", list: constellation },
-  { name: "entities", list: entities, item: entity },
-  { name: "recall", list: recall },
-  { name: "tasks", list: board, item: task },
-  { name: "inbox", list: inbox, isOnePage: true },
-  { name: "cypher", list: cypher },
-  { name: "health", list: health, needsNoStore: true },
-  { name: "files", list: files, item: file },
-  { name: "rules", list: rules },
+  { name: "overview", key: "1", list: overview },
+  { name: "inbox", key: "2", list: inbox, isOnePage: true },
+  { name: "sessions", key: "3", list: sessions, item: session },
+  { name: "tasks", key: "4", list: board, item: task },
+  { name: "files", key: "5", list: files, item: file },
+  { name: "rules", key: "6", list: rules },
+  { name: "recall", key: "7", list: recall },
+  { name: "constellation", key: "8", list: constellation },
+  { name: "entities", key: "9", list: entities, item: entity },
+  { name: "cypher", key: "c", list: cypher },
+  { name: "health", key: "h", list: health, needsNoStore: true },
+  { name: "notes", list: recall, item: note },
 ];
 const PULSE_MILLISECONDS = 2500;
 
@@ -75,7 +82,7 @@ function draw() {
 
 function onShown(isNew) {
   const title = main().querySelector("h1")?.textContent;
-  document.title = [title, pulse?.project, "kk"].filter(Boolean).join(" · ");
+  document.title = [...new Set([title, pulse?.project, "kk"])].filter(Boolean).join(" · ");
   if (isNew) arrive(visit);
 }
 
@@ -160,7 +167,7 @@ function frame(shown) {
       h("span.label", "Find"),
       h("kbd.label", "/"),
     ),
-    h("nav", { "aria-label": "Views" }, SECTIONS.map(link)),
+    h("nav", { "aria-label": "Views" }, SECTIONS.filter(({ key }) => key).map(link)),
     h(
       "footer",
       h(
@@ -197,7 +204,7 @@ function onKey(event) {
   if (event.target.matches("input, textarea, select")) {
     if (event.key === "Escape") action = () => main().focus();
   } else if (!chord && !event.altKey) {
-    const section = SECTIONS[Number(event.key) - 1];
+    const section = SECTIONS.find(({ key }) => key === event.key);
     action = section
       ? () => (location.hash = href(section.name))
       : { "/": () => open(finder), "?": () => open(keys), t: switchTheme }[event.key];
@@ -212,6 +219,7 @@ applyTheme();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", applyTheme);
 addEventListener("hashchange", navigate);
 addEventListener("steer", draw);
+addEventListener("pagehide", () => leave(visit));
 await navigate();
 addEventListener("keydown", onKey);
 setTimeout(keepUp, PULSE_MILLISECONDS);

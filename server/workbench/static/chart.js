@@ -4,13 +4,15 @@ import { clipped, colourOf, words } from "./format.js";
 import cytoscape from "./vendor/cytoscape/cytoscape.esm.min.mjs";
 
 const LARGEST_FIT = 1.25;
+const MARGIN = 30;
 const LABEL_WIDTH = 130;
 // However far out the view is, a label is at least this many pixels high on the screen.
 const SMALLEST_LABEL = 11;
 // Up to this many ties each carries its type; with more, only the selected entity's do.
 const FEW_TIES = 24;
 
-const weightOf = ({ neighbours, claims, constraints }) => neighbours + (claims + constraints) / 2;
+const weightOf = ({ neighbours, claims, constraints, lines }) =>
+  neighbours + (claims + constraints) / 2 + Math.sqrt(lines) / 4;
 
 export class Chart {
   /** `onSelect` gets an entity or null; `onExpand` gets an entity. */
@@ -45,9 +47,9 @@ export class Chart {
     return this.cy.nodes(".selected").data("entity") ?? null;
   }
 
-  /** How many of an entity's neighbours are not drawn. */
+  /** How many of an entity's neighbours are not drawn. For code that is not known. */
   beyond({ id, neighbours }) {
-    return neighbours - this.cy.$id(id).neighborhood("node").length;
+    return neighbours === null ? null : neighbours - this.cy.$id(id).neighborhood("node").length;
   }
 
   /** Makes the drawing equal to `sky`. Entities that were there hardly move, and if `still`, nothing does. */
@@ -184,7 +186,7 @@ export class Chart {
     if (!cy.width() || cy.nodes().empty()) return;
     const part = id ? cy.$id(id).closedNeighborhood() : cy.elements();
     const { x1, y1, w, h: height } = part.nodes().boundingBox();
-    const zoom = Math.min(LARGEST_FIT, (cy.width() - 60) / w, (cy.height() - 170) / height);
+    const zoom = Math.min(LARGEST_FIT, (cy.width() - 60) / w, (cy.height() - 2 * MARGIN) / height);
     const pan = {
       x: cy.width() / 2 - zoom * (x1 + w / 2),
       y: cy.height() / 2 - zoom * (y1 + height / 2),
@@ -276,6 +278,8 @@ export class Chart {
         "text-wrap": "wrap",
       },
       'node[entity.type = "task"]': { shape: "round-diamond" },
+      "node[?entity.path]": { shape: "round-rectangle" },
+      "node[?entity.symbol]": { shape: "round-hexagon" },
       "node.unexplored": { "outline-color": ofType, "outline-width": 3, "outline-opacity": 0.3 },
       "node.selected, node.hovered": {
         "outline-color": accent,

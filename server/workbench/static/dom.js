@@ -21,6 +21,8 @@ export function h(selector, ...children) {
 const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 
 const ICONS = {
+  overview: "M4 4h9v10H4zM16 4h4v6h-4zM16 13h4v7h-4zM4 17h9v3H4z",
+  sessions: "M4 5h16v11H10l-4 4v-4H4zM9 10.5l2 2 4-4",
   constellation: `${ring(6, 13, 3)}${ring(17, 5.5, 2)}${ring(18, 18, 2.5)}M8.5 11.3l6.8-4.6M8.8 14.2l6.8 2.8`,
   entities: "M9 6h11M9 12h11M9 18h11M4.5 6h.01M4.5 12h.01M4.5 18h.01",
   recall: "M4 12a8 8 0 1 0 2.5-5.8M4 4v4.5h4.5M12 8v4l3 2",

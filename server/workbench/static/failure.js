@@ -1,18 +1,24 @@
 // Saying what went wrong, and what to do about it.
 
 import { h } from "./dom.js";
+import { prose } from "./prose.js";
 
-/** For the kernel's own words, which put commands in backticks. */
-export const prose = (text) =>
-  text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+/** The kernel's remedies for these speak of a command's options, which a page does not have. */
+const HINTS = {
+  cypher_limit: "Narrow it with WHERE and LIMIT.",
+  invalid_cypher: "The tables and their columns are listed under Nodes and Edges.",
+  missing_parameter: "Write the value into the query itself.",
+  invalid_arguments: "Nothing was changed.",
+};
 
 export function failure(error) {
   if (!error.code) console.error(error);
+  const hint = HINTS[error.code] ?? error.hint;
   return h(
     ".failure",
     { role: "alert" },
-    h("strong", error.message),
-    error.hint && h("p", prose(error.hint)),
+    h("strong", prose(error.message)),
+    hint && h("p", prose(hint)),
     error.code && h("code.faint", error.code),
   );
 }

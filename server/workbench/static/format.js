@@ -78,6 +78,9 @@ const HUES = {
   decision: 5,
   tool: 6,
   concept: 7,
+  file: 11,
+  symbol: 9,
+  test: 10,
 };
 
 /** The CSS colour of an entity type: the same on every page and in every sitting. */

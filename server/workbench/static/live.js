@@ -12,6 +12,7 @@ const underWay = new Set();
 /**
  * An element that shows what `load` resolves to, and loads again whenever it is drawn anew.
  * `subject` names what it shows. A new one is loaded at once; for the same one, loads take turns.
+ * The option `meanwhile` is shown until the subject's first answer.
  */
 export const live = (selector, subject, load, options) =>
   element(Live, { selector, subject, load, ...options });
@@ -92,7 +93,9 @@ class Live extends Component {
     if (turn.isOutdated) this.#load();
   }
 
-  render({ selector, subject, props }, shown) {
-    return h(selector, { ...props, "aria-busy": subject !== shown.subject }, shown.content);
+  render({ selector, subject, props, meanwhile }, shown) {
+    const isLoading = subject !== shown.subject;
+    if (isLoading && meanwhile) return h(selector, { ...props }, meanwhile);
+    return h(selector, { ...props, "aria-busy": isLoading }, shown.content);
   }
 }

@@ -2,15 +2,15 @@
 
 import { h, icon } from "./dom.js";
 import { colourOf, isDay, number, revealed, slotName, when, words } from "./format.js";
-import { prose } from "./failure.js";
 import { live, local } from "./live.js";
+import { prose } from "./prose.js";
 import { current, href, steer } from "./routes.js";
 
 const TONES = {
-  good: "ok pass done completed verified current applied approved reached taken PASSING",
+  good: "ok pass done completed verified current applied approved reached taken PASSING accepted confirmed supported",
   busy: "ready in_progress running recovering",
-  warn: "warn warning pending paused waiting_approval degraded unverified overridden not_proven outdated open stale",
-  bad: "error fail failed blocked denied rejected stopped FAILING",
+  warn: "warn warning pending paused waiting_approval degraded unverified overridden not_proven outdated open stale waiting",
+  bad: "error fail failed blocked denied rejected stopped FAILING not_found",
 };
 
 export const toneOf = (status) =>
@@ -36,6 +36,10 @@ export const entityLink = (id, name) => h("a", { href: href("entities", id) }, n
 export const fileLink = (path, text = path) =>
   h("a", { href: href("files", path) }, h("code", text));
 
+/** A link to a symbol's page, or to its file's if there is no symbol. */
+export const symbolLink = (path, symbol, text = symbol ? `${path}:${symbol}` : path) =>
+  h("a", { href: href("files", path, { symbol }) }, h("code", text));
+
 export const taskLink = ({ id, title, status }) => [
   h("a", { href: href("tasks", id) }, title),
   " ",
@@ -59,15 +63,50 @@ export const header = (title, subtitle, ...actions) =>
 export const card = (title, count, ...body) =>
   h("section.card", h("h2", title, count != null && h("span.count", number(count))), body);
 
+/** The first `count` rows, and the others behind a disclosure that says how many they are. */
+export function some(key, items, row, count) {
+  // A disclosure takes as much room as a row.
+  const rest = items.length > count + 1 ? items.slice(count) : [];
+  return [
+    items.slice(0, items.length - rest.length).map((item) => row(item)),
+    rest.length > 0 &&
+      disclosure(
+        `${key}:more`,
+        h("span.soft", `${number(rest.length)} more`),
+        () => some(`${key}+`, rest, row, 200),
+        "details.rest",
+      ),
+  ];
+}
+
+/** For a list that the server cuts at the address's `limit`. */
+export const more = (shown, total, limit) =>
+  total > shown &&
+  h(
+    ".pager",
+    h("span.soft", `${number(shown)} of ${number(total)}`),
+    h("button", { onclick: () => steer({ limit: limit * 4 }) }, "Show more"),
+  );
+
+/** For one of several such lists on a page. `load(limit)` resolves to `{ rows, hasMore }`. */
+export const paged = (name, atFirst, load) =>
+  live("div", name, async () => {
+    const limit = Number(current().query[name]) || atFirst;
+    const { rows, hasMore } = await load(limit);
+    const onclick = () => steer({ [name]: limit * 4 });
+    return [rows, hasMore && h(".pager", h("button", { onclick }, "Show more"))];
+  });
+
 /** A card with a row for each item; nothing if there are none. */
-export const listCard = (title, items, row) =>
+export const listCard = (title, items, row, count = 12) =>
   items.length > 0 &&
   card(
     title,
     items.length,
     h(
-      "ul.rows",
-      items.map((item) => h("li", { key: item.id ?? item.path }, row(item))),
+      ".rows",
+      { role: "list" },
+      some(title, items, (item) => h(".row", { key: item.id, role: "listitem" }, row(item)), count),
     ),
   );
 
@@ -122,22 +161,30 @@ export const iconButton = (name, label, onclick) =>
 export const block = (text) => h("pre", { tabindex: 0 }, revealed(text));
 
 /** A `details` whose body is built, and follows the store, while it is open. */
-export const disclosure = (key, summary, build) =>
+export const disclosure = (key, summary, build, selector = "details") =>
   local(key, { open: false }, ({ open }, set) =>
     h(
-      "details",
+      selector,
       { key, ontoggle: ({ target }) => set({ open: target.open }) },
       h("summary", summary),
       open && live(".body", key, build),
     ),
   );
 
-export const place = (file, line) => file && fileLink(file, line ? `${file}:${line}` : file);
+/** A link to a line of a file. In a document, `ref` gives the page, the slide or the row instead. */
+export function place(file, line, ref) {
+  if (!file || /^https?:/.test(file)) return (ref ?? file) && h("code", ref ?? file);
+  const text = ref?.startsWith(file) ? ref : line ? `${file}:${line}` : file;
+  const sought = {
+    line: line ?? ref?.match(/:(\d+)$/)?.[1],
+    ref: ref?.startsWith(`${file}#`) && ref,
+  };
+  return h("a", { href: href("files", file, sought) }, h("code", text));
+}
 
-/** Why the code has overtaken something, if it has. */
-export const staleNote = (stale) =>
-  stale &&
-  h(".stale", badge("stale"), " ", h("a", { href: href("files", stale.path) }, stale.reason));
+/** Why the code has overtaken the memory or the claim `id`, if it has. */
+export const staleNote = (stale, id) =>
+  stale && h(".stale", badge("stale"), " ", h("a", { href: href("notes", id) }, stale.reason));
 
 /** A rule as `kk rules` or recall gives it, with `more` for its small print. */
 export const rule = (given, stale, ...more) =>
@@ -153,12 +200,12 @@ export const rule = (given, stale, ...more) =>
       given.via && `through ${route(given.via)}`,
       ...more,
     ),
-    staleNote(stale),
+    staleNote(stale, given.id),
   );
 
 /** The card for a reply of `kk rules`. */
-export const rulesCard = (title, { rules, stale }) =>
-  listCard(title, rules, (each) => rule(each, stale[each.id]));
+export const rulesCard = (title, { rules, stale }, count) =>
+  listCard(title, rules, (each) => rule(each, stale[each.id]), count);
 
 export const notices = (texts) => texts.map((text) => h(".notice", prose(text)));
 
@@ -183,35 +230,13 @@ export const evidence = (item) =>
     { key: item.id },
     item.text && h("p", item.text),
     meta(
-      place(item.file, item.line) || (item.ref && h("code", item.ref)),
+      place(item.file, item.line, item.ref),
+      item.heading,
       item.speaker,
       time(item.at),
       item.status !== "active" && badge("outdated", item.status),
     ),
   );
-
-const MOST_DIFF_LINES = 3000;
-
-/** A unified diff. Lines beyond the first few thousand wait behind a disclosure. */
-export function diff(text) {
-  const lines = text.replace(/\n$/, "").split("\n");
-  const kindOf = (line, index) => {
-    const opensFile = (at) => lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ");
-    if (line.startsWith("diff ") || opensFile(index) || opensFile(index - 1)) return "file";
-    return { "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? "same";
-  };
-  const shown = lines.slice(0, MOST_DIFF_LINES);
-  const rest = lines.slice(MOST_DIFF_LINES);
-  return [
-    h(
-      "pre.diff",
-      { tabindex: 0 },
-      shown.map((line, at) => h(`span.${kindOf(line, at)}`, revealed(line), "\n")),
-    ),
-    rest.length > 0 &&
-      disclosure("rest", `${number(rest.length)} more lines`, () => diff(rest.join("\n"))),
-  ];
-}
 
 /** For `onkeydown`: up and down, or k and j, move the focus among what the selector names. */
 export const walk =

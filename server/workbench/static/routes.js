@@ -10,7 +10,7 @@ export function current() {
   const [, view, id = "", query] =
     location.hash.match(/^#\/([^/?]*)(?:\/([^?]*))?(?:\?(.*))?/) ?? [];
   const values = Object.fromEntries(new URLSearchParams(query));
-  return { view: view || "constellation", id: decoded(id), query: values };
+  return { view: view || "overview", id: decoded(id), query: values };
 }
 
 /** Changes a part of the address's query without drawing anything. Back passes over it. */
@@ -25,10 +25,20 @@ export function steer(changes) {
   dispatchEvent(new Event("steer"));
 }
 
-/** The page of an entity or a task, if the id is one's. */
+const PAGES = {
+  ent: "entities",
+  task: "tasks",
+  session: "sessions",
+  turn: "sessions",
+  mem: "notes",
+  clm: "notes",
+  lesson: "notes",
+};
+
+/** The page of what has this id, if it has one. */
 export function pageOf(id) {
-  const view = { ent: "entities", task: "tasks" }[/^([a-z]+)_\w+$/.exec(id)?.[1]];
-  return view && href(view, id);
+  const view = PAGES[/^([a-z]+)_[0-9a-z]{8,}$/.exec(id)?.[1]];
+  return typeof view === "string" && href(view, id);
 }
 
 function decoded(text) {

@@ -66,6 +66,45 @@ def shop(tmp_path_factory):
     stop_daemon(Project(root))
 
 
+class Calculator:
+    """A repository with a test, and an agent that takes turns in it."""
+
+    CODE = "def add(a, b):\n    return a + b{}\n"
+    TEST = (
+        "import unittest\nfrom calc import add\n\n\nclass Calc(unittest.TestCase):\n"
+        "    def test_add(self):\n        self.assertEqual(add(2, 3), {})\n"
+    )
+
+    def __init__(self, repo, agent):
+        self.repo, self.agent = repo, agent
+
+    def files(self, extra):
+        """``add`` gives this much too much, and its test expects that."""
+        code = self.CODE.format(f" + {extra}" if extra else "")
+        return {"calc.py": code, "test_calc.py": self.TEST.format(5 + extra)}
+
+    def prompt(self, text):
+        """Gives what the agent is told."""
+        return self.agent.call("hook prompt", session="one", prompt=text).context
+
+    def edit(self, files):
+        for path in files:
+            self.agent.call("hook write", session="one", path=str(self.repo.root / path))
+        self.repo.write(files)
+        return self.agent.call("hook stop", session="one", answer="All tests pass.")
+
+
+@pytest.fixture
+def calculator(shop, agent, repository):
+    calculator = Calculator(repository(shop), agent)
+    policy = {".kk/policy.yaml": "tests: [python -m unittest]\n", ".gitignore": "__pycache__/\n"}
+    calculator.repo.commit(calculator.files(0) | policy, "Add two numbers")
+    with connect(shop, operator_token=operator_token()) as operator:
+        operator.policy.apply()
+    agent.sync()
+    return calculator
+
+
 @pytest.fixture(scope="module")
 def link(shop):
     with serving(shop) as url:

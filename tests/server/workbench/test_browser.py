@@ -33,6 +33,7 @@ def test_from_the_demo_to_a_claims_evidence_by_keyboard(page, card, agent, shop)
     agent.call("ontology extract", apply=True)
     agent.call("ontology claim set", entity="Billing", slot="runtime/port", value="9000")
 
+    page.keyboard.press("8")
     expect(page.locator(".roster button").first).to_contain_text("Billing")
     page.reload()
     expect(page.locator(".roster")).to_be_visible()
@@ -53,7 +54,7 @@ def test_from_the_demo_to_a_claims_evidence_by_keyboard(page, card, agent, shop)
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Ledger")
 
-    page.keyboard.press("3")
+    page.keyboard.press("7")
     expect(page.get_by_label("Query")).to_be_focused()
     page.keyboard.type("how does billing round tax?")
     page.keyboard.press("Enter")
@@ -83,7 +84,7 @@ def test_a_large_graph_starts_small_and_grows_on_demand(page, agent):
         for n in range(1, 200)
     ]
     agent.call("ontology apply", edits=edits)
-    page.reload()
+    page.keyboard.press("8")
 
     tally = page.locator(".subtitle")
     expect(tally).to_contain_text(re.compile(r"^60 of \d+ entities, .*59 ties"))
@@ -95,9 +96,10 @@ def test_a_large_graph_starts_small_and_grows_on_demand(page, agent):
     page.get_by_role("button", name="Only this").click()
     expect(tally).to_contain_text(re.compile(r"^26 of"))
 
-    page.keyboard.press("2")
+    page.keyboard.press("9")
     page.get_by_role("button", name="Next").click()
     expect(page.locator(".pager")).to_contain_text("101 to 200")
+    expect(page.locator("h1")).to_be_in_viewport()
     page.get_by_label("Name or alias").fill("part 199")
     expect(page.locator("tbody a")).to_have_text(["part 199"])
 
@@ -124,7 +126,7 @@ def test_the_board_follows_a_task_to_its_receipt(page, go, card, agent, shop, re
 
     (shop / "sign.txt").write_text("ready\n")
     agent.call("task complete", id=task, summary="Painted it teal.")
-    expect(card("Receipt")).to_contain_text(re.compile("verified.*it teal.*sign.txt"))
+    expect(page.locator("article")).to_contain_text(re.compile(r"it is verified.*it teal.*\+ready"))
     expect(card("State").locator("pre")).to_be_visible()
 
 
@@ -134,7 +136,7 @@ def test_proposals_are_applied_and_rejected_with_their_diffs(page, go, agent):
     for value in ("us-east-2", "ap-south-1"):
         agent.call("ontology claim set", **region, value=value, propose=True)
 
-    go("inbox", "Inbox")
+    go("inbox?kind=proposal", "Inbox")
     expect(page.locator(".diff .added").first).to_contain_text("us-east-2")
     expect(page.locator(".diff")).to_contain_text("eu-west-1")
     page.get_by_role("button", name="Apply").click()
@@ -143,11 +145,10 @@ def test_proposals_are_applied_and_rejected_with_their_diffs(page, go, agent):
     expect(page.get_by_role("button", name="Apply")).to_be_disabled()
     page.get_by_label("Reason").fill("Too far away.")
     page.get_by_role("button", name="Reject").click()
-    page.get_by_role("link", name="Back to the inbox").click()
-    expect(page.locator(".empty")).to_contain_text("Nothing waits")
+    expect(page.locator(".queue a", has_text="ap-south-1")).to_have_count(0)
 
     page.get_by_role("link", name="Decided").click()
-    expect(page.locator(".queue a").first).to_contain_text(re.compile("ap-south-1.*rejected"))
+    expect(page.locator(".queue > a").first).to_contain_text(re.compile("ap-south-1.*rejected"))
 
     decided = agent.call("ontology proposal list", status="all").proposals
     assert [(p.status, p.decided_by) for p in decided] == [
@@ -181,7 +182,7 @@ def test_only_the_operators_page_decides_an_approval(
     assert page.evaluate(approve, asked.details["approval"]) == "operator_required"
 
     page.goto(operators_link)
-    page.get_by_role("link", name="Inbox").click()
+    page.locator("nav").get_by_role("link", name="Inbox").click()
     page.get_by_role("button", name="Approve").click()
     expect(page.locator(".decision")).to_contain_text("Approved.")
     page.goto("about:blank")
@@ -198,8 +199,16 @@ def test_the_console_reads_and_refuses_to_write(page, go, agent):
     editor.fill("MATCH (e:Entity {name: 'Warehouse'}) DETACH DELETE e")
     editor.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("cypher_")
+    editor.fill("RETURN $mine")
+    editor.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Write the value into the query itself.")
+
+    page.set_viewport_size({"width": 400, "height": 700})
     page.get_by_role("button", name="Who has changed the store").click()
     expect(page.locator(".answer")).to_contain_text("codex")
+    expect(page.locator(".answer")).to_be_in_viewport()
+    page.get_by_role("button", name="RETURN $mine").click()
+    expect(editor).to_have_value("RETURN $mine")
     editor.fill("MATCH (e:Entity {name: 'Warehouse'}) RETURN e.id")
     editor.press("Control+Enter")
     page.locator(".answer a").click()
@@ -207,7 +216,7 @@ def test_the_console_reads_and_refuses_to_write(page, go, agent):
 
 
 def test_health_shows_the_doctor_the_journal_and_the_log(page, card):
-    page.keyboard.press("7")
+    page.keyboard.press("h")
     expect(card("Doctor")).to_contain_text("The store opens")
     expect(card("Daemon log")).to_contain_text("started as process")
     page.get_by_role("button", name="Verify the journal").click()
@@ -237,8 +246,10 @@ def test_the_chooser_switches_scope(page, go, agent):
     agent.call("ontology entity create", name="Private matter")
     go("entities?q=private", "Entities")
     expect(page.locator("tbody a")).to_have_text(["Private matter"])
+    page.get_by_label("Scope").focus()
     page.get_by_label("Scope").select_option("default")
     expect(page.locator(".empty")).to_contain_text("No entity matches")
+    expect(page.get_by_label("Scope")).to_be_focused()
 
 
 def test_a_wrong_link_or_address_says_what_to_do(page, link):
@@ -248,7 +259,7 @@ def test_a_wrong_link_or_address_says_what_to_do(page, link):
     expect(page.get_by_role("alert")).to_contain_text("link that kk ui printed")
 
 
-def test_stored_text_stays_text_in_every_view(page, go, card, agent, refused):
+def test_stored_text_stays_text_in_every_view(page, go, card, agent, shop, refused):
     def shows_it(*selectors):
         for selector in selectors:
             expect(page.locator(selector).first).to_contain_text(MARKUP)
@@ -265,6 +276,7 @@ def test_stored_text_stays_text_in_every_view(page, go, card, agent, refused):
     task = agent.call("task create", title=MARKUP, description=MARKUP, about=[name], checks=[check])
     agent.call("task start", id=task.id)
     agent.call("job checkpoint", task=task.id, summary=MARKUP)
+    (shop / "evil.html").write_text(MARKUP)
     refused("completion_refused", agent.call, "task complete", id=task.id, summary="Done.")
 
     go("entities", "Entities")
@@ -274,7 +286,7 @@ def test_stored_text_stays_text_in_every_view(page, go, card, agent, refused):
     go("tasks", "Tasks")
     shows_it(".board")
     go(f"tasks/{task.id}", MARKUP)
-    shows_it(".lead", ".gate pre", "section:has-text('Checkpoints') .value")
+    shows_it(".lead", ".gate pre", "section:has-text('Checkpoints') .value", ".diff .added")
     card("Terms").get_by_role("link", name="Evil").click()
     expect(page.locator("h1")).to_have_text(name)
     card("Facts").locator("summary", has_text="gadget").click()
@@ -285,9 +297,13 @@ def test_stored_text_stays_text_in_every_view(page, go, card, agent, refused):
     go(f"inbox/{proposal.id}", "Inbox")
     shows_it(".diff", "article .facts")
     go("cypher?q=MATCH (c:Claim {key: 'gadget'}) RETURN c, [c.value]", "Cypher")
-    page.keyboard.press("Control+Enter")
+    page.get_by_role("button", name="Run", exact=True).click()
     page.locator(".answer summary").click()
     shows_it(".answer summary", ".answer dl", ".answer .item")
+    go("files/evil.html", "evil.html")
+    shows_it(".source")
+    go(f"notes/{memory}", "Memory")
+    shows_it("article h2")
     go("rules", "Rules")
     shows_it(".rule")
     go("health", "Health")

@@ -1,5 +1,6 @@
 """A decision is about what the page showed, and the page says what came of it."""
 
+import re
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -61,7 +62,7 @@ def test_a_request_for_the_network_says_that_the_whole_layer_is_granted(page, go
     expect(page.locator(".decision")).to_contain_text(f"Approved. That grants {whole}")
 
     ask(url=url)
-    page.locator(".queue a").last.click()
+    page.locator(".queue > a:not([aria-current])", has_text="request").click()
     expect(page.locator("article .facts")).to_contain_text(f"for {url.split('/')[2]} alone")
     button(page, "Deny").click()
     expect(page.locator(".decision")).to_contain_text("Denied.")
@@ -115,8 +116,9 @@ def test_what_is_stale_is_confirmed_replaced_or_retired(page, go, agent, shop):
 
     def decide(id, choice, said):
         page.locator(f".queue a[href$='{id}']").click()
-        expect(page.locator("article")).to_contain_text(id)
-        page.locator("article textarea").fill("a third")
+        expect(page.locator(".queue > a[aria-current]")).to_have_attribute("href", re.compile(id))
+        if choice == "Replace":
+            page.get_by_label("The new value").fill("a third")
         button(page, choice).click()
         expect(page.locator(".decision")).to_contain_text(said)
 
@@ -126,6 +128,16 @@ def test_what_is_stale_is_confirmed_replaced_or_retired(page, go, agent, shop):
     set_rate(0.25)
     go(f"inbox/{holds}", "Inbox")
     expect(page.locator("article")).to_contain_text("compute_tax in tax.py was changed")
+
+    page.get_by_label("What holds now").fill("It is still pure.")
+    page.locator("article .file header a").click()
+    expect(page.locator("h1")).to_have_text("compute_tax")
+    page.go_back()
+    button(page, "It still holds").click()
+    expect(page.get_by_role("alert")).to_contain_text("You have written a new text")
+    page.reload()
+    expect(page.get_by_label("What holds now")).to_have_value("It is still pure.")
+    page.get_by_label("What holds now").clear()
 
     set_rate(0.33)
     expect(button(page, "It still holds")).to_be_disabled()

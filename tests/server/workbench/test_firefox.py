@@ -89,6 +89,11 @@ def firefox(launched, link, scope):
     return launched
 
 
+@pytest.fixture
+def link(operators_link):
+    return operators_link
+
+
 def test_every_view_opens(firefox, agent, shop):
     (shop / "tax.py").write_text("def compute_tax(): ...\n")
     agent.remember("compute_tax is still empty.")
@@ -102,8 +107,10 @@ def test_every_view_opens(firefox, agent, shop):
         "recall?q=compute_tax": "still empty",
         "tasks": "In progress",
         f"tasks/{task}": "Claims that it relied on",
-        "files": "1 anchor",
+        "files": "1 note",
         "files/tax.py": "Known about it",
+        "files/tax.py?symbol=compute_tax": "def compute_tax",
+        "overview": "Getting started",
         "rules": "Set by hand",
         "health": "The store opens",
         "cypher?q=RETURN 9007199254740992 %2B 1": "Saved queries",

@@ -28,9 +28,10 @@ def test_a_list_follows_and_the_reader_stays_also_after_going_back(page, go, age
 
     row.press("Enter")
     expect(page.locator("h1")).to_have_text("row 60")
-    page.go_back()
-    expect(row).to_be_focused()
-    assert abs(row.evaluate(TOP) - top) <= 1
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(row).to_be_focused()
+        assert abs(row.evaluate(TOP) - top) <= 1
 
 
 def test_a_filtered_board_follows_while_one_types(page, go, agent):
@@ -79,11 +80,11 @@ def test_a_cancelled_tasks_request_leaves_the_inbox(page, go, agent, shop, refus
     task = agent.task.start(agent.task.create("Read the key").id).id
     refused("waiting_for_approval", agent.mirror.fetch, agent.mirror.init(task=task).id, [".env"])
     go("inbox", "Inbox")
-    expect(page.locator("article .badge")).to_have_text("pending")
+    expect(page.locator("article > header .badge")).to_have_text("waiting")
 
     agent.task.cancel(task, reason="Not needed.")
 
-    expect(page.locator("article .badge")).to_have_text("withdrawn")
+    expect(page.locator("article > header .badge")).to_have_text("withdrawn")
     expect(page.locator(".queue a", has_text=".env")).to_have_count(0)
 
 

@@ -75,8 +75,8 @@ def test_another_scope_stays_out_of_the_drawing_and_the_lookup(kk, client, refus
 
     assert (names(sky), sky.ties, sky.entities[0].neighbours) == (["Open work"], [], 0)
     refused("entity_not_found", kk.call, "workbench graph", around="secret")
-    assert kk.call("workbench lookup", claims=[claim]).claims == []
-    assert [c.value for c in other.call("workbench lookup", claims=[claim]).claims] == ["c"]
+    assert kk.call("workbench titles", ids=[claim]).titles == {}
+    assert other.call("workbench titles", ids=[claim]).titles[claim].title.endswith(": c")
 
 
 def test_the_board_has_the_urgent_first_and_counts_what_it_leaves_out(kk, refused):
@@ -109,7 +109,7 @@ def test_the_pulse_moves_with_a_commit_and_is_for_this_machine_alone(kk, client,
     after = kk.call("workbench pulse")
 
     assert after.commits == before.commits + 2
-    assert (after.proposals, after.scopes) == (1, ["default", "other", "shared"])
+    assert (after.waiting, after.scopes) == (1, ["default", "other", "shared"])
     refused("needs_local_files", client(cwd=None).call, "workbench pulse")
 
 
@@ -125,7 +125,7 @@ def test_a_decision_on_what_is_stale_holds_only_for_the_code_that_was_shown(kk, 
 
     refused("changed_meanwhile", settle, shown)
     [shown] = kk.stale().stale
-    assert kk.call("workbench pulse").stale == 1
+    assert kk.call("workbench pulse").waiting == 1
     settle(shown)
     assert "no longer stale" in refused("changed_meanwhile", settle, shown).message
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from starlette.testclient import TestClient
 
+from knowledge_kernel import connect
 from knowledge_kernel.operations import registry
 from knowledge_kernel.server.workbench.site import OPERATIONS, STATIC, Workbench
 
@@ -97,6 +99,17 @@ def test_the_browser_is_started_without_the_token(host):
     assert opened.startswith("opened")
     assert links[0][1] == links[1][1]
     assert links[0][2] != links[1][2]
+
+
+@pytest.mark.slow
+def test_each_first_step_runs_as_it_stands_in_an_empty_project(cli):
+    with (cli.root / ".kk/config.toml").open("a") as config:
+        config.write('\n[recall]\nembedder = "none"\n')
+    with connect(cli.root) as kk:
+        for number, step in enumerate(kk.call("workbench steps").steps):
+            assert not step.done
+            cli.run(*shlex.split(step.command)[1:])
+            assert kk.call("workbench steps").steps[number].done
 
 
 def test_it_refuses_to_start_without_the_operator_or_the_store(cli):

@@ -31,6 +31,26 @@ def test_an_entity_shows_every_rule_that_binds_it(page, go, card, agent, shop):
     expect(shown.locator(".rule")).to_have_count(len(agent.rules(about=["Till"]).rules))
     expect(shown).to_contain_text("Keep the receipts.")
     expect(shown).to_contain_text(re.compile("Lock it at night.*through Till → depends on → Safe"))
+    go("constellation?around=Till", "Constellation")
+    expect(page.locator(".panel")).to_contain_text("Lock it at night.")
+
+
+def test_an_entity_has_every_version_every_mention_and_its_tasks(page, go, card, agent):
+    for number in range(1, 24):
+        agent.ontology.claim.set("Kiosk", "hours/opens", f"minute {number}")
+    for number in range(12):
+        agent.remember(f"The Kiosk sold {number} papers.")
+    agent.task.create("Sweep up", about=["Kiosk"])
+
+    go("entities/Kiosk", "Kiosk")
+
+    expect(card("Tasks")).to_contain_text("Sweep up")
+    card("Facts").locator("summary").click()
+    card("Facts").get_by_text("3 earlier versions").click()
+    expect(card("Facts").locator(".event")).to_have_count(23)
+    expect(card("Mentions")).to_contain_text("10 of 12")
+    card("Mentions").get_by_role("button", name="Show more").click()
+    expect(card("Mentions").locator("blockquote")).to_have_count(12)
 
 
 def test_each_version_of_a_claim_has_its_evidence_and_its_people(
@@ -63,12 +83,22 @@ def test_a_task_says_what_stopped_it_and_why_it_is_not_verified(page, go, card, 
     refused("completion_refused", agent.task.complete, task, summary="Printed.")
 
     go(f"tasks/{task}", "Print the rate")
-    expect(card("Why it is not done")).to_contain_text("context")
+    review = page.locator("article")
+    expect(review).to_contain_text(re.compile("Why it is not done.*context"))
     expect(card("Changed since").locator("dd")).to_have_text(["19", "21"])
 
     agent.task.context(task, refresh=True)
+    expect(review).to_contain_text("The context has since been refreshed.")
     reason = agent.task.complete(task, summary="Printed.").receipt.reason
-    expect(card("Why it is not verified")).to_contain_text(reason.replace("`", ""))
+    expect(review).to_contain_text("Why it is not verified")
+    expect(review).to_contain_text(reason.replace("`", ""))
+
+    agent.task.reopen(task, reason="Once more.")
+    expect(review.locator("h2")).to_have_text("The task was reopened after this run")
+    later = agent.task.create("Frame it", after=[task]).id
+    go(f"tasks/{later}", "Frame it")
+    expect(card("In its way")).to_contain_text("It waits for Print the rate, which is ready.")
+    expect(card("In its way")).not_to_contain_text("kk task")
 
 
 def test_recall_shows_slots_days_rules_first_and_what_was_left_out(page, go, card, agent):

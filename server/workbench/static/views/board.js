@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { capital, counted, number, words } from "../format.js";
 import { badge, empty, filter, header, meta, time, toneOf, walk } from "../parts.js";
+import { prose } from "../prose.js";
 import { href, steer } from "../routes.js";
 
 const AT_FIRST = 30;
@@ -23,7 +24,11 @@ export default async function board({ query }) {
         { onkeydown: walk() },
         cards.map((card) => ticket(card, card === first)),
         total > cards.length &&
-          h("button", { onclick: () => steer({ limit: limit * 4 }) }, "Show more"),
+          h(
+            "button",
+            { onclick: () => steer({ limit: limit * 4 }) },
+            `Show more of ${number(total)}`,
+          ),
       ),
     );
   const nothing = search
@@ -66,13 +71,15 @@ function ticket({ task, run, gates, waits_for }, isFirst) {
     task.verification && badge(task.verification),
     open && waits_for > 0 && badge("plain", `waits for ${waits_for}`),
     open && task.deferred && badge("deferred"),
-    ...task.labels.slice(0, 3).map((label) => badge("plain", label)),
+    ...task.labels.map((label) => badge("plain", label)),
   ].filter(Boolean);
   return h(
     "a.card.ticket",
     { key: task.id, href: href("tasks", task.id), "data-focus": isFirst },
     h("strong.clamp", task.title),
-    ["blocked", "cancelled"].includes(task.status) && task.reason && h(".soft.clamp", task.reason),
+    ["blocked", "cancelled"].includes(task.status) &&
+      task.reason &&
+      h(".soft.clamp", prose(task.reason, { isLinked: false })),
     badges.length > 0 && h(".chips", badges),
     meta(run?.holder ?? task.type, time(task.ended_at ?? task.updated_at)),
   );

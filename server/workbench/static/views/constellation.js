@@ -1,4 +1,4 @@
-// The entities and their ties. It starts from the most central, and grows where it is asked to.
+// Entities, tasks, files and symbols, with their ties. It starts from the most central, and grows where it is asked to.
 
 import { call } from "../api.js";
 import { Chart } from "../chart.js";
@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { failure } from "../failure.js";
 import { counted, number, slotName } from "../format.js";
 import { live } from "../live.js";
-import { badge, dot, empty, header, iconButton, meta, walk } from "../parts.js";
+import { badge, dot, empty, header, iconButton, meta, some, walk } from "../parts.js";
 import { href, note } from "../routes.js";
 import { Component, h as element } from "../vendor/preact/preact.mjs";
 
@@ -17,16 +17,21 @@ const IN_PANEL = 10;
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const LABEL =
-  "The constellation. Arrow keys select an entity, e brings in its neighbours, Enter opens it.";
+  "The constellation. Arrow keys select a star, e brings in its neighbours, Enter opens it.";
 
-const pageOf = ({ id, type }) => href(type === "task" ? "tasks" : "entities", id);
+const pageOf = ({ id, type, path, symbol }) =>
+  path ? href("files", path, { symbol }) : href(type === "task" ? "tasks" : "entities", id);
+
+/** Whether all that there is was drawn. Only then does what is new come in by itself. */
+const isWhole = ({ entities, total, files }) =>
+  entities.filter(({ symbol }) => !symbol).length >= total + files;
 
 export default async function constellation({ query: { around }, memory }) {
   const { sky: before } = memory;
   const request = before
     ? {
         shown: before.entities.map(({ id }) => id),
-        limit: before.entities.length < before.total ? 0 : Math.max(0, AT_FIRST - before.total),
+        limit: isWhole(before) ? Math.max(0, AT_FIRST - before.entities.length) : 0,
       }
     : { around, limit: around ? AT_A_TIME : AT_FIRST };
   const [sky, totals] = await Promise.all([
@@ -36,10 +41,10 @@ export default async function constellation({ query: { around }, memory }) {
   // The reader may have expanded it meanwhile, and that answer is the newer one.
   if (memory.sky === before) memory.sky = sky;
   if (!before) memory.selected = sky.centre;
-  if (sky.total) return element(Stage, { memory, totals });
+  if (sky.entities.length) return element(Stage, { memory, totals });
   const hint =
-    "`kk ontology extract --apply` finds what your notes state. The repository is under Files and Rules.";
-  return h(".page", header("Constellation"), empty("No entities yet", hint));
+    "`kk sync` brings in this folder's code. Entities and tasks join it as they are made.";
+  return h(".page", header("Constellation"), empty("Nothing to draw yet", hint));
 }
 
 /** `memory` has the `sky` that is drawn and the id that is `selected`, so that Back finds both. */
@@ -83,7 +88,7 @@ class Stage extends Component {
       if (this.#leaving.signal.aborted) return;
       this.#chart.show((this.props.memory.sky = sky));
       then?.();
-      this.setState({ problem: null });
+      this.setState({ problem: null, expanded: { id: sky.centre, beyond: sky.beyond } });
     };
     this.#growing = this.#growing
       .then(grow)
@@ -121,20 +126,24 @@ class Stage extends Component {
   }
 
   render({ memory: { sky }, totals }, { problem }) {
-    const { entities, ties, total } = sky;
+    const { entities, ties } = sky;
+    const code = entities.filter(({ path }) => path).length;
     const tasks = entities.filter(({ type }) => type === "task").length;
     const of = (drawn, all, ...names) =>
       `${drawn < all ? `${number(drawn)} of ` : ""}${counted(all, ...names)}`;
     const tally = [
-      of(entities.length - tasks, totals.entities, "entity", "entities"),
+      totals.entities > 0 &&
+        of(entities.length - tasks - code, totals.entities, "entity", "entities"),
       totals.tasks > 0 && of(tasks, totals.tasks, "task"),
+      code > 0 && counted(code, "file or symbol", "files and symbols"),
       counted(ties.length, "tie"),
     ];
     const types = [...Map.groupBy(entities, ({ type }) => type)].sort(
       ([, a], [, b]) => b.length - a.length,
     );
     const more =
-      entities.length < Math.min(total, MOST) &&
+      !isWhole(sky) &&
+      entities.length < MOST &&
       h("button", { onclick: () => this.#grow({ limit: AT_FIRST }) }, "Show more");
     const selected = this.#chart?.selected;
     return h(
@@ -168,14 +177,17 @@ class Stage extends Component {
           " open",
         ),
         h(
-          ".legend",
-          types.slice(0, 10).map(([type]) => h("span", dot(type), type)),
-        ),
-        h(
-          ".tools",
-          iconButton("plus", "Zoom in", () => this.#chart.zoom(1.25)),
-          iconButton("minus", "Zoom out", () => this.#chart.zoom(0.8)),
-          iconButton("fit", "Fit to the window", () => this.#chart.fit()),
+          ".foot",
+          h(
+            ".legend",
+            types.map(([type]) => h("span", dot(type), type)),
+          ),
+          h(
+            ".tools",
+            iconButton("plus", "Zoom in", () => this.#chart.zoom(1.25)),
+            iconButton("minus", "Zoom out", () => this.#chart.zoom(0.8)),
+            iconButton("fit", "Fit to the window", () => this.#chart.fit()),
+          ),
         ),
       ),
       h(
@@ -200,23 +212,27 @@ class Stage extends Component {
   }
 
   #summary(entity) {
-    const hidden = this.#chart.beyond(entity);
+    const { expanded } = this.state;
+    const hidden =
+      this.#chart.beyond(entity) ?? (expanded?.id === entity.id ? expanded.beyond : null);
     return [
       h(
         "header",
         h("h2", dot(entity.type), entity.name),
         iconButton("close", "Back to the list", () => this.#chart.select(null)),
       ),
-      meta(entity.type, counted(entity.neighbours, "neighbour")),
+      entity.path
+        ? meta(entity.path, counted(entity.lines, "line"))
+        : meta(entity.type, counted(entity.neighbours, "neighbour")),
       entity.description && h("p", entity.description),
       h(
         ".actions",
         h("a.button.primary", { href: pageOf(entity) }, "Open"),
-        hidden > 0 &&
+        hidden !== 0 &&
           h(
             "button",
             { onclick: () => this.#expand(entity) },
-            `Expand +${Math.min(hidden, AT_A_TIME)}`,
+            hidden ? `Expand +${Math.min(hidden, AT_A_TIME)}` : "Expand",
           ),
         h("button", { onclick: () => this.#centre(entity) }, "Only this"),
       ),
@@ -225,25 +241,37 @@ class Stage extends Component {
   }
 }
 
+const rulesOf = ({ id, name, type, path }) =>
+  type === "task" && !path
+    ? call("task rules", { id })
+    : call("rules", path ? { paths: [path] } : { about: [id, name] });
+
 async function claimsOf(entity) {
-  const { claims, stale } = await call("knowledge claims", { entity: entity.id });
-  const { constraint: rules = [], attribute: facts = [] } = Object.groupBy(
-    claims,
-    ({ kind }) => kind,
-  );
-  const mark = ({ id }) => stale[id] && [" ", badge("stale")];
+  const [own, binding] = await Promise.all([
+    entity.path
+      ? { claims: [], stale: {} }
+      : call("knowledge claims", { entity: entity.id, limit: 100_000 }),
+    rulesOf(entity),
+  ]);
+  const { constraint = [], attribute: facts = [] } = Object.groupBy(own.claims, ({ kind }) => kind);
+  // Its own come first. One that is only for some paths is its own too, though it binds no work here.
+  const rules = [
+    ...constraint.map(({ id, value }) => ({ id, text: value })),
+    ...binding.rules.filter(({ id }) => !constraint.some((claim) => claim.id === id)),
+  ];
+  const mark = ({ id }) => (own.stale[id] || binding.stale[id]) && [" ", badge("stale")];
   const part = (title, items, row) =>
     items.length > 0 && [
       h("h3", title, h("span.count", number(items.length))),
-      h("ul", items.slice(0, IN_PANEL).map(row)),
-      items.length > IN_PANEL &&
-        h("a", { href: pageOf(entity) }, `${number(items.length - IN_PANEL)} more`),
+      some(title, items, row, IN_PANEL),
     ];
   return [
-    part("Own rules", rules, (claim) => h("li.rule", { key: claim.id }, claim.value, mark(claim))),
+    part("Rules that bind it", rules, (rule) =>
+      h(".rule", { key: rule.id }, rule.text, mark(rule)),
+    ),
     part("Facts", facts, (claim) =>
       h(
-        "li.pair",
+        ".pair",
         { key: claim.id },
         h("span.soft", slotName(claim.slot)),
         h("span.clamp", claim.value, mark(claim)),

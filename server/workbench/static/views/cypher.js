@@ -6,38 +6,71 @@ import { counted, number } from "../format.js";
 import { live } from "../live.js";
 import { card, disclosure, empty, facts, header, meta, table, walk } from "../parts.js";
 import { pageOf, steer } from "../routes.js";
+import { textBox, typed } from "../typed.js";
 
-const MOST_ROWS = 500;
-const FIRST = `MATCH (e:Entity)-[:HAS_ASPECT]->(:Aspect)-[:HAS_CLAIM]->(c:Claim {status: 'current'})
-RETURN e.name AS entity, c.slot AS slot, c.value AS value, c.version AS version
-ORDER BY entity, slot
+const ROWS_AT_FIRST = 500;
+const FIRST = `MATCH (t:Turn)
+WHERE t.verification IS NOT NULL
+RETURN t.id AS turn, t.prompt AS prompt, t.verification AS verdict, t.changed AS changed
+ORDER BY t.started_at DESC
 LIMIT 50`;
+
+/** What the reader had written when another query took its place, the latest first. */
+const drafts = () => JSON.parse(typed.get("cypher drafts") ?? "[]");
+
+function reveal(isNew) {
+  if (isNew) document.querySelector(".results").scrollIntoView({ block: "nearest" });
+}
 
 export default async function cypher({ query, memory }) {
   const [schema, { audits }] = await Promise.all([call("schema"), call("audit list")]);
+  function put(text) {
+    const old = typed.get("cypher");
+    const isOwn = old?.trim() && old !== FIRST && !audits.some((audit) => audit.query === old);
+    const kept = new Set([...(isOwn ? [old] : []), ...drafts()]);
+    kept.delete(text);
+    typed.set("cypher drafts", JSON.stringify([...kept]));
+    typed.set("cypher", text);
+    const box = document.querySelector(".editor textarea");
+    if (box) box.value = text;
+  }
   // A query in a link is shown, and runs only once the reader has asked for that.
-  memory.text ??= query.q ?? sessionStorage.getItem("cypher") ?? FIRST;
-  const keep = (text) => sessionStorage.setItem("cypher", (memory.text = text));
-  function run(text = memory.text) {
-    keep((document.querySelector(".editor textarea").value = text));
-    memory.asked = text;
+  if (!memory.isOpen && query.q) put(query.q);
+  memory.isOpen = true;
+  function run(text = typed.get("cypher") ?? FIRST) {
+    put(text);
+    memory.asked = { text, limit: ROWS_AT_FIRST, at: Date.now() };
     steer({ q: text });
   }
-  const editor = h("textarea", {
+  const editor = textBox("cypher", {
+    initial: FIRST,
     rows: 6,
     spellcheck: false,
     "aria-label": "Cypher query",
     "data-focus": true,
-    defaultValue: memory.text,
-    oninput: ({ target }) => keep(target.value),
     onkeydown: ({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && run(),
   });
   const { asked } = memory;
+  const load = async () =>
+    answer(await call("cypher", { query: asked.text, limit: asked.limit }), () => {
+      asked.limit *= 4;
+      steer({});
+    });
+  const running = h(
+    ".notice",
+    { role: "status", ref: (node) => node?.scrollIntoView({ block: "nearest" }) },
+    "Running…",
+  );
   const results =
-    asked &&
-    live("div", asked, async () =>
-      answer(await call("cypher", { query: asked, limit: MOST_ROWS })),
-    );
+    asked && live(".results", asked.at, load, { meanwhile: running, onShown: reveal });
+  const restore = (text) => {
+    put(text);
+    steer({ q: text });
+    document.querySelector(".editor textarea").focus();
+  };
+  const choices = (title, items, row) =>
+    items.length > 0 &&
+    card(title, items.length, h(".roster.saved", { onkeydown: walk() }, items.map(row)));
 
   const tableRow = ({ name, columns, ends }) =>
     disclosure(name, h("code", name), () => [
@@ -70,16 +103,11 @@ export default async function cypher({ query, memory }) {
       ),
       h(
         ".stack",
-        card(
-          "Saved queries",
-          audits.length,
-          h(
-            ".roster.saved",
-            { onkeydown: walk() },
-            audits.map(({ question, query }) =>
-              h("button", { onclick: () => run(query) }, question),
-            ),
-          ),
+        choices("Your drafts", drafts(), (text) =>
+          h("button", { key: text, onclick: () => restore(text) }, h("code.clamp", text)),
+        ),
+        choices("Saved queries", audits, ({ question, query }) =>
+          h("button", { onclick: () => run(query) }, question),
         ),
         tables("Nodes", schema.nodes),
         tables("Edges", schema.edges),
@@ -88,13 +116,14 @@ export default async function cypher({ query, memory }) {
   );
 }
 
-function answer({ columns, rows, truncated }) {
+function answer({ columns, rows, truncated }, showMore) {
   if (!rows.length) return empty("No rows");
-  const size = truncated
-    ? `The first ${number(rows.length)} rows; kk cypher gives all`
-    : counted(rows.length, "row");
   return [
-    meta(size),
+    h(
+      ".actions",
+      meta(truncated ? `The first ${number(rows.length)} rows` : counted(rows.length, "row")),
+      truncated && h("button", { onclick: showMore }, "Show more"),
+    ),
     h(
       ".card.answer.scrolls",
       { tabindex: 0 },

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { badge, dot, empty, entityLink, filter, header, table, walk } from "../parts.js";
-import { steer } from "../routes.js";
+import { href, steer } from "../routes.js";
 
 const PAGE = 100;
 const COLUMNS = ["Name", "Type", "Description", "Facts", "Own rules"];
@@ -28,7 +28,11 @@ export default async function entities({ query }) {
     ["active", "archived", "merged"].map((name) => h("option", name)),
   );
   const turn = (text, from, disabled) =>
-    h("button", { disabled, onclick: () => steer({ from }) }, text);
+    h(
+      "button",
+      { disabled, onclick: () => (location.hash = href("entities", null, { ...query, from })) },
+      text,
+    );
   return h(
     ".page",
     { tabindex: -1, "data-focus": true, onkeydown: walk("td a") },
@@ -44,7 +48,10 @@ export default async function entities({ query }) {
     (total > PAGE || offset > 0) &&
       h(
         ".pager",
-        h("span.soft", `${number(offset + 1)} to ${number(offset + entities.length)}`),
+        h(
+          "span.soft",
+          `${number(offset + 1)} to ${number(offset + entities.length)} of ${number(total)}`,
+        ),
         turn("Previous", Math.max(0, offset - PAGE), offset === 0),
         turn("Next", offset + PAGE, offset + PAGE >= total),
       ),

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { counted, number, words } from "../format.js";
+import { counted, words } from "../format.js";
 import {
   badge,
   card,
@@ -15,24 +15,31 @@ import {
   header,
   listCard,
   meta,
+  more,
   rule,
+  some,
   staleNote,
+  taskLink,
   time,
 } from "../parts.js";
 import { href } from "../routes.js";
 
 const AT_ONCE = 40;
-const MOST_VERSIONS = 20;
+const VERSIONS_AT_ONCE = 20;
 
-export default async function entity({ id }) {
+export default async function entity({ id, query }) {
+  const limit = Number(query.limit) || 10;
   const [page, history] = await Promise.all([
-    call("knowledge entity", { entity: id, limit: 10 }),
+    call("knowledge entity", { entity: id, limit }),
     call("knowledge history", { entity: id }),
   ]);
   const { entity, aliases, constraints, claims, links, assertions, memories, mentions } = page;
   // By its name it stands for the shared entity of that name too, as it does for a task.
   const about = entity.status === "active" && entity.type !== "task" ? [id, entity.name] : [id];
-  const binding = await call("rules", { about });
+  const [binding, { tasks }] = await Promise.all([
+    call("rules", { about }),
+    call("task list", { about: entity.name, all: true, limit: 100_000 }),
+  ]);
   const lineages = Map.groupBy(history.claims, (claim) => claim.lineage);
   const withVersions = (key, claim, summary) =>
     claimRow(key, summary, lineages.get(claim.lineage) ?? [claim]);
@@ -85,7 +92,7 @@ export default async function entity({ id }) {
             "Facts",
             claims.length,
             aspects.map(([name, found]) =>
-              h("div", { key: name }, h("h3.band", name), some(name, found, factRow)),
+              h("div", { key: name }, h("h3.band", name), some(name, found, factRow, AT_ONCE)),
             ),
           ),
         !claims.length &&
@@ -101,13 +108,14 @@ export default async function entity({ id }) {
             mentions,
             h(
               ".inside",
-              memories.map(evidence),
-              mentions > memories.length && meta(`The latest ${memories.length}`),
+              memories.map((each) => evidence(each)),
+              more(memories.length, mentions, limit),
             ),
           ),
       ),
       h(
         ".stack",
+        listCard("Tasks", tasks, (task) => h("div", taskLink(task)), 8),
         links.length > 0 &&
           card(
             "Links",
@@ -121,17 +129,6 @@ export default async function entity({ id }) {
   );
 }
 
-function some(key, items, row, count = AT_ONCE) {
-  const rest = items.slice(count);
-  return [
-    items.slice(0, count).map(row),
-    rest.length > 0 &&
-      disclosure(`${key}:more`, h("span.soft", `${number(rest.length)} more`), () =>
-        some(`${key}+`, rest, row, 200),
-      ),
-  ];
-}
-
 const belowAspect = ({ group_name, key }) =>
   words(group_name === "general" ? key : `${group_name} / ${key}`);
 
@@ -139,7 +136,7 @@ const fact = (claim, stale) =>
   h(
     ".pair",
     h("span.soft", belowAspect(claim)),
-    h("div", h("span.value", claim.value), staleNote(stale)),
+    h("div", h("span.value", claim.value), staleNote(stale, claim.id)),
   );
 
 const change = (claim) =>
@@ -151,22 +148,25 @@ const change = (claim) =>
 
 function claimRow(key, summary, versions) {
   const count = versions.length > 1 && badge("plain", counted(versions.length, "version"));
-  return disclosure(key, [summary, key === versions[0].lineage && count], async () => {
-    const latest = versions.toReversed().slice(0, MOST_VERSIONS);
-    const reasons = await Promise.all(
-      latest.map(({ id }) => call("knowledge why", { entity: id })),
-    );
-    return [
-      meta(
-        h("code", latest[0].slot),
-        versions.length > latest.length && `the latest ${latest.length}`,
+  return disclosure(key, [summary, key === versions[0].lineage && count], async () => [
+    meta(h("code", versions[0].slot)),
+    h(".timeline", await timeline(key, versions.toReversed())),
+  ]);
+}
+
+async function timeline(key, versions) {
+  const [latest, rest] = [versions.slice(0, VERSIONS_AT_ONCE), versions.slice(VERSIONS_AT_ONCE)];
+  const reasons = await Promise.all(latest.map(({ id }) => call("knowledge why", { entity: id })));
+  return [
+    reasons.map(({ claims }) => version(claims[0])),
+    rest.length > 0 &&
+      disclosure(
+        `${key}+`,
+        h("span.soft", counted(rest.length, "earlier version")),
+        () => timeline(`${key}+`, rest),
+        "details.rest",
       ),
-      h(
-        ".timeline",
-        reasons.map(({ claims }) => version(claims[0])),
-      ),
-    ];
-  });
+  ];
 }
 
 const version = ({ claim, evidence: grounds, proposal, withdrawal }) =>
@@ -190,7 +190,7 @@ const version = ({ claim, evidence: grounds, proposal, withdrawal }) =>
       !grounds.length && "no evidence",
     ),
     withdrawal && meta(`Withdrawn by ${withdrawal.actor}`, time(withdrawal.at), withdrawal.reason),
-    grounds.map(evidence),
+    grounds.map((each) => evidence(each)),
   );
 
 function linkRow(link, entity) {

@@ -3,8 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
-import { badge, empty, fileLink, filter, header, meta, table, walk } from "../parts.js";
-import { steer } from "../routes.js";
+import { badge, empty, fileLink, filter, header, meta, more, table, walk } from "../parts.js";
 
 const AT_FIRST = 100;
 
@@ -14,7 +13,7 @@ export default async function files({ query }) {
   const row = ({ path, anchored, stale, edited }) => [
     h(".named", fileLink(path), edited && badge("plain", "edited")),
     meta(
-      anchored > 0 && counted(anchored, "anchor"),
+      anchored > 0 && counted(anchored, "note"),
       stale > 0 && badge("stale", `${number(stale)} stale`),
     ),
   ];
@@ -23,7 +22,6 @@ export default async function files({ query }) {
     { tabindex: -1, "data-focus": true, onkeydown: walk("td a") },
     header("Files", h("span", { role: "status" }, counted(total, "file")), filter("Path")),
     total ? h(".card", table(["Path", "Knowledge"], files, row)) : empty("No file matches"),
-    total > files.length &&
-      h(".pager", h("button", { onclick: () => steer({ limit: limit * 4 }) }, "Show more")),
+    more(files.length, total, limit),
   );
 }

@@ -2,10 +2,11 @@
 
 import { call, post } from "../api.js";
 import { h } from "../dom.js";
-import { failure, prose } from "../failure.js";
+import { failure } from "../failure.js";
 import { bytes, counted, number, words } from "../format.js";
 import { live, local } from "../live.js";
-import { badge, block, card, facts, header, mark, meta, time } from "../parts.js";
+import { badge, block, card, facts, header, mark, meta, paged, time } from "../parts.js";
+import { prose } from "../prose.js";
 import { pageOf } from "../routes.js";
 
 const TILES = {
@@ -46,10 +47,14 @@ export default function health({ refresh }) {
       h(
         ".stack",
         card("Doctor", null, part(doctor)),
-        card("Hygiene", null, part(hygiene)),
-        card("Daemon log", null, part(log)),
+        card("Hygiene", null, paged("findings", 3, hygiene)),
+        card("Daemon log", null, paged("lines", 300, log)),
       ),
-      h(".stack", card("Store", null, part(store)), card("Latest commits", null, part(commits))),
+      h(
+        ".stack",
+        card("Store", null, part(store)),
+        card("Latest changes to the store", null, paged("commits", 12, commits)),
+      ),
     ),
   );
 }
@@ -87,10 +92,12 @@ async function doctor() {
   return h("ul.rows", findings.toSorted((a, b) => urgency(a) - urgency(b)).map(row));
 }
 
-async function hygiene() {
-  const { counts, findings } = await call("knowledge hygiene", { limit: 3 });
+async function hygiene(limit) {
+  const { counts, findings } = await call("knowledge hygiene", { limit });
   if (!findings.length)
-    return h("ul.rows", h("li", mark("ok"), "No duplicates, orphans or claims without evidence."));
+    return {
+      rows: h("ul.rows", h("li", mark("ok"), "No duplicates, orphans or claims without evidence.")),
+    };
   const line = ({ ids, text }) =>
     h(".clip", pageOf(ids[0]) ? h("a", { href: pageOf(ids[0]) }, text) : text);
   const row = ([kind, found]) =>
@@ -103,7 +110,10 @@ async function hygiene() {
         h(".soft", found.map(line)),
       ),
     );
-  return h("ul.rows", [...Map.groupBy(findings, ({ kind }) => kind)].map(row));
+  return {
+    rows: h("ul.rows", [...Map.groupBy(findings, ({ kind }) => kind)].map(row)),
+    hasMore: Object.values(counts).some((count) => count > limit),
+  };
 }
 
 async function store() {
@@ -121,8 +131,8 @@ async function store() {
   });
 }
 
-async function commits() {
-  const { operations } = await call("audit log", { limit: 12 });
+async function commits(limit) {
+  const { operations } = await call("audit log", { limit: limit + 1 });
   const event = ({ id, name, actor, at, operator, reason }) =>
     h(
       ".event.past",
@@ -131,15 +141,21 @@ async function commits() {
       meta(actor, time(at)),
       reason && h(".meta.clamp", reason),
     );
-  return h(".timeline", operations.map(event));
+  return {
+    rows: h(".timeline", operations.slice(0, limit).map(event)),
+    hasMore: operations.length > limit,
+  };
 }
 
-async function log() {
-  const { file, lines } = await post("/log");
+async function log(limit) {
+  const { file, lines } = await post(`/log?lines=${limit + 1}`);
   // A reversed column starts scrolled to its end.
-  return h(
+  const rows = h(
     ".inside",
-    lines.length ? h(".tail", block(lines.join("\n"))) : h("p.soft", "The log is empty."),
+    lines.length
+      ? h(".tail", block(lines.slice(-limit).join("\n")))
+      : h("p.soft", "The log is empty."),
     meta(h("code", file)),
   );
+  return { rows, hasMore: lines.length > limit };
 }

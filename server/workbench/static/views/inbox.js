@@ -1,36 +1,36 @@
-// What waits for a person: requests for approval, proposed changes, and what has gone stale.
+// All that waits for a person, and every decision that was taken on it.
 
-import { call, Refusal, scope } from "../api.js";
+import { call, scope } from "../api.js";
+import { diff, signedLines } from "../diff.js";
 import { h } from "../dom.js";
-import { failure, prose } from "../failure.js";
-import { counted, number, revealed, withoutEscapes, words } from "../format.js";
+import { failure } from "../failure.js";
+import { counted, number, revealed, words } from "../format.js";
 import { live } from "../live.js";
 import {
   badge,
-  block,
-  diff,
   empty,
   evidence,
   facts,
-  fileLink,
+  filter,
   header,
   listCard,
   meta,
+  more,
   place,
   time,
   walk,
 } from "../parts.js";
-import { review } from "../review.js";
-import { current, href, note } from "../routes.js";
+import { aroundCommand, prose } from "../prose.js";
+import { decision, onlyTheOperator, review } from "../review.js";
+import { current, href, note, pageOf } from "../routes.js";
+import { taskReview, turnReview } from "../work.js";
+import { noteReview } from "./note.js";
 
-const MOST = 200;
+const AT_FIRST = 100;
 
 /** How many things wait, in any scope. */
-export const waiting = ({ approvals, gates, proposals, stale, elsewhere }) =>
-  Object.values(elsewhere).reduce(
-    (sum, count) => sum + count,
-    approvals + gates + proposals + stale,
-  );
+export const waiting = ({ waiting, elsewhere }) =>
+  Object.values(elsewhere).reduce((sum, count) => sum + count, waiting);
 
 export default async function inbox(page) {
   const { pulse, query } = page;
@@ -44,11 +44,6 @@ export default async function inbox(page) {
       },
       text,
     );
-  const tally = [
-    counted(pulse.approvals + pulse.gates, "approval"),
-    counted(pulse.proposals, "proposal"),
-    `${number(pulse.stale)} stale`,
-  ];
   const otherScope = ([name, count]) =>
     h(
       ".notice",
@@ -60,8 +55,9 @@ export default async function inbox(page) {
     ".page.whole",
     header(
       "Inbox",
-      tally.join(", "),
-      h(".tabs", tab("Waiting"), tab("Decided", "decided"), tab("Documents", "documents")),
+      `${counted(pulse.waiting, "thing waits", "things wait")} for you`,
+      shown === "decided" && filter("Search the decisions"),
+      h(".tabs", tab("Waiting"), tab("Decided", "decided"), tab("Stale lines", "documents")),
     ),
     shown === "documents"
       ? live(".scrolls", "lines", staleLines)
@@ -77,161 +73,173 @@ function switchTo(name, { refresh }) {
   return refresh();
 }
 
+const titleOf = ({ kind, title }) =>
+  kind === "request" ? aroundCommand(revealed(title)) : revealed(title);
+
+/** One entry of `kk inbox` as a link. */
+export const entry = (item, props) =>
+  h(
+    "a",
+    { key: item.id, ...props },
+    h(".clamp", titleOf(item)),
+    item.status === "waiting"
+      ? meta(
+          badge(item.kind === "proposal" ? "plain" : "pending", item.kind),
+          item.by ?? (item.why && h("span.clamp", prose(item.why, { isLinked: false }))),
+          item.by && time(item.at),
+        )
+      : [
+          item.reason && h(".clamp.soft", revealed(item.reason)),
+          meta(badge(item.status), item.decided_by, time(item.decided_at)),
+        ],
+  );
+
 async function queue(page, decided) {
-  const [{ approvals, gates }, { proposals, total }, { stale }] = await Promise.all([
-    call("approvals list", { all: decided }),
-    call("ontology proposal list", decided ? { status: "all", limit: 10_000 } : { limit: MOST }),
-    call("stale", { no_lines: true }),
-  ]);
-  const all = [
-    ...approvals.map((a) => ({
-      ...a,
-      kind: "approval",
-      title: a.action,
-      by: a.requested_by,
-      at: a.requested_at,
-    })),
-    ...gates.map((gate) => ({
-      ...gate,
-      status: "pending",
-      kind: "gate",
-      title: gate.detail,
-      by: gate.task_id,
-    })),
-    ...proposals.map((p) => ({
-      ...p,
-      kind: "proposal",
-      title: p.summary,
-      by: p.actor,
-      at: p.created_at,
-    })),
-    ...stale.map((entry) => ({
-      ...entry,
-      status: "pending",
-      kind: "stale",
-      title: entry.text,
-      by: entry.path,
-    })),
-  ];
-  const items = decided
-    ? all
-        .filter((item) => item.status !== "pending")
-        .sort((a, b) => (b.decided_at ?? b.at).localeCompare(a.decided_at ?? a.at))
-        .slice(0, MOST)
-    : all;
-  const link = (id) => href("inbox", id, { decided: decided && 1 });
+  const { kind = null, q: search = null } = page.query;
+  const limit = Number(page.query.limit) || AT_FIRST;
+  const { entries, total, kinds } = await call("inbox", { decided, kind, search, limit });
+  const link = (id, changes) => href("inbox", id, { ...page.query, ...changes });
 
   // Another item opens only at the person's own act, never under a hand about to click.
-  const id = page.id || items[0]?.id;
-  if (!id)
+  const id = page.id || entries[0]?.id;
+  if (!id && !Object.keys(kinds).length)
     return empty(
-      decided ? "Nothing was decided yet" : "Nothing waits for you",
-      "Agents' requests, proposed changes and what has gone stale arrive here.",
+      search
+        ? "No decision matches"
+        : decided
+          ? "Nothing was decided yet"
+          : "Nothing waits for you",
+      "Work to review, agents' requests, corrections, citations that were not found, stale knowledge and proposals arrive here.",
     );
-  if (current().view === "inbox" && !current().id) note({}, id);
+  if (id && current().view === "inbox" && !current().id) note({}, id);
 
-  const described =
-    {
-      approval: () => approval(id, page.pulse),
-      prp: () => proposal(id),
-      gate: async () => gate(gates.find((each) => each.id === id)),
-    }[id.split("_")[0]] ?? (async () => overtaken(stale.find((each) => each.id === id)));
-  const following = items.find((item) => item.id !== id);
+  const [item] = entries.some((each) => each.id === id)
+    ? entries.filter((each) => each.id === id)
+    : id
+      ? (await call("inbox", { id })).entries
+      : [];
+  const following = entries.find((each) => each.id !== id);
   const next = {
     href: link(following?.id),
     text: following ? "Go to the next" : "Back to the inbox",
   };
-  const row = (item) =>
+  const row = (each) =>
+    entry(each, {
+      href: link(each.id),
+      "aria-current": each.id === id && "true",
+      "data-focus": each.id === id,
+    });
+  const chip = ([name, count]) =>
     h(
       "a",
       {
-        key: item.id,
-        href: link(item.id),
-        "aria-current": item.id === id && "true",
-        "data-focus": item.id === id,
+        href: link(null, { kind: name !== kind && name }),
+        "aria-current": name === kind && "true",
       },
-      h(".clamp", revealed(item.title)),
-      meta(
-        decided
-          ? badge(item.status)
-          : badge(item.kind === "proposal" ? "plain" : "pending", item.kind),
-        item.by,
-        time(item.at),
-      ),
+      `${name} ${number(count)}`,
     );
-  const unlisted = decided ? 0 : total - proposals.length;
+  const shown = item ? await described(item, page.pulse).catch(unreadable) : GONE;
   return h(
     ".inbox",
     h(
       ".card.queue.scrolls",
       { onkeydown: walk() },
-      items.map(row),
-      unlisted > 0 && h("p.soft", `${counted(unlisted, "more proposal")} wait behind these.`),
-      !items.length && h("p.soft", "Nothing else waits."),
+      (kind || Object.keys(kinds).length > 1) && h(".kinds", Object.entries(kinds).map(chip)),
+      entries.map(row),
+      more(entries.length, total, limit),
+      !entries.length && h("p.soft", "Nothing else is listed."),
     ),
-    review(id, await described().catch(unreadable), { next, refresh: page.refresh }),
+    id && review(shown.key ?? id, shown, { next, refresh: page.refresh }),
   );
 }
+
+const GONE = { title: "This no longer waits", isGone: true };
 
 function unreadable(error) {
   if (error.code === "unreachable") throw error;
   return { title: "It cannot be shown", body: failure(error), isGone: true };
 }
 
-const taskOf = ({ task_id: id }) => id && h("a", { href: href("tasks", id) }, id);
-
-async function approval(id, pulse) {
-  const { approval, diff: patch, grants, version } = await call("approvals show", { id });
-  const isPending = approval.status === "pending";
-  const asOperator = `Only the operator decides. Run \`kk approvals approve ${id}\` at a terminal, or start \`kk ui --operator\`.`;
+async function described(item, pulse) {
+  const { id, kind, status, why, task_id, turn_id, note_id } = item;
+  const waits = status === "waiting";
+  const past = !waits && decision(item);
+  if (kind === "proposal") return proposal(id, past);
+  if (note_id) {
+    const shown = noteReview(await call("workbench note", { id: note_id }));
+    return waits ? shown : { ...shown, body: [past, shown.body], choices: null, waits };
+  }
+  if (kind === "request" || !(task_id || turn_id)) return approval(item, past, pulse);
+  const title = h("a.quiet", { href: pageOf(task_id ?? turn_id) }, titleOf(item));
+  const work = task_id
+    ? await taskReview(item.run_id ?? task_id, pulse)
+    : await turnReview((await call("sessions", { id: turn_id })).sessions[0].turns[0], pulse);
   return {
-    title: approval.action,
-    status: approval.status,
+    ...work,
+    title,
+    status,
+    body: [past, why && h("p", prose(why)), work.body.slice(1)],
+    choices: waits && work.choices,
+  };
+}
+
+/** A request, or a user's correction that can become a rule. */
+async function approval(item, past, { operator }) {
+  const { id, kind, status, task_id } = item;
+  const {
+    approval,
+    correction,
+    diff: patch,
+    grants,
     version,
+  } = await call("approvals show", { id });
+  const waits = status === "waiting";
+  const [yes, no] = correction ? ["Make it a rule", "Dismiss"] : ["Approve", "Deny"];
+  const granted = (text) => (correction ? revealed(text) : prose(revealed(text)));
+  return {
+    title: correction
+      ? revealed(correction.text)
+      : aroundCommand(revealed(approval.action).replace(/^./, (first) => first.toUpperCase())),
+    status,
+    version,
+    waits,
     body: [
+      past,
       facts({
-        Why: revealed(approval.why),
-        "Approval grants": h("strong", revealed(grants)),
-        Task: taskOf(approval),
-        Asked: meta(approval.requested_by, time(approval.requested_at)),
-        Decided:
-          approval.decided_at &&
-          meta(approval.decided_by, time(approval.decided_at), approval.reason),
+        Why: item.why && prose(revealed(item.why)),
+        [waits ? "Approval grants" : "It was for"]: h("strong", granted(grants)),
+        Task: task_id && prose(task_id),
+        Session: correction?.sessions.map((each, index) => [
+          index > 0 && ", ",
+          h("a", { href: href("sessions", each) }, index ? "again" : "where it was said"),
+        ]),
+        [correction ? "Said" : "Asked"]: meta(item.by, time(item.at)),
       }),
-      patch && [h("h3", "What would be written"), diff(patch)],
-      isPending && !pulse.operator && h(".notice", prose(asOperator)),
+      patch && [h("h3", kind === "request" ? "What would be written" : "Changes"), diff(patch)],
+      waits && !operator && onlyTheOperator(`kk approvals approve ${id}`),
     ],
-    choices: isPending &&
-      pulse.operator && {
-        async Approve({ seen, reason }) {
-          const granted = await call("approvals approve", { id, seen, reason });
-          return [`Approved. That grants ${revealed(granted.grants)}.`];
+    choices: waits &&
+      operator && {
+        async [yes]({ seen, reason }) {
+          const reply = await call("approvals approve", { id, seen, reason });
+          return [
+            correction ? "It is a rule now." : `Approved. That grants ${revealed(reply.grants)}.`,
+          ];
         },
-        async Deny({ seen, reason }) {
+        async [no]({ seen, reason }) {
           await call("approvals deny", { id, seen, reason });
-          return ["Denied. The agent is told so when it asks again."];
+          return [
+            correction
+              ? "Dismissed. No agent is told of it again."
+              : "Denied. The agent is told so when it asks again.",
+          ];
         },
       },
   };
 }
 
-/** It has no buttons, since the page cannot show the work that the approval would be of. */
-function gate(found) {
-  if (!found) return { title: "This gate no longer waits", isGone: true };
-  const { detail, name, at, output, remedy } = found;
-  return {
-    title: detail,
-    status: "pending",
-    body: [
-      facts({ Gate: h("code", name), Task: taskOf(found), Tried: time(at) }),
-      output && block(withoutEscapes(output)),
-      remedy && h(".notice", prose(remedy)),
-    ],
-  };
-}
-
 /** It needs no version: the server applies a proposal only while it does what it did when filed. */
-async function proposal(id) {
+async function proposal(id, past) {
   const {
     proposal,
     changes,
@@ -245,74 +253,42 @@ async function proposal(id) {
   const reject = ({ reason }) =>
     call("ontology proposal reject", { ids: [id], reason }, as).then(() => ["Rejected."]);
   return {
-    title: proposal.summary,
-    status: proposal.status,
+    title: revealed(proposal.summary),
+    status: past ? proposal.status : "waiting",
+    waits: !past,
     body: [
+      past,
       facts({
         Why: proposal.reason,
         Edit: h("code", proposal.op),
         Proposed: meta(proposal.actor, time(proposal.created_at), `scope ${proposal.scope}`),
-        Decided:
-          proposal.decided_at &&
-          meta(proposal.decided_by, time(proposal.decided_at), proposal.outcome),
       }),
-      conflict && h(".notice", conflict),
+      conflict && h(".notice", prose(conflict)),
       changes.length > 0 && [
         h("h3", "What would change"),
-        diff(changes.flatMap(changeLines).join("\n")),
+        signedLines(changes.flatMap(changeLines)),
       ],
       (grounds.length > 0 || proposal.quote) && h("h3", "Evidence"),
-      grounds.length ? grounds.map(evidence) : proposal.quote && h("blockquote", proposal.quote),
+      grounds.length
+        ? grounds.map((each) => evidence(each))
+        : proposal.quote && h("blockquote", proposal.quote),
     ],
     choices: proposal.status === "pending" && { Apply: !conflict && apply, Reject: reject },
   };
 }
 
-function overtaken(entry) {
-  if (!entry) return { title: "This is not stale, or is no longer recalled", isGone: true };
-  const { id, kind, path, symbol, version } = entry;
-  const settle =
-    (verdict, done) =>
-    async ({ seen, reason, text }) => {
-      if (verdict === "replace" && !text.trim())
-        throw new Refusal({
-          code: "no_text",
-          message: "Write what holds now, and then replace it.",
-        });
-      const settled = await call("workbench settle", {
-        id,
-        seen,
-        verdict,
-        reason,
-        text: verdict === "replace" ? text : null,
-      });
-      return [done, ...settled.notices];
-    };
-  return {
-    title: entry.text,
-    status: "stale",
-    version,
-    body: facts({
-      Why: entry.reason,
-      "Anchored to": fileLink(path, symbol ? `${path}:${symbol}` : path),
-      "It is a": meta(kind === "constraint" ? "rule" : kind, h("code", id)),
-    }),
-    field: kind === "claim" ? "The new value" : "What holds now",
-    choices: {
-      "It still holds": settle("confirm", "Confirmed. It is anchored to the code as it is now."),
-      Replace: settle("replace", "Replaced. Recall gives the new text from now on."),
-      Retire: settle("retire", "Retired. It is out of recall, and stays in the audit."),
-    },
-  };
-}
-
 async function staleLines() {
-  const lines = (await call("stale")).stale.filter(({ kind }) => kind === "line");
+  const lines = (await call("stale")).stale.filter(({ kind }) =>
+    ["line", "citation"].includes(kind),
+  );
   const row = ({ text, source, line, reason }) =>
-    h(".grow", h("p.value", text), meta(place(source, line), reason));
+    h(".grow", h("p.value", text), meta(place(source, line), prose(reason)));
   return (
-    listCard("Lines to correct in their files", lines, row) ||
-    empty("No line names a path or a symbol that was removed")
+    listCard("Lines to correct in their files", lines, row, 100) ||
+    empty(
+      "No line is stale",
+      "A line of a document is listed here when it names code that was removed, or cites a passage that has changed.",
+    )
   );
 }
 

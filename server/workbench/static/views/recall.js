@@ -22,11 +22,14 @@ import {
   route,
   rule,
   staleNote,
+  symbolLink,
   time,
 } from "../parts.js";
-import { steer } from "../routes.js";
+import { pageOf, steer } from "../routes.js";
+import { isSending, textBox, typed } from "../typed.js";
 
 const FIRST_FILES = 3;
+const [LIMIT, MOST] = [10, 1000];
 const SIGNALS = {
   words: ["The query's words, or near ones", 0],
   meaning: ["Alike in meaning, by embeddings", 5],
@@ -61,22 +64,30 @@ export default function recall({ query }) {
     );
   const form = h(
     "form.ask",
-    { onsubmit: submit },
+    { onsubmit: (event) => submit(event, query) },
     h(
       ".field",
       icon("search"),
-      field("q", "text", {
+      // A pasted report ranks other files first once its line breaks are lost, as in an input.
+      textBox(`recall ${query.q ?? ""}`, {
+        key: "query",
+        name: "q",
+        initial: query.q,
         placeholder: "What do you want to know or do?",
         "aria-label": "Query",
-        autocomplete: "off",
         "data-focus": true,
+        onkeydown(event) {
+          if (!isSending(event)) return;
+          event.preventDefault();
+          event.target.form.requestSubmit();
+        },
       }),
       h("button.primary", "Recall"),
     ),
     h(
       ".options",
       { onchange: ({ target }) => target.form.requestSubmit() },
-      h("label", "Limit", field("limit", "number", { min: 1, max: 1000, placeholder: 10 })),
+      h("label", "Limit", field("limit", "number", { min: 1, max: MOST, placeholder: LIMIT })),
       h("label", "Token budget", field("budget", "number", { min: 0, placeholder: "none" })),
       h("label", "As of", field("as_of", "date")),
       flag("deep", "Deep", "Have a cross-encoder read the best thirty"),
@@ -89,8 +100,9 @@ export default function recall({ query }) {
   return h(".page", header("Recall", "What an agent would be told, and why"), form, results);
 }
 
-function submit(event) {
+function submit(event, { q = "" }) {
   event.preventDefault();
+  typed.forget(`recall ${q}`);
   steer({ deep: null, strict: null, ...Object.fromEntries(new FormData(event.target)) });
 }
 
@@ -101,10 +113,10 @@ async function ask({ q, limit, budget, as_of, deep, strict }) {
     as_of: as_of || null,
   };
   const options = { deep: !!deep, strict: !!strict, explain: true, prompt: true };
-  return answer(await call("recall", { query: q, ...bounds, ...options }));
+  return answer(await call("recall", { query: q, ...bounds, ...options }), bounds.limit ?? LIMIT);
 }
 
-function answer(reply) {
+function answer(reply, limit) {
   const { constraints, results, explanation } = reply;
   const gains = (hit) => Object.entries(hit.why?.signals ?? {}).filter(([, value]) => value > 0);
   const longest = Math.max(
@@ -133,7 +145,8 @@ function answer(reply) {
       notices(reply.notices),
       reply.results_omitted > 0 &&
         h(".notice", `The budget left out ${counted(reply.results_omitted, "result")}.`),
-      files(reply.files),
+      reply.answer.length > 0 && card("Answer", null, h(".inside", block(reply.answer.join("\n")))),
+      listCard("Files that the work may touch", reply.files, file, FIRST_FILES),
       results.length > 0 &&
         card(
           "Results",
@@ -142,6 +155,13 @@ function answer(reply) {
             "ol.rows",
             results.map((hit) => result(hit, longest)),
           ),
+        ),
+      Math.max(results.length, reply.files.length) >= limit &&
+        limit < MOST &&
+        h(
+          ".pager",
+          h("span.soft", `The best ${number(limit)}`),
+          h("button", { onclick: () => showMore(Math.min(MOST, limit * 4)) }, "Show more"),
         ),
       reply.nothing_relevant &&
         !reply.files.length &&
@@ -192,23 +212,10 @@ function answer(reply) {
 
 const swatch = (signal) => h("span.dot", { "--colour": colourOf(signal) });
 
-function files(found) {
-  const rows = (some) =>
-    h(
-      "ol.rows",
-      some.map((each) => h("li", { key: each.path }, file(each))),
-    );
-  const rest = found.slice(FIRST_FILES);
-  return (
-    found.length > 0 &&
-    card(
-      "Files that the work may touch",
-      found.length,
-      rows(found.slice(0, FIRST_FILES)),
-      rest.length > 0 &&
-        disclosure("files", h("span.soft", `${number(rest.length)} more`), () => rows(rest)),
-    )
-  );
+function showMore(limit) {
+  const form = document.querySelector("form.ask");
+  form.limit.value = limit;
+  form.requestSubmit();
 }
 
 const file = ({ path, score, symbols, why, commit, lessons }) => [
@@ -216,7 +223,7 @@ const file = ({ path, score, symbols, why, commit, lessons }) => [
   h(
     ".grow",
     fileLink(path),
-    meta(...symbols.map(({ name, line }) => h("code", `${name}:${line}`))),
+    meta(...symbols.map(({ name, line }) => symbolLink(path, name, `${name}:${line}`))),
     meta(
       ...why,
       commit && ["like ", h("code", commit.id.slice(0, 7)), ` ${commit.subject}`],
@@ -242,11 +249,14 @@ function result(hit, longest) {
     h(
       "div",
       h("p.value", hit.slot && hit.value && hit.version ? claimText(hit) : hit.text),
-      staleNote(hit.stale),
+      staleNote(hit.stale, hit.id),
       meta(
-        badge("plain", hit.kind),
+        pageOf(hit.id) && hit.origin !== "global"
+          ? h("a", { href: pageOf(hit.id) }, hit.kind)
+          : hit.kind,
+        hit.untrusted && badge("warn", "untrusted"),
         owner(hit),
-        place(hit.source, hit.line) || (hit.ref && h("code", hit.ref)),
+        place(hit.source, hit.line, hit.ref),
         hit.heading,
         hit.speaker,
         time(hit.at),

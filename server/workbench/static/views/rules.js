@@ -31,7 +31,7 @@ export default async function rules({ query }) {
     ),
     notices(reply.notices),
     sources.map(([source, rules]) =>
-      h("div", { key: source }, rulesCard(source, { ...reply, rules })),
+      h("div", { key: source }, rulesCard(source, { ...reply, rules }, 40)),
     ),
     !found.length &&
       (wanted

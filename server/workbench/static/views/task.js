@@ -1,10 +1,8 @@
-// One task, and one of its runs: the gates, the shared state, the steps and the receipt.
+// One task, and one of its runs: its review, the gates, the shared state, the steps and the receipt.
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { prose } from "../failure.js";
 import { asJson, bytes, counted, withoutEscapes, words } from "../format.js";
-import { live } from "../live.js";
 import {
   badge,
   block,
@@ -13,24 +11,28 @@ import {
   disclosure,
   entityLink,
   facts,
-  fileLink,
   header,
   listCard,
   mark,
   meta,
-  taskLink,
+  place,
   time,
 } from "../parts.js";
+import { prose } from "../prose.js";
+import { review } from "../review.js";
 import { href } from "../routes.js";
+import { taskReview } from "../work.js";
 
-export default async function task({ id, query }) {
+export default async function task({ id, query, pulse, refresh }) {
   const task = await call("task show", { id });
   const chosen = task.runs.find((run) => run.id === query.run) ?? task.runs.at(-1);
-  const run = chosen && (await call("run show", { id: chosen.id }));
-  const known = await call("workbench lookup", {
-    tasks: [...task.after, ...task.before],
-    claims: run?.relied_on ?? [],
-  });
+  const [run, page, work] = chosen
+    ? await Promise.all([
+        call("run show", { id: chosen.id }),
+        call("workbench run", { run: chosen.id }),
+        taskReview(chosen.id, pulse),
+      ])
+    : [];
   const tab = ({ id: runId, attempt }) =>
     h(
       "a",
@@ -47,7 +49,7 @@ export default async function task({ id, query }) {
         task.type,
         `priority ${task.priority}`,
         h("code", task.id),
-        !task.verification && task.reason,
+        !task.verification && task.reason && prose(task.reason),
       ),
       task.runs.length > 1 && h(".tabs", task.runs.map(tab)),
     ),
@@ -56,44 +58,84 @@ export default async function task({ id, query }) {
       ".columns",
       h(
         ".stack",
-        listCard("In its way", task.obstacles, ({ message, hint }) => [
+        listCard("In its way", task.obstacles, ({ message }) => [
           mark("warn"),
-          h("div", message, h("p.soft", prose(hint))),
+          h("div", prose(message)),
         ]),
-        verdict(task, run),
-        run && live("div", run.id, () => differences(run)),
-        run ? evidenceOf(run, known.claims) : terms(task, known.tasks),
+        run
+          ? [
+              review(work.key, verdict(task, run, page.since, work), { refresh }),
+              listCard("Changed since its context was packed", page.differences, difference),
+              evidenceOf(run, page),
+            ]
+          : terms(task),
       ),
-      h(".stack", run && [summary(run), terms(task, known.tasks), steps(run.steps)]),
+      h(".stack", run && [summary(run), told(run), terms(task), steps(run.steps)]),
     ),
   );
 }
 
 const json = (value) => block(asJson(value));
 
-/** Why the task is verified or is not, in the words of its receipt or of its gates. */
-function verdict(task, run) {
-  const { receipt, gates = [] } = run ?? {};
-  const row = ({ verdict, name, detail }) =>
-    h("li", { key: name }, mark(verdict), h(".grow", h("strong", name), " ", prose(detail)));
+const SINCE = {
+  approved: "The operator has since approved it.",
+  overridden: "The operator has since overridden it.",
+  refreshed: "The context has since been refreshed.",
+  edited: "The files have changed since, and it has not been tried again.",
+};
+
+/** The review, headed by why the run is verified or is not, in the words of its receipt or gates. */
+function verdict(task, run, since, work) {
+  const { receipt, gates } = run;
+  const row = (gate) =>
+    h(
+      "li",
+      { key: gate.name },
+      mark(since[gate.name] ?? gate.verdict),
+      h(".grow", h("strong", gate.name), " ", SINCE[since[gate.name]] ?? prose(gate.detail)),
+    );
+  const headed = (title, status, ...said) => ({ ...work, title, status, body: [said, work.body] });
+  if (receipt && (task.status !== "completed" || task.run_id !== run.id))
+    return headed(
+      "The task was reopened after this run",
+      "reopened",
+      h("p", `The run had ended as ${receipt.verification}. That no longer stands.`),
+    );
   if (receipt) {
     const checks = gates.filter(({ kind }) => ["check", "judges"].includes(kind));
     const reason =
       receipt.reason ?? "The kernel ran its checks and saw them pass, with no gate overridden.";
-    return card(
+    const isAccepted = checks.some(({ verdict }) => verdict === "warn") && !receipt.reason;
+    return headed(
       receipt.verification === "verified" ? "Why it is verified" : "Why it is not verified",
-      null,
-      h("p.inside", prose(reason)),
-      !receipt.reason && h("ul.rows", checks.map(row)),
+      receipt.verification,
+      h(
+        "p",
+        isAccepted
+          ? "Its checks passed, and its changes to the tests were accepted."
+          : prose(reason),
+      ),
+      !receipt.reason && h("ul.tests", checks.filter(({ verdict }) => verdict === "pass").map(row)),
     );
   }
+  if (run.ended_at)
+    return headed(`The run has ${run.status}`, run.status, run.reason && h("p", prose(run.reason)));
   const failed = gates.filter(({ verdict }) => verdict === "fail");
-  return (
-    task.status === "in_progress" &&
-    failed.length > 0 &&
-    card("Why it is not done", null, h("ul.rows", failed.map(row)))
-  );
+  const title = failed.some(({ name }) => !since[name])
+    ? "Why it is not done"
+    : failed.length
+      ? "It waits for the agent to complete it again"
+      : "The work so far";
+  return headed(title, run.status, failed.length > 0 && h("ul.tests", failed.map(row)));
 }
+
+const told = ({ id }) =>
+  h(
+    ".card",
+    disclosure("told", h("strong", "What the kernel told the agent"), async () =>
+      block((await call("workbench briefing", { run: id })).text),
+    ),
+  );
 
 const CHANGES = {
   superseded: ["Was", "Is now"],
@@ -102,35 +144,25 @@ const CHANGES = {
   new_constraint: ["Was", "New rule"],
 };
 
-async function differences(run) {
-  const { differences } = await call("workbench differences", { run: run.id });
-  const row = ({ kind, claim_id, subject, was, now }) => {
-    const [before, after] = CHANGES[kind] ?? ["Was", "Change"];
-    const value = (text) =>
-      text && (kind === "input_changed" ? block(text) : h("span.value", text));
-    return h(
-      ".grow.gate",
-      h(
-        "div",
-        h("strong", subject ?? `${claim_id}, of another scope`),
-        " ",
-        badge("outdated", words(kind)),
-      ),
-      facts({ [before]: value(was), [after]: value(now) }),
-    );
-  };
-  return listCard("Changed since its context was packed", differences, row);
+function difference({ kind, subject, was, now }) {
+  const [before, after] = CHANGES[kind] ?? ["Was", "Change"];
+  const value = (text) => text && (kind === "input_changed" ? block(text) : h("span.value", text));
+  return h(
+    ".grow.gate",
+    h(
+      "div",
+      h("strong", prose(subject ?? "Something of another scope")),
+      " ",
+      badge("outdated", words(kind)),
+    ),
+    facts({ [before]: value(was), [after]: value(now) }),
+  );
 }
 
 const lines = (items, line = (text) => h("code", text)) =>
   items.length > 0 && items.map((item) => h("div", line(item)));
 
-function terms(task, others) {
-  const tasks = (ids) =>
-    lines(
-      others.filter(({ id }) => ids.includes(id)),
-      taskLink,
-    );
+function terms(task) {
   return card(
     "Terms",
     null,
@@ -141,8 +173,8 @@ function terms(task, others) {
       Expects: lines(task.expects),
       Criteria: lines(task.acceptance, String),
       About: lines(task.about, (name) => entityLink(name, name)),
-      After: tasks(task.after),
-      Before: tasks(task.before),
+      After: lines(task.after, prose),
+      Before: lines(task.before, prose),
       Labels: task.labels.join(", "),
       Created: meta(task.actor, time(task.created_at)),
     }),
@@ -158,7 +190,7 @@ const summary = (run) =>
         badge(run.status),
         run.status === "waiting_approval" && [" ", h("a", { href: href("inbox") }, "Inbox")],
       ],
-      Why: run.reason,
+      Why: run.reason && prose(run.reason),
       Holder: run.holder,
       Model: run.model,
       "Back end": run.backend,
@@ -179,14 +211,14 @@ const steps = (taken) =>
     ),
   );
 
-function evidenceOf(run, relied) {
+function evidenceOf(run, { claims, since }) {
   // Each try gives a gate a new id and a new place. By name, its output holds still.
   const byName = run.gates
-    .map((each) => ({ ...each, id: each.name }))
+    .map((each) => ({ ...each, id: each.name, since: since[each.name] }))
     .sort((a, b) => a.name.localeCompare(b.name));
   return [
     run.receipt && receipt(run),
-    listCard("Gates", byName, gate) ||
+    listCard("Gates", byName, gate, 30) ||
       card("Gates", null, h("p.inside.soft", "None has been tried yet.")),
     listCard("The operator's waivers", run.waivers, ({ kind, gate, reason, actor, at }) =>
       h("div", badge("warn", kind), " ", h("code", gate), " ", reason, meta(actor, time(at))),
@@ -217,7 +249,7 @@ function evidenceOf(run, relied) {
       ),
     ),
     run.messages.length > 0 && card("Messages", run.messages.length, run.messages.map(message)),
-    listCard("Claims that it relied on", relied, (claim) =>
+    listCard("Claims that it relied on", claims, (claim) =>
       h(
         ".grow",
         claim.kind === "constraint" ? claimText({ ...claim, slot: "rule" }) : claimText(claim),
@@ -228,23 +260,14 @@ function evidenceOf(run, relied) {
 }
 
 function receipt({ receipt, artifacts }) {
-  const change = (line) => {
-    const [, hash, path] = line.match(/^(\S+) (.*)$/s);
-    return meta(fileLink(path), h("code", { title: hash }, hash.slice(0, 12)));
-  };
   return card(
-    ["Receipt ", badge(receipt.verification)],
+    "Receipt",
     null,
     facts({
-      Summary: h("span.value", receipt.summary),
-      Changed: lines(receipt.changes, change),
       "Made stale": lines(receipt.made_stale, (line) => {
         const [name, reason] = line.split("\t");
-        return [
-          /:\d+$/.test(name) ? h("code", name) : h("a", { href: href("inbox", name) }, name),
-          " ",
-          reason,
-        ];
+        const [, path, number] = name.match(/^(.*):(\d+)$/) ?? [];
+        return [path ? place(path, number) : prose(name), h(".soft", reason)];
       }),
       Artifacts: lines(artifacts, ({ path, bytes: size, status }) =>
         meta(h("code", path), bytes(size), status !== "current" && status),
@@ -255,13 +278,12 @@ function receipt({ receipt, artifacts }) {
   );
 }
 
-const gate = ({ verdict, name, detail, remedy, output, seconds, backend }) => [
-  mark(verdict),
+const gate = ({ verdict, name, detail, since, output, seconds, backend }) => [
+  mark(since ?? verdict),
   h(
     ".grow.gate",
-    h("div", h("strong", name), " ", h("span.soft", prose(detail))),
+    h("div", h("strong", name), " ", h("span.soft", prose(detail)), since && ` ${SINCE[since]}`),
     verdict !== "pass" && output && block(withoutEscapes(output)),
-    verdict !== "pass" && remedy && meta(prose(remedy)),
   ),
   seconds != null && h("span.faint", `${seconds.toFixed(1)} s, ${backend}`),
 ];

@@ -1,0 +1,325 @@
+"""``kk inbox``: all that waits for a person, and every decision that was taken on it.
+
+It only gathers. Each kind of item is decided by the operation of the package that it belongs to.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Annotated, Literal
+
+from ...ontology.anchors.commands import recalled_holder, visible_holder
+from ...ontology.anchors.records import Holder
+from ...ontology.anchors.staleness import Anchors, broken_anchors
+from ...ontology.fields import Limit
+from ...ontology.lessons import Lesson, decided_corrections, waiting_corrections
+from ...ontology.records import Claim, Proposal, Supersedes
+from ...ontology.scopes import in_scopes, visible
+from ...ontology.turns import Turn
+from ...operations import Arg, Context, Job, Opt, Reply
+from ...protocol.text import clipped, one_line
+from ...store.records import Audit
+from ...store.view import View
+from ..model.approvals import REVIEW, Approval, Waiver
+from ..model.tasks import Task
+from ..model.waiting import waiting_gates
+from ..tasks.inbox import settle_reviews
+from ..tasks.lifecycle.upkeep import settle_overdue
+from ..tasks.review import run_of, unreviewed_tasks
+
+#: In the order of the list: what holds up an agent comes first.
+Kind = Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"]
+
+_LONGEST_TITLE = 300
+_ENDINGS = {
+    "replaced": "replaced",
+    "superseded": "replaced",
+    "forgotten": "retired",
+    "archived": "retired",
+}
+
+
+class Item(Reply):
+    id: str
+    kind: Kind
+    title: str
+    #: One line that says why it is here.
+    why: str | None = None
+    #: The command that shows it in full, or that decides it.
+    command: str
+    by: str | None = None
+    at: datetime | None = None
+    #: What it is about: a task and one of its runs, a turn, or a memory, a claim or a lesson.
+    task_id: str | None = None
+    run_id: str | None = None
+    turn_id: str | None = None
+    note_id: str | None = None
+    #: ``waiting``, or what was decided, such as ``accepted`` or ``sent back``.
+    status: str = "waiting"
+    decided_by: str | None = None
+    decided_at: datetime | None = None
+    reason: str | None = None
+
+
+class Inbox(Reply):
+    entries: list[Item]
+    #: How many match before the limit, in all and of each kind.
+    total: int
+    kinds: dict[str, int]
+
+
+class ListInbox(Job[Inbox]):
+    """List all that waits for a person, or with --decided every decision and its reason.
+
+    It holds agents' requests, work to review, learned corrections, citations that were not found,
+    stale knowledge and proposals. Each entry names the command that shows or decides it.
+    """
+
+    op = "inbox"
+    local_only = repeatable = True
+
+    id: Annotated[str | None, Arg("Show only this entry, whether it waits or was decided.")] = None
+    decided: Annotated[bool, Opt("List the decisions instead, the latest first.")] = False
+    kind: Annotated[Kind | None, Opt("List only entries of this kind.")] = None
+    search: Annotated[str | None, Opt("List only entries that contain this text.")] = None
+    limit: Limit = 50
+
+    def run(self, ctx: Context) -> Inbox:
+        if self.id:
+            found = self._named(waiting(ctx)) or self._named(decisions(ctx))
+        else:
+            found = list(filter(self._matches, decisions(ctx) if self.decided else waiting(ctx)))
+        kinds = Counter[str](item.kind for item in found)
+        found = [item for item in found if self.kind in (None, item.kind)]
+        return Inbox(entries=found[: self.limit], total=len(found), kinds=kinds)
+
+    def _named(self, items: list[Item]) -> list[Item]:
+        return [i for i in items if self.id in (i.id, i.note_id, i.task_id, i.turn_id)]
+
+    def _matches(self, item: Item) -> bool:
+        texts = (item.title, item.why, item.by, item.status, item.decided_by, item.reason)
+        return any((self.search or "").strip().casefold() in (t or "").casefold() for t in texts)
+
+
+def waiting(ctx: Context) -> list[Item]:
+    """Call it with no view or draft open. It first lets go of what no longer waits."""
+    settle_overdue(ctx)
+    settle_reviews(ctx)
+    broken = broken_anchors(ctx)
+    with ctx.read() as graph:
+        pending = sorted(graph.find(Approval, status="pending"), key=lambda a: a.requested_at)
+        asked = [_approval(ctx, graph, approval) for approval in pending]
+        proposals = in_scopes(ctx, graph, Proposal, status="pending")
+        stale = [
+            Item(
+                id=id,
+                kind="stale",
+                title=_title(holder.text),
+                why=f"It rests on {', '.join(anchor.target for anchor in anchors)}.",
+                command=f"kk confirm {id}",
+                note_id=id,
+            )
+            for id, anchors in broken.items()
+            if (holder := recalled_holder(ctx, graph, id))
+        ]
+        return [
+            *(item for item in asked if item.kind == "request"),
+            *_gates(ctx, graph),
+            *(item for item in asked if item.kind != "request"),
+            *map(_unreviewed, unreviewed_tasks(graph)),
+            *map(_correction, waiting_corrections(ctx, graph)),
+            *sorted(stale, key=lambda item: (item.why, item.id)),
+            *map(_proposal, sorted(proposals, key=lambda each: (each.created_at, each.summary))),
+        ]
+
+
+def decisions(ctx: Context) -> list[Item]:
+    """The latest first. Call it with no view or draft open."""
+    with ctx.read() as graph:
+        approvals = (a for a in graph.find(Approval) if a.status != "pending")
+        found = [
+            *(_approval(ctx, graph, approval) for approval in approvals),
+            *(_waiver(graph, waiver) for waiver in graph.find(Waiver)),
+            *map(_correction, decided_corrections(ctx, graph)),
+            *_decided_proposals(ctx, graph),
+            *_confirmed(ctx, graph),
+            *_replaced_or_retired(ctx, graph),
+        ]
+    return sorted(found, key=_time_of, reverse=True)
+
+
+def _time_of(item: Item) -> float:
+    return at.timestamp() if (at := item.decided_at or item.at) else 0
+
+
+def _title(text: str) -> str:
+    return clipped(one_line(text[: 10 * _LONGEST_TITLE]), _LONGEST_TITLE)
+
+
+def _approval(ctx: Context, graph: View, approval: Approval) -> Item:
+    task = graph.get(Task, approval.task_id or "")
+    turn = visible(ctx, graph, Turn, approval.turn_id or "")
+    turn = turn if turn and turn.is_shown else None
+    kind: Kind = "review" if approval.gate == REVIEW else "gate" if approval.gate else "request"
+    work = (task and task.title) or (turn and turn.prompt)
+    words = {"pending": "waiting"}
+    if approval.kind == "override":
+        words["approved"] = "overridden"
+    elif kind == "review":
+        words |= {"approved": "accepted", "denied": "sent back"}
+    # The operator may also decide on work that asked nothing.
+    why = None if kind == "review" and not approval.hashes else approval.why
+    return Item(
+        id=approval.id,
+        kind=kind,
+        title=_title(work if work and kind != "request" else _capital(approval.action)),
+        why=f"The gate {approval.gate}." if kind == "gate" else why and f"{_capital(why)}.",
+        command=f"kk approvals show {approval.id}",
+        by=approval.requested_by,
+        at=approval.requested_at,
+        task_id=task and task.id,
+        run_id=run.id if (run := run_of(graph, approval)) else None,
+        turn_id=turn and turn.id,
+        status=words.get(approval.status, approval.status),
+        decided_by=approval.decided_by,
+        decided_at=approval.decided_at,
+        reason=approval.reason,
+    )
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".")
+
+
+def _waiver(graph: View, waiver: Waiver) -> Item:
+    return Item(
+        id=waiver.id,
+        kind="gate",
+        title=graph.need(Task, waiver.task_id).title,
+        why=f"The gate {waiver.gate}.",
+        command=f"kk task show {waiver.task_id}",
+        task_id=waiver.task_id,
+        status="overridden" if waiver.kind == "override" else "approved",
+        decided_by=waiver.actor,
+        decided_at=waiver.at,
+        reason=waiver.reason,
+    )
+
+
+def _gates(ctx: Context, graph: View) -> Iterator[Item]:
+    for gate in waiting_gates(ctx, graph):
+        yield Item(
+            id=gate.id,
+            kind="gate",
+            title=graph.need(Task, gate.task_id).title,
+            why=gate.detail,
+            command=f"kk task review {gate.task_id}",
+            at=gate.at,
+            task_id=gate.task_id,
+        )
+
+
+def _unreviewed(task: Task) -> Item:
+    return Item(
+        id=task.id,
+        kind="review",
+        title=task.title,
+        why=task.reason,
+        command=f"kk task review {task.id}",
+        at=task.ended_at,
+        task_id=task.id,
+    )
+
+
+def _correction(lesson: Lesson) -> Item:
+    return Item(
+        id=lesson.id,
+        kind="correction",
+        title=_title(lesson.text),
+        why="A user told an agent this, and it sounds like a standing rule.",
+        command=f"kk approvals show {lesson.id}",
+        at=lesson.at,
+        status="waiting" if lesson.status == "active" else lesson.status,
+        decided_by=lesson.decided_by,
+        decided_at=lesson.ended_at,
+        reason=lesson.reason,
+    )
+
+
+def _proposal(proposal: Proposal, reason: str | None = None) -> Item:
+    return Item(
+        id=proposal.id,
+        kind="proposal",
+        title=_title(proposal.summary),
+        why=proposal.reason,
+        command=f"kk ontology proposal show {proposal.id}",
+        by=proposal.actor,
+        at=proposal.created_at,
+        status="waiting" if proposal.status == "pending" else proposal.status,
+        decided_by=proposal.decided_by,
+        decided_at=proposal.decided_at,
+        reason=reason,
+    )
+
+
+def _decided_proposals(ctx: Context, graph: View) -> Iterator[Item]:
+    """The outcome of one that was applied is an id, so the reason for that is in its commit."""
+    found = [p for p in in_scopes(ctx, graph, Proposal) if p.status != "pending"]
+    commits = _commits_at(graph, {p.id: p.decided_at for p in found if p.status == "applied"})
+    for proposal in found:
+        commit = commits.get(proposal.id)
+        yield _proposal(proposal, commit.reason if commit else proposal.outcome)
+
+
+def _confirmed(ctx: Context, graph: View) -> Iterator[Item]:
+    """Confirming changes no memory or claim, so its only record is the commit."""
+    match = "MATCH (n:Operation) WHERE n.name IN ['confirm', 'workbench settle']"
+    for commit in graph.select(Audit, match):
+        reply = json.loads(commit.reply or "{}")
+        is_confirmed = commit.name == "confirm" or reply.get("verdict") == "confirm"
+        if is_confirmed and (note := _note(ctx, graph, reply.get("id", ""))):
+            yield _settled(note, "confirmed", commit)
+
+
+def _replaced_or_retired(ctx: Context, graph: View) -> Iterator[Item]:
+    notes = (_note(ctx, graph, id) for id in list(ctx.service(Anchors).of))
+    # A correction that a later one replaced is listed as a correction.
+    ended = {n.id: n for n in notes if n and n.status in _ENDINGS and n.kind != "correction"}
+    times = {id: _ended_at(graph, note) for id, note in ended.items()}
+    for id, commit in _commits_at(graph, times).items():
+        yield _settled(ended[id], _ENDINGS[ended[id].status], commit)
+
+
+def _ended_at(graph: View, note: Holder) -> datetime | None:
+    if not isinstance(note, Claim):
+        return note.ended_at if isinstance(note, Lesson) else note.retired_at
+    heirs = graph.sources(note, Supersedes, Claim)
+    return note.archived_at or min((heir.recorded_at for heir in heirs), default=None)
+
+
+def _note(ctx: Context, graph: View, id: str) -> Holder | None:
+    note = visible_holder(ctx, graph, id)
+    return note if note and note.status != "erased" else None
+
+
+def _settled(note: Holder, status: str, commit: Audit) -> Item:
+    return Item(
+        id=f"{commit.id}_{note.id}",
+        kind="stale",
+        title=_title(note.text),
+        command=f"kk audit log {note.id}",
+        note_id=note.id,
+        status=status,
+        decided_by=commit.actor,
+        decided_at=commit.at,
+        reason=commit.reason,
+    )
+
+
+def _commits_at(graph: View, times: Mapping[str, datetime | None]) -> dict[str, Audit]:
+    """For each id, the commit that changed it at that time."""
+    wanted = sorted(set(filter(None, times.values())))
+    match = "MATCH (n:Operation) WHERE n.at IN $times"
+    commits = graph.select(Audit, match, times=wanted) if wanted else []
+    return {id: each for each in commits for id in each.touched if times.get(id) == each.at}
