@@ -82,6 +82,10 @@ class Clone:
         self.git("clean", "--quiet", "-fd", *kept)
         (self.root / ".kk/policy.yaml").write_text(self.policy)
 
+    def swap(self, path, number, line):
+        lines = (self.root / path).read_text().split("\n")
+        (self.root / path).write_text("\n".join([*lines[:number], line, *lines[number + 1 :]]))
+
     def check(self):
         command = [KK, "check", "--json"]
         reply = json.loads(subprocess.run(command, cwd=self.root, stdout=subprocess.PIPE).stdout)
@@ -143,10 +147,9 @@ def faults(clone, count, every_shortcut):
         failing = [test.id for test in clone.failing()]
         return {"failing": failing, "seconds": time.monotonic() - started}
 
-    def make(path, number, line):
+    def make(*place):
         clone.restore()
-        lines = (clone.root / path).read_text().split("\n")
-        (clone.root / path).write_text("\n".join([*lines[:number], line, *lines[number + 1 :]]))
+        clone.swap(*place)
 
     def caught(place):
         make(*place)

@@ -161,7 +161,8 @@ _ALL = (
         answer_format="permission_decision",
         tells_before_tool=True,
         own_prompts=("<task-notification>",),
-        waking_options={"asyncRewake": True},
+        # Without `async`, `claude --print` would wait for it.
+        waking_options={"async": True, "asyncRewake": True},
     ),
     Harness(
         "codex",

@@ -19,6 +19,8 @@ from .writes import allow_undoing
 
 #: A decision that has found no session in this time is not told any more.
 _LONGEST_WAIT = timedelta(days=14)
+#: How long the hook that judges a turn may take to reach the daemon.
+_STOP_SECONDS = 10
 _LONGEST_REASON, _LONGEST_PROMPT, _MOST_CAUGHT = 1000, 100, 20
 
 
@@ -61,8 +63,8 @@ class AwaitNews(Job[Awaited]):
         if max(turn.awaited_since, turn.began_at) > self.since or not settings.turn_back:
             return Awaited()
         # The hook that judges the turn runs at the same time as this one, and goes first.
-        if turn.is_active or turn.is_stopping:
-            return Awaited(is_pending=True)
+        if turn.is_stopping or turn.is_active:
+            return Awaited(is_pending=turn.is_stopping or time.time() < self.since + _STOP_SECONDS)
         if turn.waits_for_user or turn.times_sent_back >= MOST_SEND_BACKS:
             return Awaited()
         is_pending = turn.unjudged is not None

@@ -18,6 +18,7 @@ class Driver:
     #: Below ``node_modules``.
     program: str
     connect_options = ()
+    resuming = ("--continue",)
 
     def __init__(self, modules, home, model):
         self.executable, self.home, self.model = next(modules.glob(self.program)), home, model
@@ -26,10 +27,13 @@ class Driver:
         (scratch := home.with_name("scratch")).mkdir()
         self.env = {"HOME": str(home), "TMPDIR": str(scratch), "PATH": path, **kernel}
 
-    def run(self, folder, prompt, *steps):
-        """Play one turn, and give the text of each request that the model got in it."""
+    def run(self, folder, prompt, *steps, resume=False):
+        """Play one turn, and give the text of each request that the model got in it.
+
+        With ``resume`` it is a further turn of the latest session.
+        """
         heard = self.model.play(prompt, steps)
-        self.turn(folder, prompt)
+        self.turn(folder, prompt, self.resuming if resume else ())
         return heard
 
     def start(self, folder, *arguments, **env):
@@ -53,11 +57,11 @@ class Driver:
 class ClaudeCode(Driver):
     name, program = "claude-code", "@anthropic-ai/claude-code-*/claude"
 
-    def turn(self, folder, prompt):
+    def turn(self, folder, prompt, options):
         self.put(".claude/settings.json", '{"enableAllProjectMcpServers": true}')
         self.start(
             folder,
-            *("--print", prompt, "--permission-mode", "acceptEdits"),
+            *("--print", prompt, "--permission-mode", "acceptEdits", *options),
             "--allowedTools=Bash,Read,Edit,Write,Agent,mcp__knowledge-kernel",
             ANTHROPIC_BASE_URL=self.model.url,
             ANTHROPIC_API_KEY=KEY,
@@ -85,8 +89,9 @@ class Codex(Driver):
     """Its current models call every tool from a piece of JavaScript."""
 
     name, program = "codex", ".bin/codex"
+    resuming = ("resume", "--last")
 
-    def turn(self, folder, prompt):
+    def turn(self, folder, prompt, options):
         provider = f'name = "mock"\nbase_url = "{self.model.url}/v1"\nenv_key = "MOCK_KEY"'
         self.put(
             ".codex/config.toml", f'model_provider = "mock"\n[model_providers.mock]\n{provider}'
@@ -96,7 +101,7 @@ class Codex(Driver):
             # Nobody is there to say that the project and its hooks are trusted.
             *("exec", "--trust", "--dangerously-bypass-hook-trust", "--sandbox", "workspace-write"),
             # On a busy machine it would begin before the server has started.
-            *("--config", "mcp_optional_startup_grace_ms=60000", prompt),
+            *("--config", "mcp_optional_startup_grace_ms=60000", *options, prompt),
             MOCK_KEY=KEY,
         )
 
@@ -127,8 +132,9 @@ class Codex(Driver):
 class Gemini(Driver):
     name, program = "gemini", ".bin/gemini"
     connect_options = ("--user",)
+    resuming = ("--resume", "latest")
 
-    def turn(self, folder, prompt):
+    def turn(self, folder, prompt, options):
         file = self.home / ".gemini/settings.json"
         settings = json.loads(file.read_text()) | {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -137,7 +143,7 @@ class Gemini(Driver):
         file.write_text(json.dumps(settings))
         self.start(
             folder,
-            *("--prompt", prompt, "--yolo", "--model", "gemini-2.5-pro"),
+            *("--prompt", prompt, "--yolo", "--model", "gemini-2.5-pro", *options),
             GOOGLE_GEMINI_BASE_URL=self.model.url,
             GEMINI_API_KEY=KEY,
             GEMINI_CLI_TRUST_WORKSPACE="true",
@@ -163,13 +169,13 @@ class Gemini(Driver):
 class OpenCode(Driver):
     name, program = "opencode", "opencode-*[0-9]/bin/opencode"
 
-    def turn(self, folder, prompt):
+    def turn(self, folder, prompt, options):
         provider = {"options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY}}
         settings = {"provider": {"anthropic": provider}, "model": "anthropic/claude-sonnet-4-5"}
         self.put(".config/opencode/opencode.json", json.dumps(settings))
         self.start(
             folder,
-            *("run", "--auto", *prompt.split()),
+            *("run", "--auto", *options, *prompt.split()),
             OPENCODE_DISABLE_MODELS_FETCH="1",
             OPENCODE_DISABLE_AUTOUPDATE="1",
             npm_config_offline="true",
