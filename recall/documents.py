@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..ontology.records import Source
 from ..operations import SHARED, Context, Host, Service
 from ..sources.documents.passages import Place, source_id
 from ..sources.documents.service import Followed, followed_documents
@@ -54,8 +55,12 @@ def _view(ctx: Context, followed: Followed, catalog: Catalog, count: int) -> Doc
     ever = {path for id, path in sources.items() if id == source_id(path)}
     threads = [thread_of(SHARED, source_id(path), None) for path in ever]
     if followed.versions or followed.instructions or ever:
+        with ctx.read() as graph:
+            tables = {source.uri for source in graph.find(Source, kind="table")}
         gone = (path for path in ever if not ctx.tree.get(path))
-        replaced = {*followed.versions, *followed.instructions, *gone}
+        # An imported table may hold memories with refs of their own, which its rows do not replace.
+        read = (p for p, v in followed.versions.items() if v.replaces_copy and p not in tables)
+        replaced = {*read, *followed.instructions, *gone}
         copies = ((scope, derive_id("src", scope, p)) for scope in ctx.scopes for p in replaced)
         threads += [thread_of(scope, id, None) for scope, id in copies if id in sources]
     labels = [label for thread in threads if (label := catalog.labels.find(thread)) is not None]

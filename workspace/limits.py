@@ -12,7 +12,16 @@ DOCUMENT_BYTES = 16 * MIB
 """One note or page of prose, measured after decompression."""
 
 ILLUSTRATED_BYTES = 128 * MIB
-"""A PDF or a notebook, most of which may be pictures."""
+"""A PDF, a notebook or an office file, most of which may be pictures."""
+
+UNPACKED_BYTES = 128 * MIB
+"""The XML inside an office file."""
+
+TABLE_CELLS = 2_000_000
+"""The cells of one spreadsheet or CSV file."""
+
+FOLLOWED_ROWS, FOLLOWED_CELLS = 5_000, 100_000
+"""One table whose rows following makes recallable. A larger one is a data set."""
 
 LINE_CHARS = 16 * MIB
 """One line of JSON Lines."""

@@ -20,6 +20,8 @@ from ...store.followers import Follower
 from ...store.journal import Commit, Position
 from ...store.records import derive_id
 from ...store.view import View
+from ...workspace import limits
+from ..formats.readers import needs_extra
 from ..importing.contents import Contents, FoundMemory
 from ..importing.formats.front_matter import FrontMatter
 from ..importing.formats.note_contents import note_contents
@@ -27,6 +29,10 @@ from .selection import format_of
 
 _ORDER = (
     "MATCH (a:Memory)-[:NEXT]->(b:Memory)-[:FROM_SOURCE]->(s:Source {id: $id}) RETURN a.id, b.id"
+)
+_PLACES = (
+    "MATCH (m:Memory {status: 'active'})-[:FROM_SOURCE]->(s:Source {id: $id}) "
+    "RETURN m.id, m.ref, m.line, m.end_line"
 )
 _WORDS_ID = len(derive_id("mem"))
 
@@ -52,6 +58,16 @@ class Version:
     def ids(self) -> list[str]:
         return [place.id for place in self.places]
 
+    @property
+    def replaces_copy(self) -> bool:
+        """Whether it stands in for an imported copy. One that could not be read does not."""
+        return bool(self.places) or all(p.code == "nothing_found" for p in self.problems)
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether its reader was not installed. Its places are then those of an earlier reading."""
+        return any(problem.code == "missing_extra" for problem in self.problems)
+
 
 def source_id(path: str) -> str:
     return derive_id("src", SHARED, FOLLOWED, path)
@@ -71,6 +87,21 @@ def read_version(path: str, blob: str, data: bytes | None) -> tuple[Version, Con
         contents = Contents(problems=[Problem.of(error, path)])
     places = (Place(_id_of(m), m.ref, m.line, m.end_line) for m in contents.memories)
     return Version(blob, tuple(places), tuple(contents.problems)), contents
+
+
+def is_readable(path: str) -> bool:
+    """Whether the libraries that the document needs are installed."""
+    return (format := format_of(path)) is None or format.reader.is_installed
+
+
+def unread_version(ctx: Context, path: str, blob: str, held: Version | None) -> Version:
+    """A document whose reader is not installed keeps the passages that the store has of it."""
+    if held:
+        places = held.places
+    else:
+        with ctx.read() as graph:
+            places = tuple(Place(*row) for row in graph.query(_PLACES, id=source_id(path)))
+    return Version(blob, places, (Problem.of(needs_extra(path), path),))
 
 
 def put_passages(
@@ -121,13 +152,21 @@ def _reorder(draft: Draft, ids: list[str], edges: Iterable[list[str]]) -> None:
 
 def _contents(path: str, data: bytes | None) -> Contents:
     format = format_of(path)
-    if format is None or data is None or len(data) > format.limit:
+    if format is None or data is None or len(data) > format.reader.limit:
         raise KernelError(
             "unreadable_file",
             f"{path} is too large, or cannot be read.",
             hint="Split it, or name it in a .kkignore file.",
         )
-    document = format.parse(data, path)
+    document = format.reader.read(data, path)
+    widths = [len(b.cells) for section in document.sections for b in section.blocks if b.cells]
+    if len(widths) > limits.FOLLOWED_ROWS or sum(widths) > limits.FOLLOWED_CELLS:
+        raise KernelError(
+            "table_too_large",
+            f"{path} has more than {limits.FOLLOWED_ROWS:,} rows or {limits.FOLLOWED_CELLS:,} "
+            "cells, so its rows are not recalled. Citations of it are checked all the same.",
+            hint="`kk import` makes its rows recallable. To hide it, name it in a .kkignore file.",
+        )
     front = FrontMatter(document, path)
     contents = note_contents(document, path, front.at)
     # A branch must not change the project's claims, so properties are kept as one more passage.

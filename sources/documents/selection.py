@@ -9,19 +9,14 @@ from ...ontology.rules.formats import is_instruction_file, is_personal
 from ...workspace.ignoring import IgnoreRules, content_of
 from ...workspace.tree import LINK, Tree
 from ..export.destination import MARKER
-from ..formats.folders import KKIGNORE, is_never_content
+from ..formats.folders import KKIGNORE, is_never_content, is_not_ours
 from ..importing.candidate import Candidate
 from ..importing.formats.notes import NOTE_FORMATS, Markdown, NoteFormat
 from ..importing.registry import Exclusion
 
-# What lies there is somebody else's, or is input for tests: it says nothing true of the project.
-_NOT_OURS = re.compile(
-    r"(?:^|/)(?:vendor|third[_-]party|fixtures?|__fixtures__|test[_-]?data|sample[_-]data"
-    r"|(?:__)?snapshots(?:__)?)/"
-)
-# There, a page or a text file is a part of the program.
+# There, a page, a table or a text file is a part of the program.
 _PROGRAM = re.compile(r"(?:^|/)(?:src|lib|app|static|public|assets|tests?|__tests__|spec)/")
-_OFTEN_DATA = (".txt", ".text", ".html", ".htm", ".xhtml", ".pdf")
+_ALWAYS_PROSE = (".rst", ".adoc", ".asciidoc", ".ipynb", ".tex", ".bib", "")
 _DOCS = re.compile(r"(?:^|/)(?:docs?|documentation)/")
 
 
@@ -36,8 +31,9 @@ def format_of(path: str) -> NoteFormat | None:
     )
     if format is None or (is_never_content(path) and not community) or path.endswith(".gz"):
         return None
-    is_data = file.suffix in _OFTEN_DATA and _PROGRAM.search(path) and not _DOCS.search(path)
-    if is_data or _NOT_OURS.search(path) or is_instruction_file(path) or is_personal(path):
+    is_prose = isinstance(format, Markdown) or file.suffix in _ALWAYS_PROSE
+    is_data = not is_prose and _PROGRAM.search(path) and not _DOCS.search(path)
+    if is_data or is_not_ours(path) or is_instruction_file(path) or is_personal(path):
         return None
     return format
 

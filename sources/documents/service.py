@@ -21,18 +21,28 @@ from ...store.draft import Draft
 from ...store.records import Handle, Row
 from ...store.view import View
 from ...workspace.tree import Tree
+from ..formats.readers import needs_library
 from ..importing.contents import Contents
 from ..importing.registry import exclusions
 from .history import is_rewritten, on_other_branches, purge
 from .listings import Listing, load_listings
-from .passages import StoredPassages, Version, put_passages, read_version, source_id
+from .passages import (
+    StoredPassages,
+    Version,
+    is_readable,
+    put_passages,
+    read_version,
+    source_id,
+    unread_version,
+)
 from .selection import bears_on_documents, documents_of
 
 _log = logging.getLogger(__name__)
 
 # A reply waits for an edit or a change of branch, but not for a first reading of everything.
 _FEW_DOCUMENTS, _WAIT_FOR_FEW, _WAIT_FOR_MANY = 100, 20.0, 2.0
-_BATCH_DOCUMENTS, _BATCH_PASSAGES = 200, 2000
+# A batch also ends after some seconds, so that progress shows while slow formats are converted.
+_BATCH_DOCUMENTS, _BATCH_PASSAGES, _BATCH_SECONDS = 200, 2000, 3.0
 #: Among the paths that are due, it stands for a look at what git has purged or now ignores.
 _PURGE = ""
 
@@ -207,7 +217,7 @@ class Documents(Service):
             with suppress(OSError):  # It is a cache, and a full disk must not stop a recall.
                 listing.save(self._folder)
         for path, blob in sorted(wanted.items(), reverse=True):
-            if path not in held or held[path].blob != blob or self._stored.missing(held[path]):
+            if path not in held or not self._stands_for(held[path], path, blob):
                 due[path] = blob
         new = {path: blob for path, blob in due.items() if watch.due.get(path, "") != blob}
         watch.due = {path: blob for path, blob in due.items() if path not in new} | new
@@ -279,18 +289,33 @@ class Documents(Service):
         self, ctx: Context, batch: dict[str, str | None]
     ) -> dict[str, tuple[Version | None, Contents | None]]:
         """A version that another checkout holds is not parsed again."""
-        assert self._stored
         read: dict[str, tuple[Version | None, Contents | None]] = {}
         for path, blob in batch.items():
-            known = next((v for v in self._held(path) if v.blob == blob), None)
-            if blob is None or (known and not self._stored.missing(known)):
+            held = self._held(path)
+            known = next((v for v in held if v.blob == blob), None)
+            if blob is None or (known and self._stands_for(known, path, blob)):
                 read[path] = known, None
-        files, passages = ctx.checkout.read(ctx.tree, batch.keys() - read.keys()), 0
+            elif not is_readable(path):
+                read[path] = unread_version(ctx, path, blob, known or next(iter(held), None)), None
+        # Text is read all at once. Other files may be large, and the batch may end before them.
+        texts = [path for path in batch if path not in read and not needs_library(path)]
+        files, passages = ctx.checkout.read(ctx.tree, texts), 0
+        until = time.monotonic() + _BATCH_SECONDS
         for path, blob in batch.items():
-            if blob and path not in read and passages < _BATCH_PASSAGES:
-                version, _ = read[path] = read_version(path, blob, files.get(path))
+            if passages >= _BATCH_PASSAGES or (passages and time.monotonic() > until):
+                break
+            if blob and path not in read:
+                data = (files if path in texts else ctx.checkout.read(ctx.tree, [path])).get(path)
+                version, _ = read[path] = read_version(path, blob, data)
                 passages += len(version.places)
         return read
+
+    def _stands_for(self, version: Version, path: str, blob: str) -> bool:
+        """Whether reading that content of the file would add nothing to the version."""
+        assert self._stored
+        if version.is_unread:
+            return version.blob == blob and not is_readable(path)
+        return version.blob == blob and not self._stored.missing(version)
 
     def _write(
         self,

@@ -3,12 +3,16 @@
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, cast
 
 from ...protocol.errors import KernelError
-from ...protocol.text import clean, decode
+from ...protocol.problems import Problem
+from ...protocol.text import clean, clipped, decode
+from ...workspace import limits
 from .documents import Block, Document, Outline
 from .markdown import parse_markdown
 
@@ -21,6 +25,9 @@ _BROKEN_WORD = re.compile(r"(?<=[a-z])-\n(?=[a-z])|\xad\n?")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _PARAGRAPH_END = re.compile(r"\n\s*\n|(?<=[.!?:])[ \t]*\n(?=[^a-z])")
 _EMBEDDED_IMAGE = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+")
+# Where Microsoft Office and OpenDocument each show that a file is encrypted.
+_ENCRYPTED_STREAM, _MANIFEST = "EncryptedPackage".encode("utf-16-le"), "META-INF/manifest.xml"
+_RECOGNISE = "Add the text with a program that recognises it, such as OCRmyPDF."
 
 
 def parse_html(data: bytes, *, name: str) -> Document:
@@ -44,7 +51,7 @@ def parse_html(data: bytes, *, name: str) -> Document:
         markdown = converter.convert_soup(page.select_one("main, [role=main]") or page)
     except RecursionError:
         raise _unreadable(name, "HTML", "its elements are nested too deeply") from None
-    document = _joined([("", clean(markdown))], name)
+    document = joined([("", clean(markdown))], name)
     return document if document.title else replace(document, front_matter={"title": title})
 
 
@@ -54,25 +61,30 @@ def parse_notebook(data: bytes, *, name: str) -> Document:
 
     library = cast("Any", nbformat)
     text = decode(data, name=name)
-    try:
+    with converting(name, "a notebook"):
         # Not `nbformat.reads`, which also validates: a cell without an id is still readable.
         cells = library.convert(library.reader.reads(text), 4).cells
         parts = list(_cells(cells))
-    except Exception as error:
-        raise _unreadable(name, "a notebook", error) from None
-    return _joined(parts, name)
+    return joined(parts, name)
 
 
 def parse_pdf(data: bytes, *, name: str) -> Document:
     """The text of each page. A scan has none, and is refused."""
     from pypdf import PdfReader
 
-    try:
-        pages = [page.extract_text() for page in PdfReader(io.BytesIO(data)).pages]
-    except Exception as error:  # A damaged file can fail anywhere in the library.
-        raise _unreadable(name, "PDF", error) from None
+    with converting(name, "PDF"):
+        reader = PdfReader(io.BytesIO(data))
+        if reader.is_encrypted and not reader.decrypt(""):
+            raise _encrypted(name)
+        pages = [page.extract_text() for page in reader.pages]
+        blank = (n for n, text in enumerate(pages, start=1) if not text.strip())
+        scanned = [str(n) for n in blank if reader.pages[n - 1].images.keys()]
     if not any(map(str.strip, pages)):
-        raise _unreadable(name, "PDF", "it holds no text, as with a scan")
+        raise KernelError(
+            "unreadable_file",
+            f"{name} cannot be read as PDF: it holds no text, as with a scan.",
+            hint=_RECOGNISE,
+        )
     outline = Outline()
     for number, page in enumerate(pages, start=1):
         # A page is a section, so that no passage runs over two.
@@ -82,7 +94,9 @@ def parse_pdf(data: bytes, *, name: str) -> Document:
             if words := " ".join(paragraph.split()):
                 outline.add(Block("paragraph", number, number, words, words))
     parts = tuple((number, f"#page={number}") for number in range(1, len(pages) + 1))
-    return Document(outline.sections(), parts=parts)
+    message = f"These pages hold no text, as with a scan: {clipped(', '.join(scanned), 100)}."
+    problems = (Problem(name, None, "pages_without_text", message, _RECOGNISE),) if scanned else ()
+    return Document(outline.sections(), problems=problems, parts=parts)
 
 
 def _cells(cells: list[Any]) -> Iterator[tuple[str, str]]:
@@ -95,7 +109,8 @@ def _cells(cells: list[Any]) -> Iterator[tuple[str, str]]:
             yield f"#cell={number}", source
 
 
-def _joined(parts: Iterable[tuple[str, str]], name: str) -> Document:
+def joined(parts: Iterable[tuple[str, str]], name: str) -> Document:
+    """One document from pieces of Markdown, each with what names it, such as ``#cell=2``."""
     text, starts = "", list[tuple[int, str]]()
     line = 1
     for label, markdown in parts:
@@ -103,6 +118,44 @@ def _joined(parts: Iterable[tuple[str, str]], name: str) -> Document:
         text += f"{markdown}\n\n"
         line += markdown.count("\n") + 2
     return replace(parse_markdown(text, name=name), parts=tuple(starts))
+
+
+@contextmanager
+def converting(name: str, kind: str) -> Generator[None]:
+    """A damaged file can fail anywhere in a library, so every failure becomes one clear error."""
+    try:
+        yield
+    except (KernelError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in a library written in Rust is no `Exception`.
+        raise _unreadable(name, kind, error) from None
+
+
+def check_package(data: bytes, name: str) -> None:
+    """Refuse an office file that is encrypted or unpacks to too much, before a library opens it."""
+    if not data.startswith(b"PK"):
+        if _ENCRYPTED_STREAM in data:
+            raise _encrypted(name)
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        sizes = {entry.filename: entry.file_size for entry in package.infolist()}
+        xml = sum(size for part, size in sizes.items() if part.endswith((".xml", ".rels", ".bin")))
+        if xml > limits.UNPACKED_BYTES or sum(sizes.values()) > limits.FILE_BYTES:
+            raise KernelError(
+                "file_too_large",
+                f"{name} unpacks to more than {limits.UNPACKED_BYTES // limits.MIB} MiB.",
+                hint="Split it into smaller files.",
+            )
+        if _MANIFEST in sizes and b"encryption-data" in package.read(_MANIFEST):
+            raise _encrypted(name)
+
+
+def _encrypted(name: str) -> KernelError:
+    return KernelError(
+        "encrypted_file",
+        f"{name} is encrypted with a password.",
+        hint="Save a copy without the password, or name it in a .kkignore file.",
+    )
 
 
 def _unreadable(name: str, kind: str, cause: object) -> KernelError:

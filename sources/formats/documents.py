@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ...protocol.field_names import field_name
 from ...protocol.problems import Problem
 
-BlockKind = Literal["paragraph", "item", "code", "table", "quote"]
+BlockKind = Literal["paragraph", "item", "code", "table", "quote", "row"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class TableRow:
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """A paragraph, list item, piece of code, table or quotation. Lines count from 1."""
+    """A paragraph, list item, piece of code, table, quotation or row. Lines count from 1."""
 
     kind: BlockKind
     line: int
@@ -36,6 +36,8 @@ class Block:
     columns: tuple[str, ...] = ()
     """A table's header, as written."""
     rows: tuple[TableRow, ...] = ()
+    cells: tuple[str, ...] = ()
+    """In a spreadsheet's row, the text under each of ``columns``."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +69,7 @@ class Document:
     front_matter_lines: Mapping[str, int] = field(default_factory=dict[str, int])
     parts: tuple[tuple[int, str], ...] = ()
     """In a converted file, whose lines are not those that a reader sees: the line at which each
-    page or cell starts, and what names it after the file's name, such as ``#page=2``."""
+    page, slide, row or cell starts, and what names it after the file's name: ``#page=2``."""
 
     def part_at(self, line: int) -> str | None:
         place = bisect_right(self.parts, line, key=lambda part: part[0])

@@ -1,5 +1,6 @@
 """The files of a folder that its owner would call its content."""
 
+import re
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,6 +10,11 @@ from ...workspace import folders, limits
 from ...workspace.ignoring import IgnoreRules, is_debris
 
 KKIGNORE = ".kkignore"
+
+_NOT_OURS = re.compile(
+    r"(?:^|/)(?:vendor|third[_-]party|fixtures?|__fixtures__|test[_-]?data|sample[_-]data"
+    r"|(?:__)?snapshots(?:__)?)/"
+)
 
 
 def content_files(root: Path, *, leave_out: Callable[[Path], bool]) -> Iterator[Path | Problem]:
@@ -43,6 +49,11 @@ def is_never_content(path: str) -> bool:
     """Whether a relative path is hidden, or among what tools and package managers leave behind."""
     parts = path.split("/")
     return is_debris(path) or "site-packages" in parts or any(p.startswith(".") for p in parts)
+
+
+def is_not_ours(path: str) -> bool:
+    """Whether it is somebody else's, or input for tests, and so says nothing of the project."""
+    return _NOT_OURS.search(path) is not None
 
 
 def _ignoring(root: Path) -> Callable[[str], bool]:

@@ -79,7 +79,7 @@ def _joined(section: Section) -> Iterator[Passage]:
 
 
 def _belong_together(before: Block, held_size: int, block: Block, size: int) -> bool:
-    if held_size + size > WINDOW:
+    if held_size + size > WINDOW or "row" in (before.kind, block.kind):
         return False
     if before.kind == block.kind == "item":
         return held_size + size <= _SHORT_LIST

@@ -108,7 +108,7 @@ def _fields(document: Document) -> Iterator[_Field]:
         if at_top and any(field.fullmatch(name) for field in (_STATUS, _SUCCESSOR, _DATE)):
             for block in section.blocks:
                 yield from _named(block)
-                if block.kind != "code":
+                if block.kind not in ("code", "row"):
                     yield _Field(name, block.text, block)
         elif _is_head(document, section, place) or (at_top and name == "metadata"):
             for block in section.blocks:
@@ -127,7 +127,7 @@ def _named(block: Block) -> Iterator[_Field]:
         yield from (_Field(field_name(row[0]), row[1]) for row in rows if len(row) == 2)
         if len(block.rows) == 1:
             yield from (_Field(name, value) for name, value in block.rows[0].cells.items())
-    elif block.kind != "code":
+    elif block.kind not in ("code", "row"):
         lines = block.source.split("\n")
         for line in lines:
             if notice := _NOTICE.match(plain(line)):

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -47,6 +48,28 @@ def parse_table(
     if not found:
         return None
     return _table(text, name, *min(found, key=lambda header: (header[0], -len(header[2]))))
+
+
+def parse_grid(text: str, *, name: str) -> tuple[list[list[str]], list[Problem]]:
+    """Every row as a spreadsheet would show it. A row that cannot be read is left empty.
+
+    The separator is the one that gives the most rows of one width.
+    """
+
+    def agreement(separator: str) -> int:
+        top = islice(_records(text[:65536], separator), _HEADER_WITHIN_ROWS)
+        widths = Counter(len(cells) for _, cells in top if isinstance(cells, list))
+        return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+    declared = _DECLARED.match(text)
+    # A comma comes last, since a file with another separator may hold decimal commas.
+    separator = declared[1] if declared else max("\t;|,", key=agreement)
+    rows, problems = list[list[str]](), list[Problem]()
+    for line, cells in islice(_records(text, separator), bool(declared), None):
+        if isinstance(cells, csv.Error):
+            problems.append(_bad_row(name, line, str(cells)))
+        rows.append([] if isinstance(cells, csv.Error) else [_restored(cell) for cell in cells])
+    return rows, problems
 
 
 def inert_cell(text: str) -> str:

@@ -13,6 +13,7 @@ from ....protocol.errors import KernelError
 from ....protocol.field_names import field_name
 from ...formats.documents import Document
 from ...formats.passages import passages
+from ...formats.readers import BY_SUFFIX
 from ...formats.standing import REPLACED, standing
 from ...formats.wiki import hashtags, note_name, typed_links, wikilinks
 from ..contents import Contents, FoundEntity, FoundLink, FoundMemory
@@ -20,9 +21,7 @@ from .front_matter import FrontMatter
 
 HEADING_SEPARATOR = " > "
 
-_SUFFIX = re.compile(
-    r"(?i)(?<=.)(?:\.(?:md|markdown|mdown|mkd|mdx|te?xt|rst|adoc|asciidoc|x?html?|pdf|ipynb))+$"
-)
+_SUFFIX = re.compile(rf"(?i)(?<=.)(?:{'|'.join(map(re.escape, BY_SUFFIX))})+$")
 _NAMES_ITS_FOLDER = frozenset({"readme", "index", "_index"})
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _RELATIONS = frozenset({"relations", "relationships"})

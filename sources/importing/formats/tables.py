@@ -32,7 +32,7 @@ class Tables(KnowledgeFormat):
 
     def recognises(self, file: Candidate) -> bool:
         if file.suffix in TABLES:
-            return file.named or _parse(file.head_text, file, memories=False) is not None
+            return _parse(file.head_text, file, memories=file.named) is not None
         # Spreadsheets save their tab-separated and "Unicode text" files as .txt.
         saved_as_text = file.named and file.suffix in ("", ".txt")
         return saved_as_text and _parse(file.head_text.partition("\n")[0], file, False) is not None

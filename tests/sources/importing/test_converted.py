@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from office_files import pdf
 
 from knowledge_kernel.ontology.records import Memory
 
@@ -16,19 +15,6 @@ PAGE = """<!doctype html><title>Runbook</title><style>p { color: red }</style>
 
 def found(graph):
     return sorted((m.ref, m.heading, m.text) for m in graph.find(Memory))
-
-
-def pdf(path, *pages):
-    writer, font = PdfWriter(), {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    for lines in pages:
-        page, stream = writer.add_blank_page(400, 400), DecodedStreamObject()
-        face = DictionaryObject({NameObject(k): NameObject(v) for k, v in font.items()})
-        fonts = DictionaryObject({NameObject("/F"): face})
-        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-        shown = "".join(f"({line}) Tj 0 -14 Td " for line in lines)
-        stream.set_data(f"BT /F 12 Tf 20 380 Td {shown}ET".encode())
-        page.replace_contents(stream)
-    writer.write(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])

@@ -1,0 +1,179 @@
+"""Spreadsheets, CSV and TSV as documents in which each row stands with its header."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, time
+from itertools import zip_longest
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+from ...protocol.errors import KernelError
+from ...protocol.text import clean, decode, one_line
+from ...workspace import limits
+from .converted import check_package, converting
+from .documents import Block, Document, Outline
+from .tables import parse_grid
+
+Grid = list[list[str]]
+
+_HEADER_WITHIN_ROWS = 50
+_NUMBER = re.compile(r"[-−+(]?[$€£]? ?\d[\d., ]*(?:%|\)|[$€£])?")
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
+_RULED = re.compile(r"[-=_:+ ]*")
+_PERCENTAGE = re.compile(r"-?\d+(?:\.\d+)?%")
+_DECIMAL_COMMA = re.compile(r"[-−+]?(?:\d+|\d{1,3}(?:[. ]\d{3})+),(\d+) ?%?")
+_DECIMAL_POINT = re.compile(r"[-−+]?[\d,]+\.(?:\d{1,2}|\d{4,}) ?%?")
+
+
+def parse_rows(data: bytes, *, name: str) -> Document:
+    """CSV or TSV. A row has the number that a spreadsheet would show beside it."""
+    text = decode(data, name=name)
+    _check_size(max(map(text.count, ",;\t\n")), name)
+    rows, problems = parse_grid(text, name=name)
+    grid = _with_decimal_points([[one_line(cell) for cell in row] for row in rows])
+    return replace(_document({"": grid}, name), problems=tuple(problems))
+
+
+def parse_workbook(data: bytes, *, name: str) -> Document:
+    """Every sheet. A formula gives the value that was saved with it, and is never run."""
+    from python_calamine import CalamineWorkbook
+
+    with converting(name, "a spreadsheet"):
+        check_package(data, name)
+        percentages = _percentages(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        grids, cells = dict[str, Grid](), 0
+        for title in book.sheet_names:
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            _check_size(cells := cells + (sheet.total_height + 1) * (sheet.total_width + 1), name)
+            columns = zip(*sheet.to_python(skip_empty_area=False), strict=True)
+            texts = (_column_texts(column, percentages) for column in columns)
+            grids[title] = [list(row) for row in zip(*texts, strict=True)]
+    return _document(grids, name)
+
+
+def row_block(header: Sequence[str], cells: Sequence[str], line: int) -> Block:
+    """A row in which each cell follows the name of its column. Empty cells are left out."""
+    filled = [(column, cell) for column, cell in zip_longest(header, cells, fillvalue="") if cell]
+    text = " | ".join(f"{column}: {cell}" if column else cell for column, cell in filled)
+    columns, values = zip(*filled, strict=True)
+    return Block("row", line, line, text, text, columns=columns, cells=values)
+
+
+def _document(grids: Mapping[str, Grid], name: str) -> Document:
+    outline, parts = Outline(), list[tuple[int, str]]()
+    for title, grid in grids.items():
+        # A sheet without rows would otherwise be a passage that holds only its name.
+        if rows := list(_rows_with_headers(grid)):
+            outline.heading(title, 1, len(parts) + 1)
+        sheet = f"sheet={quote(title, safe='')}&" if title else ""
+        for number, header, cells in rows:
+            parts.append((len(parts) + 1, f"#{sheet}row={number}"))
+            outline.add(row_block(header, cells, len(parts)))
+    return Document(outline.sections(), {"title": PurePosixPath(name).stem}, parts=tuple(parts))
+
+
+def _rows_with_headers(grid: Grid) -> Iterator[tuple[int, list[str], list[str]]]:
+    """Each row with its number. A title above the table, or a note below it, has no header."""
+    rows = [(n, row) for n, row in enumerate(grid, start=1) if not _RULED.fullmatch("".join(row))]
+    widths = Counter(_width(row) for _, row in rows[:_HEADER_WITHIN_ROWS])
+    usual = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
+    header, begun = list[str](), False
+    for at, (number, row) in enumerate(rows):
+        if not begun and _width(row) > usual / 2 and not _is_above_the_header(rows, at):
+            begun = True
+            if at + 1 < len(rows) and not all(_is_amount(cell) for cell in row if cell):
+                header = row
+                continue
+        if header and _opens_another_table(rows, at):
+            header = row
+        elif row != header:
+            is_note = _width(row) == 1 < usual and row[0]
+            yield number, [] if is_note else header, row
+
+
+def _is_above_the_header(rows: Sequence[tuple[int, list[str]]], at: int) -> bool:
+    """Whether a wider row of words alone follows, and then one with numbers."""
+    if at + 2 >= len(rows):
+        return False
+    row, wider, below = (cells for _, cells in rows[at : at + 3])
+    is_header = _width(wider) > _width(row) and not any(map(_is_amount, wider))
+    return is_header and any(map(_is_amount, below))
+
+
+def _opens_another_table(rows: Sequence[tuple[int, list[str]]], at: int) -> bool:
+    """Whether a row of words alone stands after a gap or a title, and above numbers."""
+    (above, before), (number, row) = rows[at - 1], rows[at]
+    is_apart = number - above > 1 or _width(before) == 1
+    if not is_apart or at + 1 == len(rows) or _width(row) < 2 or any(map(_is_amount, row)):
+        return False
+    below = zip(row, rows[at + 1][1], strict=False)
+    return any(sum(map(str.isalnum, name)) > 3 and _is_amount(cell) for name, cell in below)
+
+
+def _width(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_amount(cell: str) -> bool:
+    """A year is not one, since it often names a column."""
+    return bool(_NUMBER.fullmatch(cell) and not _YEAR.fullmatch(cell))
+
+
+def _with_decimal_points(grid: Grid) -> Grid:
+    """Where a table was plainly saved with decimal commas, those are written as points."""
+    cells = [cell for row in grid for cell in row]
+    commas = filter(None, map(_DECIMAL_COMMA.fullmatch, cells))
+    # A comma before three digits may as well separate thousands.
+    if all(len(found[1]) == 3 for found in commas) or any(map(_DECIMAL_POINT.fullmatch, cells)):
+        return grid
+    swap = str.maketrans(",.", ".,")
+    return [[c.translate(swap) if _DECIMAL_COMMA.fullmatch(c) else c for c in row] for row in grid]
+
+
+def _percentages(data: bytes) -> frozenset[str]:
+    """The percentages that a workbook shows. Calamine gives only the fractions behind them."""
+    import anydoc
+
+    with suppress(anydoc.UnsupportedError, anydoc.MalformedError, anydoc.MissingPartError):
+        return frozenset(_PERCENTAGE.findall(anydoc.to_markdown_bytes(data)))
+    return frozenset()
+
+
+def _column_texts(column: Sequence[object], percentages: frozenset[str]) -> list[str]:
+    """A column is one of percentages if the workbook shows each of its numbers as one."""
+    shown: dict[object, str] = {}
+    for value in column if percentages else ():
+        if isinstance(value, float):
+            spellings = (f"{value:.{decimals}%}" for decimals in range(4, -1, -1))
+            if not (spelling := next((s for s in spellings if s in percentages), None)):
+                return list(map(_text, column))
+            shown[value] = spelling
+    if shown.keys() <= {0, 1}:
+        shown = {}  # Such a column more likely holds answers of yes and no.
+    return [shown.get(value) or _text(value) for value in column]
+
+
+def _text(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).upper()
+        case float():
+            return f"{value:.15g}"
+        case datetime() if value.time() == time():
+            return str(value.date())
+        case _:
+            return one_line(clean(str(value)))
+
+
+def _check_size(cells: int, name: str) -> None:
+    if cells > limits.TABLE_CELLS:
+        raise KernelError(
+            "file_too_large",
+            f"{name} has more than {limits.TABLE_CELLS:,} cells.",
+            hint="Split it into smaller files.",
+        )
