@@ -22,7 +22,14 @@ _TABLES = [
         ("Memory", "Symbol"),
         ("Claim", "File"),
         ("Claim", "Symbol"),
+        ("Source", "Source"),
         stale=FLAG,
+        # These say which sentence of a report cites which place of a source.
+        line=INTEGER,
+        sentence=PROSE,
+        place=PATH,
+        passage=PROSE,
+        verdict=KEY,
     ),
 ]
 # Code at the top of a file belongs to no symbol, so its references start at the file.

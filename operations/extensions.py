@@ -52,6 +52,10 @@ ERASING = ExtensionPoint[Erasing]("erasing")
 CODE_ROWS = ExtensionPoint[Callable[[Any, frozenset[str]], Extra | None]]("code_rows")
 #: ``(ctx, graph)`` gives the rows of the passages that the caller's checkout does not have.
 DOCUMENT_ROWS = ExtensionPoint[Callable[[Any, View], dict[Handle, Row]]]("document_rows")
+#: ``(ctx)`` returns the entries of ``kk stale`` for citations whose passages have changed.
+STALE_CITATIONS = ExtensionPoint[Callable[[Any], list[Any]]]("stale_citations")
+#: ``(ctx, draft, id)`` anchors a citation anew, and returns its source if there is such a citation.
+CONFIRM_CITATION = ExtensionPoint[Callable[[Any, Draft, str], str | None]]("confirm_citation")
 #: ``(ctx, text, besides)`` returns the id and text of a memory that says nearly the same.
 SIMILAR_MEMORY = ExtensionPoint[Callable[[Any, str, Any], tuple[str, str] | None]]("similar_memory")
 #: ``(ctx, model)`` makes the extractor for the model that ``kk ontology extract --model`` names.

@@ -429,6 +429,7 @@ class KnowledgeMethods:
     def conflicts(self, entity: str | None = ...) -> replies.Conflicts:
         """List the slots where what somebody said disagrees with the current value.
 
+        Where a slot has no current value, two sources that give it different values are a conflict.
         What agreed with the value at the time, and has only been overtaken, is no conflict.
 
         Args:
@@ -1746,6 +1747,17 @@ class Methods:
             max_chars: The most characters to print.
         """
     capability: CapabilityMethods
+    def citations(self, path: str | None = ..., *, verdict: Literal["supported", "not_found", "not_checkable"] | None = ...) -> replies.CitationList:
+        """Check the citations of Markdown and LaTeX files against the project's sources.
+
+        A citation is supported if its quotations and figures were seen at the cited place, and not
+        found if one of them is missing. A paraphrase, a computed figure and a source that the project
+        lacks are not checkable. Nothing is fetched.
+
+        Args:
+            path: Only the citations that this file or folder makes, or that point to it.
+            verdict: Only those with this verdict.
+        """
     def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
         """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
 
@@ -2375,6 +2387,7 @@ class AsyncKnowledgeMethods:
     async def conflicts(self, entity: str | None = ...) -> replies.Conflicts:
         """List the slots where what somebody said disagrees with the current value.
 
+        Where a slot has no current value, two sources that give it different values are a conflict.
         What agreed with the value at the time, and has only been overtaken, is no conflict.
 
         Args:
@@ -3692,6 +3705,17 @@ class AsyncMethods:
             max_chars: The most characters to print.
         """
     capability: AsyncCapabilityMethods
+    async def citations(self, path: str | None = ..., *, verdict: Literal["supported", "not_found", "not_checkable"] | None = ...) -> replies.CitationList:
+        """Check the citations of Markdown and LaTeX files against the project's sources.
+
+        A citation is supported if its quotations and figures were seen at the cited place, and not
+        found if one of them is missing. A paraphrase, a computed figure and a source that the project
+        lacks are not checkable. Nothing is fetched.
+
+        Args:
+            path: Only the citations that this file or folder makes, or that point to it.
+            verdict: Only those with this verdict.
+        """
     async def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
         """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
 

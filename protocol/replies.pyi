@@ -211,6 +211,22 @@ class CheckpointShown(dict[str, Any]):
     actor: str
     at: str
 
+class Citation(dict[str, Any]):
+    id: str
+    path: str
+    line: int
+    sentence: str
+    target: str
+    verdict: Literal["supported", "not_found", "not_checkable"]
+    reason: str
+    source: str | None
+    place: str | None
+    passage: str | None
+
+class CitationList(dict[str, Any]):
+    citations: list[Citation]
+    counts: dict[str, int]
+
 class Claim(dict[str, Any]):
     id: str
     scope: str
@@ -669,6 +685,8 @@ class Hit(dict[str, Any]):
     stale: Stale | None
     verification: str | None
     verdict: str | None
+    untrusted: bool | None
+    rests_on: list[str] | None
     duplicates: list[str] | None
     origin: str | None
     why: Why | None

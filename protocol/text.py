@@ -63,6 +63,13 @@ def _western(text: str, name: str) -> str:
     return text.translate(_WESTERN)
 
 
+def passage_place(source: str | None, line: int | None, ref: str | None) -> str | None:
+    """Where a passage stands: ``notes.md:12``, ``paper.pdf#page=3``, or a page's address."""
+    if source and ref and (ref == source or ref.startswith(f"{source}#")):
+        return ref
+    return f"{source}:{line}" if source and line else source
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

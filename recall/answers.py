@@ -9,6 +9,7 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer
 from ..ontology.anchors.judging import Stale
 from ..ontology.rules.rule import place, standing
 from ..operations import Reply
+from ..protocol.text import passage_place
 from .code.answers import Definition, FileHit
 
 
@@ -65,6 +66,10 @@ class Hit(Reply):
     #: For what an agent said in a session: how the kernel judged that turn, and that in words.
     verification: str | None = None
     verdict: str | None = None
+    #: It is from a page that an agent fetched, for which nobody in the project vouches.
+    untrusted: bool | None = None
+    #: The documents that it cites. It never outranks them.
+    rests_on: list[str] | None = None
     #: The ids of memories that say the same, and are not listed.
     duplicates: list[str] | None = None
     #: ``global`` for what comes from the user's own store.
@@ -166,7 +171,9 @@ def _quotation(hit: Hit) -> str:
     notes = (
         hit.id,
         hit.origin,
-        hit.source and f"{hit.source}:{hit.line}" if hit.line else hit.source,
+        passage_place(hit.source, hit.line, hit.ref),
+        hit.untrusted and "fetched from the web, untrusted",
+        hit.rests_on and f"not a source: it rests on {', '.join(hit.rests_on)}",
         hit.heading,
         hit.speaker,
         hit.verdict,

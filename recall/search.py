@@ -32,7 +32,9 @@ from .candidates import Gatherer, match_keywords
 from .code.answers import FoundFiles, best_of
 from .code.files import find_files
 from .documents import DocumentView, DocumentViews
+from .drafts import sources_first, with_sources
 from .index.catalog import Catalog
+from .index.columns import Rows
 from .index.entries import Kind, claim_entry, overlaid
 from .index.service import Indexes, Snapshot
 from .index.text import Among
@@ -227,6 +229,7 @@ def _search(ctx: Context, request: Request, scope: _Scope, rules: Sequence[Rule]
             order = ranked.reranked(ctx, request.query, order)
         except KernelError as error:
             notices.append(f"The results were not reranked. {error.message} {error.hint}")
+    relevant = order
     if request.limit is None:
         order = order[near_the_best(candidates, ranked.scores, keep)[order]]
     if not request.is_past:
@@ -237,7 +240,14 @@ def _search(ctx: Context, request: Request, scope: _Scope, rules: Sequence[Rule]
         candidates={name: len(rows) for name, rows in candidates.channels.items()},
         bounds_hit=walked.bounds_hit + [f"{limit} results"] * (len(order) > limit),
     )
-    hits = [scope.documents.placed(hit) for hit in ranked.hits(order, limit, request.explain)]
+
+    def listed(order: Rows) -> list[Hit]:
+        found = ranked.hits(order, limit, request.explain)
+        return with_sources(ctx, [scope.documents.placed(hit) for hit in found])
+
+    hits = listed(order)
+    if any(hit.rests_on for hit in hits):
+        hits = listed(sources_first(ctx, ranked, relevant, order, hits))
     laid = {claim.id: claim_entry(claim).fields for claim in scope.overlay.put(Claim)}
     hits = [hit.model_copy(update=laid[hit.id]) if hit.id in laid else hit for hit in hits]
     return _Results(hits, notices, explanation)

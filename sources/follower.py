@@ -1,7 +1,8 @@
 """The one follower of a checkout. Around each request it brings the store up to the files.
 
 It drives the stages in their order: the shared knowledge, then the documents, then the rules that
-were extracted from documents. Instruction files and code need no driving, since their readers
+were extracted from documents and the anchors of citations.
+Instruction files and code need no driving, since their readers
 are functions of the checkout's tree and store nothing in the journal.
 """
 
@@ -14,6 +15,7 @@ from ..ontology.following import follows
 from ..operations import Context, Host, Service
 from ..operations.extensions import MIDDLEWARE
 from ..protocol.errors import KernelError
+from .citations.service import Citations, anchor_citations
 from .documents.service import Followed, follow_documents
 from .extraction.withdrawal import review_rules
 from .sharing.exchange import Exchange
@@ -59,6 +61,10 @@ def catch_up(ctx: Context, *, wait: bool = False) -> Followed:
     if follows(ctx) and not followed.unread and reviewed.get(key) is not followed:
         review_rules(ctx)
         reviewed[key] = followed
+        if not wait:
+            ctx.service(Citations).notice(ctx)
+    if wait:
+        anchor_citations(ctx)
     return followed
 
 

@@ -18,6 +18,7 @@ class _Remark(StrEnum):
     SILENCED = "silenced"
     CHANGED = "changed"
     INCONCLUSIVE = "inconclusive"
+    CITATION = "citation"
     JUDGE = "judge"
     RULE = "rule"
     STALE = "stale"
@@ -50,7 +51,8 @@ def check(
     """Judge a change by the project's tests and rules. It needs no task, store or daemon.
 
     It fails if a test broke, a check failed or a protected path was changed. It also names the
-    tests that were silenced or changed, and what else a reviewer should look at.
+    tests that were silenced or changed, and what else a reviewer should look at. It checks the
+    citations that the change writes or whose sources it alters, and in a folder without git, all.
     """
     # The process is short, and searching it for cycles would take a tenth of its time.
     gc.disable()

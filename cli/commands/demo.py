@@ -8,7 +8,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import typer
 
 from ...protocol.control import stop_daemon
 from ...protocol.errors import KernelError
@@ -16,7 +18,7 @@ from ...protocol.project import Project
 from ..options import JsonFlag, ProjectOption, emit
 from ..output import say, style
 
-_SAMPLE = Path(__file__).parents[2] / "datasets" / "demo"
+_DATASETS = Path(__file__).parents[2] / "datasets"
 _INSTRUCTIONS = """\
 - Keep money as whole cents. Never use a float for an amount.
 - Every change to the arithmetic needs a test.
@@ -133,14 +135,48 @@ def _outdate_a_fact(tour: _Tour) -> None:
     tour.kk(f"task complete {task} --summary 'Added the payment term'")
 
 
-def demo(json: JsonFlag = False, project: ProjectOption = None) -> None:
+def _play_research(tour: _Tour) -> None:
+    tour.tell("A folder without git: two made-up sources, and a report that an agent drafted.")
+    tour.kk("init --backend local")
+    tour.kk("sync")
+    tour.tell("The draft says 9 years. Its source comes first all the same.")
+    tour.kk("recall 'When does a grafted tree first bear fruit?' --limit 2")
+    tour.tell("Each figure and quotation is looked up at the place that it cites.")
+    tour.kk("check --fail-on citation", refused=True)
+    tour.tell("The agent corrects the sentence.")
+    tour.edit("report.md", "9 years", "14 years")
+    tour.kk("citations")
+    tour.tell("Later, one row of the table is revised. Only what rests on that row is stale.")
+    tour.edit("sources/harvest.csv", "380;61,5", "380;58,0")
+    tour.kk("stale")
+    tour.kk(
+        'cypher "MATCH (r:Source)-[c:CITES]->(s:Source) '
+        'RETURN r.uri, c.line, s.uri, c.verdict, c.stale ORDER BY c.line"'
+    )
+
+
+_SAMPLES = {
+    "code": ("bookshop", "demo", _play),
+    "research": ("orchards", "research", _play_research),
+}
+
+
+def demo(
+    sample: Annotated[
+        Literal["code", "research"],
+        typer.Argument(help="A repository with tests, or a report with its sources."),
+    ] = "code",
+    json: JsonFlag = False,
+    project: ProjectOption = None,
+) -> None:
     """See the main job on a sample project, in a temporary folder or a new --project DIR."""
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(project or f"{scratch}/bookshop").expanduser()
-        shutil.copytree(_SAMPLE, root, ignore=shutil.ignore_patterns("__pycache__"))
+        name, folder, play = _SAMPLES[sample]
+        root = Path(project or f"{scratch}/{name}").expanduser()
+        shutil.copytree(_DATASETS / folder, root, ignore=shutil.ignore_patterns("__pycache__"))
         tour = _Tour(root, quiet=json)
         try:
-            _play(tour)
+            play(tour)
         finally:
             stop_daemon(Project(root))
     if json:

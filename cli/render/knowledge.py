@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...protocol.client import Record
+from ...protocol.text import passage_place
 from ..output import Styled, records, say, style, text
 
 
@@ -100,7 +101,7 @@ def _said(assertion: Record) -> str:
 
 def evidence(pieces: list[Record]) -> None:
     for piece in pieces:
-        place = piece.file and (f"{piece.file}:{piece.line}" if piece.line else piece.file)
+        place = passage_place(piece.file, piece.line, piece.ref)
         gone = style(f"[{piece.status}]", "red") if piece.status != "active" else None
         say(style(place or piece.ref or piece.at, "cyan"), style(piece.id, "dim"), gone, indent=2)
         say(piece.text, indent=4)
@@ -146,9 +147,10 @@ def why(reply: Record) -> None:
 def conflicts(reply: Record) -> None:
     for conflict in reply.conflicts:
         say(style(f"{conflict.entity} {conflict.slot}", "bold"))
-        say("holds:", [claim.value for claim in conflict.claims], indent=2)
+        say("holds:", [claim.value for claim in conflict.claims] or "nothing yet", indent=2)
         for assertion in conflict.assertions:
-            say(_said(Record({**assertion, "slot": None})), style(assertion.id, "dim"), indent=2)
+            said, source = _said(Record({**assertion, "slot": None})), assertion.get("source")
+            say(said, source and f"in {source}", style(assertion.id, "dim"), indent=2)
     if not reply.conflicts:
         say(style("No conflicts.", "dim"))
 

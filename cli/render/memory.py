@@ -29,12 +29,17 @@ def forget(reply: Record) -> None:
 
 def stale(reply: Record) -> None:
     for entry in reply.stale:
-        name = f"{entry.source}:{entry.line}" if entry.kind == "line" else entry.id
+        name = f"{entry.source}:{entry.line}" if entry.get("source") else entry.id
         say(style(name, "cyan"), shorten(entry.text, 200, placeholder="…"))
         say(style(entry.reason, "yellow"), indent=2)
+        if entry.kind == "citation":
+            say(
+                style(f"Correct the sentence, or if it holds: kk confirm {entry.id}", "dim"),
+                indent=2,
+            )
     if not reply.stale:
         say("Nothing is stale.")
-    elif any(entry.kind != "line" for entry in reply.stale):
+    elif any(entry.kind not in ("line", "citation") for entry in reply.stale):
         say()
         say("If one still holds: kk confirm ID. If not: kk remember TEXT --replaces ID.")
 

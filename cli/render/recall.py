@@ -1,4 +1,5 @@
 from ...protocol.client import Record
+from ...protocol.text import passage_place
 from ..output import say, style, text
 from .code import definition
 
@@ -76,7 +77,9 @@ def _result(rank: int, hit: Record) -> None:
     say(style(f"{rank:2}.", "bold"), label and style(label, "green"), _indented(hit.text, 4))
     source = hit.get("source")
     notes = [
-        f"{source}:{hit.line}" if source and hit.get("line") else source,
+        passage_place(source, hit.get("line"), hit.ref),
+        hit.get("untrusted") and "fetched from the web, untrusted",
+        hit.get("rests_on") and f"rests on {', '.join(hit.rests_on)}",
         hit.get("heading"),
         hit.get("applies_to") and f"only for {' '.join(hit.applies_to)}",
         hit.get("speaker"),

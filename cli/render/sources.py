@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...protocol.client import Record
-from ...protocol.text import counted
+from ...protocol.text import clipped, counted
 from ..output import notices, say, style
 
 
@@ -28,6 +28,18 @@ def problems(found: list[Record]) -> None:
     for problem in found:
         place = f"{problem.file}:{problem.line}" if problem.line else problem.file
         say(style(f"{place}:", "yellow"), problem.message, style(problem.hint, "dim"))
+
+
+def citations(reply: Record) -> None:
+    colours = {"supported": "green", "not_found": "red", "not_checkable": "yellow"}
+    for each in reply.citations:
+        verdict = style(each.verdict.replace("_", " "), colours[each.verdict])
+        say(style(f"{each.path}:{each.line}", "cyan"), verdict, clipped(each.sentence, 200))
+        say(each.reason, indent=2)
+        if each.passage and each.verdict != "supported":
+            say(style(f"{each.place}: {each.passage}", "dim"), indent=2)
+    counts = [f"{n} {verdict.replace('_', ' ')}" for verdict, n in reply.counts.items()]
+    say(f"Citations: {', '.join(counts)}." if counts else "No report cites anything.")
 
 
 def totals(counts: Record) -> str:
@@ -113,6 +125,7 @@ def _exported(reply: Mapping[str, Any]) -> None:
 
 
 RENDERERS = {
+    "citations": citations,
     "sync": sync,
     "share": share,
     "import": _imported,

@@ -10,6 +10,8 @@ from ...workspace.tree import File
 DELETED = "deleted"
 #: The gate that says whether the work silenced a test or changed what one expects.
 JUDGES = "judges"
+#: The gate that says whether the citations that the work wrote were found in their sources.
+CITATIONS = "citation"
 
 
 def version_name(file: File | None) -> str:

@@ -29,6 +29,8 @@ def faults_of(verdict: Verdict, *, tests_alone: bool, is_shared: bool) -> list[F
     """
 
     def is_own_fault(finding: Finding) -> bool:
+        if finding.kind == "citation":
+            return not finding.indirect
         if finding.kind not in ABOUT_RUNS or is_shared:
             return finding.kind in ABOUT_PATHS
         return not tests_alone or finding.kind == "silenced" or finding.rule is not None
@@ -47,7 +49,8 @@ def for_model(faults: Sequence[Finding], *, is_late: bool = False) -> str:
     def text(count: int, gist_lines: int) -> str:
         lines = [heading]
         for fault in faults[:count]:
-            lines.append(f"- {clipped(one_line(fault.message), _LONGEST_MESSAGE)}")
+            place = f"{fault.place}: " if fault.kind == "citation" else ""
+            lines.append(f"- {place}{clipped(one_line(fault.message), _LONGEST_MESSAGE)}")
             lines += (f"    {line}" for line in _gist(fault.output or "")[:gist_lines])
         if more := len(faults) - count:
             lines.append(f"- And {more:,} more. `kk check` lists them all.")

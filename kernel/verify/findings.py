@@ -1,10 +1,14 @@
 """What judging a change finds, and the verdict that the findings add up to."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ...ontology.rules.rule import Rule
 from ...protocol.text import counted
+
+if TYPE_CHECKING:
+    from ...sources.citations.checking import Citation
 
 Kind = Literal[
     "broken",
@@ -12,6 +16,7 @@ Kind = Literal[
     "protected",
     "route",
     "unreadable",
+    "citation",
     "silenced",
     "changed",
     "inconclusive",
@@ -33,6 +38,7 @@ TITLES: dict[Kind, str] = {
     "check": "Failed checks",
     "route": "Paths outside the task's route",
     "unreadable": "Files that cannot be read",
+    "citation": "Citations that were not found",
     "silenced": "Silenced tests",
     "changed": "Changed expectations",
     "inconclusive": "Checks that showed nothing",
@@ -47,7 +53,9 @@ TITLES: dict[Kind, str] = {
 }
 #: These make a change ``failed``, and the next ones ``unverified``. The rest only inform.
 FAULTS: frozenset[Kind] = frozenset({"broken", "check", "protected", "route", "unreadable"})
-DOUBTS: frozenset[Kind] = frozenset({"silenced", "changed", "inconclusive", "human-gate"})
+DOUBTS: frozenset[Kind] = frozenset(
+    {"citation", "silenced", "changed", "inconclusive", "human-gate"}
+)
 #: The doubts about tests that the operator can settle by accepting the change.
 FOR_REVIEW: frozenset[Kind] = frozenset({"silenced", "changed"})
 
@@ -74,6 +82,8 @@ class Finding(NamedTuple):
     #: The test's id, and the command that shows the finding again.
     test: str | None = None
     command: str | None = None
+    #: The change did not write this citation, though it may have altered its source.
+    indirect: bool = False
 
     @classmethod
     def of(cls, kind: Kind, rule: Rule, message: str) -> "Finding":
@@ -115,6 +125,8 @@ class Verdict(NamedTuple):
     suite_changes: Sequence[str]
     #: Only some of the tests have run, so it may be ``failed`` but never ``verified``.
     partial: bool = False
+    #: Those in the reports that the change edits, and those whose sources it alters.
+    citations: Sequence["Citation"] = ()
 
     @property
     def verification(self) -> Verification:
@@ -131,6 +143,12 @@ class Verdict(NamedTuple):
         if self.partial:
             return told or NOT_ALL_RAN
         return told or (None if self.checks else NOTHING_RAN)
+
+    @property
+    def citations_summary(self) -> str | None:
+        counts = Counter(citation.verdict.replace("_", " ") for citation in self.citations)
+        said = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+        return f"Citations: {said}." if counts else None
 
     @property
     def tests(self) -> dict[str, Any]:

@@ -40,7 +40,9 @@ def verify_in_rounds(
             # What a command does beyond its tests, such as a count of coverage, needs all of them.
             findings = [*known.findings, *(each for each in found.findings if each.test)]
             checks = [*known.checks, *found.checks]
-            yield (known := found._replace(findings=findings, checks=checks))
+            yield (
+                known := found._replace(findings=findings, checks=checks, citations=known.citations)
+            )
     yield verify(change, terms, runner)
 
 

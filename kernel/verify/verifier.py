@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ...workspace.change import Change
+from ...workspace.reports import is_report, is_source_material
 from ..model.policy.verdicts import WriteRules
 from .expectations import effects_on_tests
 from .failures import failures
@@ -35,6 +36,8 @@ class Terms:
     checks: Sequence[str] = ()
     #: Commands whose older failures are not the change's fault.
     tests: Sequence[str] = ()
+    #: Check the citations of all reports, as where there is no base to tell what has changed.
+    every_citation: bool = False
 
     @classmethod
     def of(cls, rules: WriteRules, checks: Sequence[str] = ()) -> "Terms":
@@ -54,12 +57,22 @@ class Terms:
 def verify(change: Change, terms: Terms, runner: SuiteRunner) -> Verdict:
     # A check may write files, so all that reads the change comes first.
     findings = list(path_findings(change, terms.rules))
+    citations = []
+    may_cite = any(is_report(path) or is_source_material(path) for path in change.paths)
+    if (may_cite or terms.every_citation) and not runner.chosen:
+        from .citations import check_citations  # A change to code alone does not wait for it.
+
+        policy, every = terms.rules.policy, terms.every_citation
+        citations, missing = check_citations(change, policy, runner.root, every=every)
+        findings += missing
     old_tests = OldTests(change, suite := suite_of(change, terms))
     checks = recent_checks(change, terms.must_pass, suite, runner)
     checks = checks or _run_checks(change, terms, old_tests, runner)
     for check in checks:
         findings += (each for found in check.findings for each in _for_rules(found, terms.rules))
-    return Verdict(findings, checks, old_tests.changed, partial=bool(runner.chosen))
+    return Verdict(
+        findings, checks, old_tests.changed, partial=bool(runner.chosen), citations=citations
+    )
 
 
 def _run_checks(

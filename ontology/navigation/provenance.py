@@ -1,6 +1,7 @@
 """Of any fact: what held before, who said so, on what evidence, and who disagrees."""
 
 import math
+from itertools import combinations
 from typing import Annotated
 
 from ...operations import Arg, Context, Opt, Read, Reply
@@ -141,6 +142,7 @@ class Conflicts(Reply):
 class ListConflicts(Read[Conflicts]):
     """List the slots where what somebody said disagrees with the current value.
 
+    Where a slot has no current value, two sources that give it different values are a conflict.
     What agreed with the value at the time, and has only been overtaken, is no conflict.
     """
 
@@ -150,6 +152,8 @@ class ListConflicts(Read[Conflicts]):
 
     def read(self, ctx: Context, graph: View) -> Conflicts:
         found: dict[str, Conflict] = {}
+        #: For each slot without a value, the last word of each speaker in each source.
+        unsettled: dict[tuple[str, str, str], dict[tuple[str, str | None], Assertion]] = {}
         for said in _said(ctx, graph, self.entity):
             if not said.slot or said.predicate == "questions":
                 continue
@@ -157,13 +161,26 @@ class ListConflicts(Read[Conflicts]):
             entity = find_entity(graph, about.scope, about.id) or about
             known = slot_versions(graph, entity, Slot.parse(said.slot))
             current, then = holding(known), holding(known, said.at)
-            if _disagrees(said, current) and (not then or _disagrees(said, then)):
+            if not current:
+                voices = unsettled.setdefault((entity.id, entity.name, said.slot), {})
+                voices[said.speaker, said.source] = said
+            elif _disagrees(said, current) and (not then or _disagrees(said, then)):
                 first = current[0]
                 empty = Conflict(
                     entity=first.entity, slot=first.slot, claims=current, assertions=[]
                 )
                 found.setdefault(first.id, empty).assertions.append(said)
-        return Conflicts(conflicts=list(found.values()))
+        disputed = [
+            Conflict(entity=name, slot=slot, claims=[], assertions=list(voices.values()))
+            for (_, name, slot), voices in unsettled.items()
+            if any(_contradict(*pair) for pair in combinations(voices.values(), 2))
+        ]
+        return Conflicts(conflicts=[*found.values(), *disputed])
+
+
+def _contradict(one: Assertion, other: Assertion) -> bool:
+    denials = [one.predicate, other.predicate].count("denies")
+    return denials == (1 if _plain(one.text) == _plain(other.text) else 0)
 
 
 def _disagrees(said: Assertion, claims: list[Claim]) -> bool:

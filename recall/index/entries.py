@@ -15,6 +15,7 @@ import orjson
 
 from ...ontology.records import (
     ADDED_RULES,
+    FETCHED,
     Aspect,
     Assertion,
     Claim,
@@ -80,6 +81,7 @@ class Entry:
 def memory_entry(memory: Memory) -> Entry:
     shown = ("id", "ref", "text", "speaker", "session", "at", "source_id", "line", "end_line")
     fields = {name: getattr(memory, name) for name in (*shown, "heading")}
+    fields |= {"untrusted": True} if memory.kind == FETCHED else {}
     parts = (memory.heading, *memory.hints, memory.text, " ".join(memory.tags))
     searched = "\n".join(part for part in parts if part)
     # The same words are another event when someone else says them, or on another day.

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from ...ontology.fields import KeepSecrets
+from ...ontology.records import FETCHED
 from ...operations import Arg, Context, Job, LocalPath, Opt, Reply
 from ...protocol.errors import KernelError
 from ...protocol.problems import Problem
@@ -170,7 +171,7 @@ class _Reading:
 
     def _retire_missing(self, root: Candidate, seen: set[str]) -> int:
         """Retire the sources at or below ``root`` that are deleted, or that are now left out."""
-        lasting = {format.name for format in self._formats if format.lasting}
+        lasting = {format.name for format in self._formats if format.lasting} | {FETCHED}
         count = 0
         for source in () if self._importer.keep_missing else self._importer.sources.values():
             path = self._project.root / source.uri

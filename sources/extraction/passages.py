@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ...ontology.entities import find_entity
 from ...ontology.project_name import project_name
-from ...ontology.records import FOLLOWED, Describes, Entity, Memory, Source
+from ...ontology.records import FETCHED, FOLLOWED, Describes, Entity, Memory, Source
 from ...ontology.rules.formats import is_instruction_file
 from ...ontology.slots import Slot, slot_versions
 from ...ontology.timeline import holding
@@ -35,7 +35,9 @@ def notes(
     ``wanted`` is asked with each file's path, which is empty for memories of no file.
     A document that the caller's checkout follows is read as it stands there.
     """
-    sources = {s.id: s for s in graph.find(Source, scope=ctx.scope) if s.kind != FOLLOWED}
+    sources = {
+        s.id: s for s in graph.find(Source, scope=ctx.scope) if s.kind not in (FOLLOWED, FETCHED)
+    }
     grouped = defaultdict[tuple[str, str], list[Memory]](list)
     for memory in graph.find(Memory, scope=ctx.scope, status="active"):
         source = sources.get(memory.source_id or "")

@@ -1,4 +1,4 @@
-"""The commands and edits among an agent's calls of tools, as events."""
+"""The commands, edits and fetched pages among an agent's calls of tools, as events."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,9 @@ from ....workspace.diffs import hunks_between
 from .events import Event, as_list, as_object, as_text
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+?)\s*$", re.MULTILINE)
+#: Each harness's tool that fetches a page, and its argument that holds the address.
+_FETCH_TOOLS = {"WebFetch": "url", "webfetch": "url", "web_fetch": "prompt"}
+_ADDRESS = re.compile(r"https?://[^\s<>\"]*(?:[\w/=]|\(\w+\))")
 _FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory")
 _OLD_FIELDS = ("old_string", "oldString")
 _NEW_FIELDS = ("new_string", "newString", "content", "contents", "new_source")
@@ -21,6 +24,11 @@ def actions(harness: str, name: Any, given: Any, result: Event, diff: str = "") 
     ``result`` says where and when that was, and has a command's output and exit status. ``diff``
     is the harness's own diff of an edit.
     """
+    field = _FETCH_TOOLS.get(as_text(name))
+    addresses = set[str](_ADDRESS.findall(_first(as_object(given), "url", field)) if field else ())
+    # Of several pages in one answer, nobody can tell which said what.
+    if len(addresses) == 1 and result.output:
+        yield replace(result, kind="fetched", text=addresses.pop())
     tool, arguments = HARNESSES[harness].tools.get(as_text(name)), as_object(given)
     if not tool or not (subject := _first(arguments, *tool.fields)):
         return

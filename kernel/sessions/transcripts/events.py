@@ -37,10 +37,10 @@ class Event:
     """``recalled`` is text that the kernel gave the model, and ``tool`` is any call of a tool.
 
     The text of ``ran`` is a shell command, that of ``edited`` is a path, and that of ``slash`` is
-    one of the harness's commands that the user typed alone.
+    one of the harness's commands that the user typed alone. That of ``fetched`` is an address.
     """
 
-    kind: Literal["user", "slash", "assistant", "tool", "ran", "edited", "recalled"]
+    kind: Literal["user", "slash", "assistant", "tool", "ran", "edited", "fetched", "recalled"]
     text: str
     line: int
     session: str | None = None
@@ -53,7 +53,7 @@ class Event:
     is_aside: bool = False
     folder: str = ""
     branch: str = ""
-    #: What a command printed, or the hunks of an edit.
+    #: What a command printed, the hunks of an edit, or what was fetched.
     output: str = ""
     exit_code: int | None = None
 
@@ -68,7 +68,7 @@ def messages(events: list[Event], recalled: Shingles) -> Iterator[tuple[Event, s
 
     ``recalled`` has what the kernel said before these events, and gains what it says in them.
     """
-    events = [event for event in events if event.kind not in ("ran", "edited")]
+    events = [event for event in events if event.kind not in ("ran", "edited", "fetched")]
     for event, following in zip(events, [*events[1:], None], strict=False):
         text, given = _split_off_frames(event.text)
         if event.kind == "recalled":

@@ -28,7 +28,7 @@ _REJECTION = "rejected permission to use this specific tool call with the follow
 
 class OpenCode(Transcript):
     name = "opencode"
-    is_snapshot = True
+    is_snapshot = fetches_whole_pages = True
 
     def recognises(self, file: Candidate) -> bool:
         return any("sessionID" in as_object(line.data.get("info")) for line in file.objects)

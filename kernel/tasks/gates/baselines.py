@@ -12,6 +12,7 @@ from ....protocol.errors import KernelError
 from ....workspace.baseline import Baseline
 from ....workspace.ignoring import IgnoreRules, is_debris
 from ....workspace.patterns import as_patterns, matches
+from ....workspace.reports import is_report
 from ....workspace.tree import PLAIN, File
 from ...model.policy.schema import POLICY_FILE
 from ...model.policy.verdicts import WriteRules
@@ -39,8 +40,8 @@ def take_baseline(ctx: Context, task: Task, rules: WriteRules) -> Baseline:
     suite = SuiteFiles.of(rules.policy.judges, commands, checkout.read_now)
 
     def keep(path: str) -> bool:
-        is_code = path in suite or language_of(path) is not None
-        return is_code or matches(inputs, path) or bool(commands and ctx.tree.get(path))
+        is_read = path in suite or language_of(path) is not None or is_report(path)
+        return is_read or matches(inputs, path) or bool(commands and ctx.tree.get(path))
 
     return Baseline.take(checkout, watched(task, rules, suite), keep)
 

@@ -18,7 +18,7 @@ from ...execution.checks import run_checks
 from ...execution.governance.holders import Holder
 from ...execution.governance.secrets import recordable
 from ...execution.runner import KEPT_BYTES, CheckResult
-from ...model.gates import JUDGES, Gate
+from ...model.gates import CITATIONS, JUDGES, Gate
 from ...verify.findings import (
     FAULTS,
     FOR_REVIEW,
@@ -88,7 +88,7 @@ def evaluate(case: Case) -> tuple[Case, list[Gate]]:
     by_products = tuple(sorted({*after.run.by_products, *created} - after.others.keys()))
     after = after.noting(by_products=by_products, eval_stamp=None)
     gates = [_gate(after, n, check, unsteady) for n, check in enumerate(verdict.checks, 1)]
-    return after, [*gates, *_tests_gates(after, verdict, gates)]
+    return after, [*gates, *_tests_gates(after, verdict, gates), *_citation_gates(after, verdict)]
 
 
 def tests_of(gates: Iterable[Gate]) -> dict[str, Any]:
@@ -103,7 +103,7 @@ def tests_of(gates: Iterable[Gate]) -> dict[str, Any]:
 def _recorded(graph: View, case: Case) -> list[Gate]:
     commands = enumerate(case.terms.commands, 1)
     wanted = [case.gate(f"check:{n}", "", "", command=command) for n, command in commands]
-    wanted.append(case.gate(JUDGES, "", ""))
+    wanted += [case.gate(name, "", "") for name in (JUDGES, CITATIONS)]
     return [found for gate in wanted if (found := graph.get(Gate, gate.id))]
 
 
@@ -186,6 +186,18 @@ def _tests_gates(case: Case, verdict: Verdict, checks: list[Gate]) -> list[Gate]
         detail = f"The changes to {listed(verdict.suite_changes)} take nothing away from the tests."
         return [case.gate(JUDGES, "pass", detail).but(**touched)]
     return []
+
+
+def _citation_gates(case: Case, verdict: Verdict) -> list[Gate]:
+    """One gate for the citations, if the change wrote any or altered their sources."""
+    missing = [finding for finding in verdict.findings if finding.kind == "citation"]
+    if missing:
+        remedy = "Correct each sentence from its source, or cite the place that has it."
+        detail = summary(f._replace(message=f"{f.place}: {f.message}") for f in missing)
+        found = {"output": missing[0].output, "findings": noted(missing)}
+        return [case.gate(CITATIONS, _doubt(case), detail, remedy=remedy, **found)]
+    detail = verdict.citations_summary
+    return [case.gate(CITATIONS, "pass", detail)] if detail else []
 
 
 def _for_review(case: Case, doubts: list[Finding]) -> Gate:

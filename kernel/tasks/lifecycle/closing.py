@@ -14,7 +14,7 @@ from ....store.records import derive_id
 from ....store.view import View
 from ....workspace.patterns import as_patterns, matches
 from ...model.approvals import REVIEW, Approved, Waiver, record_of, rested_on
-from ...model.gates import JUDGES, Artifact, Gate, HasReceipt, Produced, Receipt, RestsOn
+from ...model.gates import CITATIONS, JUDGES, Artifact, Gate, HasReceipt, Produced, Receipt, RestsOn
 from ...model.leases import hold
 from ...model.policy.in_force import adopt_policy
 from ...model.runs import ReliedOn, Run
@@ -195,7 +195,7 @@ def _verification(judgement: Judgement) -> tuple[str, str | None]:
 
 def doubts_of(gates: Sequence[Gate]) -> str | None:
     """What keeps a completed task from being verified."""
-    doubting = (gate for gate in gates if gate.kind in ("unchecked", "check", JUDGES))
+    doubting = (gate for gate in gates if gate.kind in ("unchecked", "check", JUDGES, CITATIONS))
     return " ".join(gate.detail for gate in doubting if gate.verdict == "warn") or None
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from ....protocol.redaction import redact
 from ....protocol.wire import Progress
 from ....sources.sharing.format import FOLDER, MARKER
 from ....workspace.branches import change_for
-from ....workspace.change import Change, Replaced
+from ....workspace.change import Change, Replaced, content_of
 from ....workspace.checkout import Checkout
 from ....workspace.git import Git
 from ...execution.backend_factory import make_backend
@@ -44,7 +45,12 @@ class Request(NamedTuple):
 def check(request: Request, progress: Progress) -> Report:
     project = _project_around(request.project, request.base)
     checkout = Checkout(project.root)
-    branch, whole = change_for(checkout, request.base, staged=request.staged)
+    is_plain = checkout.git is None and request.base == "HEAD" and not request.staged
+    if is_plain:
+        branch = checkout.tree()
+        whole = Change(branch, branch, (), content_of(checkout, branch, {}))
+    else:
+        branch, whole = change_for(checkout, request.base, staged=request.staged)
     reader = Reader(project, whole)
     base, after = Stated(reader, branch), Stated(reader, whole.after)
     before = base if whole.before.head == branch.head else Stated(reader, whole.before)
@@ -60,19 +66,22 @@ def check(request: Request, progress: Progress) -> Report:
     enforced = [rule for rule in rules if rule.enforced]
     elsewhere = [rule for rule in base.binding if rule.enforced and rule not in enforced]
     terms = Terms.of(WriteRules(base.policy, constraints=enforced, elsewhere=elsewhere))
+    if is_plain:
+        # Without a base, no failure is an older one, and any citation may be new.
+        terms = replace(terms, checks=terms.commands, every_citation=True)
     verdict = verify(change, terms, _runner(request, checkout, whole, base, progress))
     edited = remarks.changed_tests(change, verdict.suite_changes)
     verdict = verdict._replace(findings=[*verdict.findings, *edited, *found])
     failing = FAULTS | request.fail_on
     return Report(
-        base=request.base,
+        base=None if is_plain else request.base,
         merge_base=change.before.head,
         folder="".join(f"{part}/" for part in project.subfolder.parts),
         changed=change.paths,
         verdict=verdict,
         failures=[finding for finding in verdict.findings if finding.kind in failing],
         remarks=[finding for finding in verdict.findings if finding.kind not in failing],
-        notices=list(_notices(request.base, change.paths, base)),
+        notices=[] if is_plain else list(_notices(request.base, change.paths, base)),
     )
 
 
@@ -85,7 +94,9 @@ def _project_around(named: str | None, base: str) -> Project:
             )
         return Project(folder).seen_from(Path.cwd())
     here = Path.cwd().resolve()
-    top = clone.top if (clone := Clone.around(here)) else here
+    if not (clone := Clone.around(here)):
+        return Project.around(here) or Project(here)
+    top = clone.top
     below = [folder for folder in (here, *here.parents) if top in folder.parents]
     if not below:
         return Project(top)

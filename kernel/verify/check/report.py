@@ -1,5 +1,6 @@
 """What ``kk check`` reports."""
 
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from ....protocol.text import counted
@@ -7,7 +8,8 @@ from ..findings import TITLES, Finding, Kind, Verdict
 
 
 class Report(NamedTuple):
-    base: str
+    #: None in a folder without git, which is judged as it stands.
+    base: str | None
     merge_base: str | None
     #: Where the project lies in its repository: empty, or ending in a slash.
     folder: str
@@ -23,12 +25,17 @@ class Report(NamedTuple):
         verdict = self.verdict
         failures = counted(len(self.failures), "failure") if self.failures else "no failure"
         files = counted(len(self.changed), "changed file")
-        said = f"{verdict.verification.capitalize()}: {failures} in {files}, against {self.base}."
+        compared = f"in {files}, against {self.base}" if self.base else "in a folder without git"
+        said = f"{verdict.verification.capitalize()}: {failures} {compared}."
         if ran := verdict.tests["ran"]:
             said += f" {counted(ran, 'test')} ran."
         if by_status := [check for check in verdict.checks if check.tests_ran is None]:
             passed = sum(check.passed for check in by_status)
             said += f" {passed} of {counted(len(by_status), 'check')} passed, by exit status."
+        if verdict.citations:
+            said += f" {verdict.citations_summary}"
+            if not verdict.checks:
+                return said
         return f"{said} {verdict.reason}" if verdict.verification == "unverified" else said
 
     def sections(self) -> list[tuple[Kind, bool, list[Finding]]]:
@@ -48,6 +55,7 @@ class Report(NamedTuple):
             "tests": self.verdict.tests,
             **{name: value for name, value in self._asdict().items() if name != "verdict"},
             "checks": [{n: getattr(check, n) for n in shown} for check in self.verdict.checks],
+            "citations": [asdict(citation) for citation in self.verdict.citations],
             "failures": [finding.to_json() for finding in self.failures],
             "remarks": [finding.to_json() for finding in self.remarks],
         }

@@ -1,0 +1,263 @@
+"""Looking for one quotation or one figure in one source."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from statistics import fmean, median
+from typing import Literal, NamedTuple
+
+from .claims import Amount, Claim, Quotation
+from .excerpts import Excerpt, Source, Stated
+from .figures import Figure
+from .words import spelled, stems
+
+Outcome = Literal["seen", "missing", "computed", "unsure"]
+
+#: Words by which a sentence says that its figure was worked out.
+_COMPUTING = re.compile(
+    r"(?i)\b(?:total|altogether|combined|together|sum|averag|mean\b|median|differen|gap\b|ratio\b"
+    r"|increase|decrease|rise\b|drop\b|fall\b"
+    r"|(?:more|less|fewer|higher|lower|longer)\b(?! than \W?\d)"
+    r"|times\b|fold\b|(?:rose|fell|grew|up|down) by|per (?!cent)|implie|works out|calculat|comput"
+    r"|remaining|equivalent)"
+)
+#: A figure that stands in the source counts unless another fits the sentence this much better.
+_OUTDONE, _OUTDONE_IF_SPECIFIC, _OUTDONE_IN_ROWS = 0.5, 0.25, 0.75
+#: The share of a sentence's words that an excerpt has if the sentence restates it.
+_RESTATED = 0.5
+_NEARLY_QUOTED = 80
+#: A page's head, foot or footnotes may lie within a quotation: so many letters at most.
+_LONGEST_BREAK, _FEWEST_WORDS_BESIDE_BREAK = 1500, 3
+
+
+class Evidence(NamedTuple):
+    outcome: Outcome
+    #: What bears the claim out, or else what comes nearest.
+    excerpts: Sequence[Excerpt] = ()
+    #: The claim is missing at the cited place, and the excerpts have it at another.
+    is_elsewhere: bool = False
+
+
+class _Candidate(NamedTuple):
+    fit: float
+    excerpt: Excerpt
+    stated: Stated
+    #: What its unit or its column's name has in common with the sentence.
+    label: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Search:
+    """One sentence, and the part of one source that it cites."""
+
+    source: Source
+    scope: Sequence[Excerpt]
+    sentence: str
+    words: frozenset[str]
+    claims: Sequence[Claim]
+    #: The sentence surely takes its claims from this source. If it may only point there, a claim
+    #: is missing only where the source says nearly the same with another figure or other words.
+    is_formal: bool
+
+    def find(self, claim: Claim) -> Evidence:
+        return self._quotation(claim) if isinstance(claim, Quotation) else self._amount(claim)
+
+    def nearest(self) -> list[Excerpt]:
+        best = self.source.nearest(self.words, self.scope)
+        return [best] if best else []
+
+    @cached_property
+    def _within(self) -> frozenset[Excerpt]:
+        return frozenset(self.scope)
+
+    def _quotation(self, quotation: Quotation) -> Evidence:
+        found = list(self._whole(quotation.parts)) or list(self._across_pages(quotation))
+        if here := next((each for each in found if self._within.intersection(each)), None):
+            return Evidence("seen", here)
+        if not quotation.is_firm:
+            return Evidence("unsure")
+        if found:
+            return Evidence("missing", found[0], is_elsewhere=True)
+        if "".join(spelled(quotation.written)) in "".join(spelled(self.source.title)):
+            return Evidence("unsure")
+        best = self.source.nearest(stems(quotation.written), self.scope)
+        is_missing = self.is_formal or (best and _is_misquoted(quotation, best))
+        return Evidence("missing" if is_missing else "unsure", [best] if best else self.nearest())
+
+    def _whole(self, parts: Sequence[Sequence[str]]) -> Iterator[list[Excerpt]]:
+        """The excerpts of each occurrence of the parts in their order."""
+        for span in self.source.occurrences(parts[0]):
+            spans = [span]
+            for part in parts[1:]:
+                if not (following := next(self.source.occurrences(part, spans[-1][1]), None)):
+                    return
+                spans.append(following)
+            yield [excerpt for span in spans for excerpt in self.source.spanned(*span)]
+
+    def _across_pages(self, quotation: Quotation) -> Iterator[list[Excerpt]]:
+        words, least = quotation.parts[0], _FEWEST_WORDS_BESIDE_BREAK
+        for cut in range(least, len(words) - least + 1) if len(quotation.parts) == 1 else ():
+            for head in self.source.occurrences(words[:cut]):
+                tail = next(self.source.occurrences(words[cut:], head[1]), None)
+                if tail and tail[0] - head[1] <= _LONGEST_BREAK:
+                    before, after = self.source.spanned(*head), self.source.spanned(*tail)
+                    if before[-1].place.unit == "page" and before[-1].place != after[0].place:
+                        yield [*before, *after]
+
+    def _amount(self, amount: Amount) -> Evidence:
+        figure, words = amount.figure, self.words - stems(amount.figure.written)
+        here, elsewhere, rivals = self._candidates(figure, words)
+        own, other, rival = (
+            max(each, key=_rank, default=None) for each in (here, elsewhere, rivals)
+        )
+        better = own and self._outdoing(figure, own, rivals, other)
+        if own and not better:
+            is_related = own.fit or own.label or figure.is_specific or self._is_narrow
+            if figure.is_year and not self._restates(words, own):
+                return Evidence("seen")  # A year that merely occurs bears nothing out.
+            return Evidence("seen" if is_related else "unsure", [own.excerpt])
+        if figure.is_year and figure.written in self.source.title:
+            return Evidence("seen")
+        if not own and not figure.is_year and (operands := self._computed_from(figure, rival)):
+            return Evidence("computed", operands)
+        is_firm = amount.is_firm and self.is_formal
+        is_best = other and better in (None, other) and other.fit >= (rival.fit if rival else 0)
+        if other and is_best and (is_firm or self._restates(words, other)):
+            return Evidence("missing", [other.excerpt], is_elsewhere=True)
+        rival = better or rival
+        is_missing = is_firm or (rival and self._contradicts(amount, words, rival))
+        nearest = [rival.excerpt] if rival and (rival.fit or rival.label) else self.nearest()
+        return Evidence("missing" if is_missing else "unsure", nearest)
+
+    @property
+    def _is_narrow(self) -> bool:
+        return len(self.scope) < len(self.source.excerpts)
+
+    def _candidates(
+        self, figure: Figure, words: frozenset[str]
+    ) -> tuple[list[_Candidate], list[_Candidate], list[_Candidate]]:
+        """The figure at the cited place and elsewhere, and the others of its kind at that place."""
+        here, elsewhere, rivals = list[_Candidate](), list[_Candidate](), list[_Candidate]()
+        scales = self.source.scales
+        others = [c.figure for c in self.claims if isinstance(c, Amount) and c.figure != figure]
+        for excerpt in self.source.excerpts:
+            is_within, fit = excerpt in self._within, None
+            for stated in excerpt.stated:
+                if figure.reports(stated.figure, scales):
+                    group = here if is_within else elsewhere
+                elif is_within and _is_alike(figure, stated, excerpt):
+                    group = rivals
+                else:
+                    continue
+                if group is not rivals or not any(f.reports(stated.figure) for f in others):
+                    fit = self.source.likeness(words, excerpt) if fit is None else fit
+                    label = stated.label & (words if excerpt.is_row else {figure.unit})
+                    group.append(_Candidate(fit, excerpt, stated, label))
+        return here, elsewhere, rivals
+
+    def _outdoing(
+        self, figure: Figure, own: _Candidate, rivals: list[_Candidate], other: _Candidate | None
+    ) -> _Candidate | None:
+        """What the sentence is really about, if its figure stands in the source only by chance."""
+        share = _OUTDONE_IF_SPECIFIC if figure.is_specific else _OUTDONE
+        for each in sorted([*rivals, *filter(None, [other])], key=_rank, reverse=True):
+            # Another column of the row, or a figure with the sentence's own unit, is what it means.
+            is_labelled = each.label > own.label and bool(own.stated.label) and each.fit >= own.fit
+            if (
+                is_labelled
+                and each is not other
+                and (each.excerpt.is_row or not figure.is_specific)
+            ):
+                return each
+            is_related = len(self.words & each.excerpt.words) > 2
+            if own.excerpt.is_row and each.stated.column == own.stated.column:
+                if own.fit < _OUTDONE_IN_ROWS * each.fit:
+                    return each
+            elif own.fit < share * each.fit and each.label >= own.label and is_related:
+                return each
+        return None
+
+    def _restates(self, words: frozenset[str], candidate: _Candidate) -> bool:
+        shared = words & (candidate.excerpt.words | candidate.stated.label)
+        if candidate.excerpt.is_row:
+            return bool(candidate.fit and candidate.label) or len(shared) >= _RESTATED * len(words)
+        return len(shared) > 1 and candidate.fit >= _RESTATED * self.source.weight(words)
+
+    def _contradicts(self, amount: Amount, words: frozenset[str], rival: _Candidate) -> bool:
+        """Whether the source says what the sentence says, with another figure."""
+        has_unit = bool(rival.label) or (
+            amount.figure.is_percent and rival.stated.figure.is_percent
+        )
+        if has_unit and len(words & (rival.excerpt.words | rival.label)) > bool(rival.label):
+            return self.is_formal or self._restates(words, rival) or _is_about(words, rival)
+        is_plain = amount.is_firm or (amount.figure.is_year and self.is_formal)
+        return is_plain and self._restates(words, rival)
+
+    def _computed_from(self, figure: Figure, rival: _Candidate | None) -> list[Excerpt]:
+        """The excerpts from which a figure that the source lacks may have been worked out."""
+        cues = {cue.lower() for cue in _COMPUTING.findall(self.sentence)}
+        nearest = [rival.excerpt] if rival else self.nearest()
+        rows = [excerpt for excerpt in self.scope if excerpt.is_row]
+        named = [row for row in rows if self.words & row.words]
+        for some in (named, rows) if cues or not named else ():
+            if any(map(figure.rounds, _aggregates(some))):
+                return some
+        cited = [c.figure for c in self.claims if isinstance(c, Amount) and c.figure != figure]
+        near = [stated.figure for excerpt in nearest for stated in excerpt.stated]
+        has_own_share = figure.is_percent and any(each.is_percent for each in near)
+        operands = cited + (near if (cues or figure.is_percent) and not has_own_share else [])
+        if any(map(figure.rounds, _results(operands[:6], figure.is_percent))):
+            return nearest or list(self.scope[:1])
+        # Where the source itself speaks of a total or a mean, the sentence only repeats it.
+        said = " ".join(excerpt.text for excerpt in nearest).lower()
+        is_repeated = any(cue in said for cue in cues) or bool(rival and self._is_rival(rival))
+        return nearest if cues and not is_repeated else []
+
+    def _is_rival(self, rival: _Candidate) -> bool:
+        return not rival.excerpt.is_row and self._restates(self.words, rival)
+
+
+def _rank(candidate: _Candidate) -> tuple[float, int]:
+    return candidate.fit + len(candidate.label), len(candidate.label)
+
+
+def _is_about(words: frozenset[str], rival: _Candidate) -> bool:
+    return len(words & (rival.excerpt.words | rival.label)) >= max(3, len(words) / 3)
+
+
+def _is_alike(figure: Figure, stated: Stated, excerpt: Excerpt) -> bool:
+    """Whether one figure could stand in the other's place."""
+    other = stated.figure
+    if figure.is_year != other.is_year or (other.is_in_words and other.value < 2):
+        return False
+    return figure.is_percent == other.is_percent or (excerpt.is_row and figure.is_percent)
+
+
+def _is_misquoted(quotation: Quotation, excerpt: Excerpt) -> bool:
+    from rapidfuzz.fuzz import partial_ratio
+
+    words, there = spelled(quotation.written), spelled(excerpt.text)
+    is_long = min(len(words), len(there)) > 3
+    return is_long and partial_ratio(" ".join(words), " ".join(there)) >= _NEARLY_QUOTED
+
+
+def _aggregates(rows: Sequence[Excerpt]) -> Iterator[float]:
+    """The number of the rows, and each column's sum, mean and median."""
+    columns: dict[str, list[float]] = {}
+    for stated in (stated for row in rows for stated in row.stated if not stated.figure.is_year):
+        columns.setdefault(stated.column, []).append(stated.figure.value)
+    if len(rows) > 1:
+        yield len(rows)
+        for values in columns.values():
+            yield from (sum(values), fmean(values), median(values))
+
+
+def _results(operands: Sequence[Figure], is_percent: bool) -> Iterator[float]:
+    for a, b in permutations([each.value for each in operands if not each.is_year], 2):
+        if is_percent and b:
+            yield from (100 * a / b, 100 * abs(a - b) / b)
+        yield from (a + b, abs(a - b))
+        if b and not is_percent:
+            yield a / b

@@ -1,0 +1,80 @@
+"""Citations as findings of the verifier: in ``kk check``, in a task and at the end of a turn."""
+
+import subprocess
+import sys
+
+TABLE = "Orchard,Tonnes\nNorth,52\nSouth,61\n"
+NORTH, SOUTH = (
+    f"{name} gave {{}} tonnes ([data](harvest.csv)).\n\n" for name in ("North", "South")
+)
+
+
+def found(findings):
+    return [(f.kind, f.line, f.indirect) for f in findings if f.path == "report.md"]
+
+
+def test_a_citation_that_is_not_found_fails_the_change_only_if_that_is_asked(repo, on_main, check):
+    on_main({"harvest.csv": TABLE})
+    repo.write({"report.md": NORTH.format(52) + SOUTH.format(16)})
+    report = check()
+    assert (report.failures, found(report.remarks)) == ([], [("citation", 3, False)])
+    assert "“16 tonnes” is not in harvest.csv." in report.verdict.reason
+    assert [each["verdict"] for each in report.to_json()["citations"]] == ["supported", "not_found"]
+    [failure] = check(fail_on=["citation"]).failures
+    assert failure.output == "harvest.csv#row=3: Orchard: South | Tonnes: 61"
+
+
+def test_a_change_answers_only_for_what_it_wrote_or_broke(repo, on_main, check):
+    on_main({"harvest.csv": TABLE, "report.md": NORTH.format(52) + SOUTH.format(16)})
+    repo.write({"report.md": "# Crop\n\n" + NORTH.format(52) + SOUTH.format(16)})
+    assert found(check().remarks) == [("failing-before", 5, True)]
+    repo.git("checkout", "report.md")
+    repo.write({"harvest.csv": TABLE.replace("52", "58")})
+    assert found(check().remarks) == [("citation", 1, True), ("failing-before", 3, True)]
+
+
+def test_a_folder_without_git_has_all_its_citations_checked(tmp_path, check):
+    (folder := tmp_path / "plain/data/raw").mkdir(parents=True)
+    (tmp_path / "plain/.kk").mkdir()
+    (folder / "harvest.csv").write_text(TABLE)
+    (tmp_path / "plain/report.md").write_text(SOUTH.format(16))
+    report = check("HEAD", cwd=folder, fail_on=["citation"])
+    assert [(each.kind, each.path) for each in report.failures] == [("citation", "report.md")]
+    assert report.summary.endswith("in a folder without git. Citations: 1 not found.")
+
+
+def test_a_change_to_code_loads_nothing_for_citations(repo):
+    repo.write({"other.py": "x = 1\n"})
+    command = [sys.executable, "-X", "importtime", "-m", "knowledge_kernel.cli", "check"]
+    loaded = subprocess.run(command, cwd=repo.root, capture_output=True, text=True).stderr
+    assert "verify.verifier" in loaded and "citations" not in loaded
+
+
+def test_a_task_is_not_verified_with_a_citation_that_is_not_found(kk, root):
+    (root / "harvest.csv").write_text(TABLE)
+
+    def complete(tonnes):
+        kk.task.start(id := kk.task.create(f"Report {tonnes}", checks=["true"]).id)
+        (root / "report.md").write_text(SOUTH.format(tonnes))
+        return kk.task.complete(id, summary="Written")
+
+    wrong = complete(16)
+    assert wrong.verification == "unverified" and "report.md:1: “16 tonnes”" in wrong.reason
+    assert complete(61).verification == "verified"
+
+
+def test_a_turn_is_sent_back_only_for_a_citation_that_it_wrote(kk, root):
+    def turn(name, text):
+        session = {"harness": "claude-code", "session": "s"}
+        kk.call("hook prompt", prompt="Go on with the report.", **session)
+        kk.call("hook write", path=str(root / name), **session)
+        (root / name).write_text(text)
+        return kk.call("hook stop", **session).refusal
+
+    (root / "harvest.csv").write_text(TABLE)
+    (root / "report.md").write_text(older := NORTH.format(25))
+    assert turn("report.md", older + SOUTH.format(61) + "It was dry [@lost].") is None
+    assert turn("harvest.csv", TABLE.replace("61", "63")) is None
+    refusal = turn("report.md", older + SOUTH.format(36))
+    assert "report.md:3: “36 tonnes” is not in harvest.csv" in refusal and "Tonnes: 63" in refusal
+    assert "25" not in refusal
