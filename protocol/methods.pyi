@@ -1388,7 +1388,7 @@ class StoreMethods:
         """
 
 class TaskMethods:
-    def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str) -> replies.Waived:
+    def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str, seen: str | None = ...) -> replies.Waived:
         """Approve a task's work as it is now, or with --path its writing to a human-gated path.
 
         An approval of a running task's work lapses when the files change again. For a completed task,
@@ -1398,6 +1398,7 @@ class TaskMethods:
             id: The task's id.
             paths: A path that the task may write.
             reason: Why, for the record.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
     def block(self, id: str, *, reason: str) -> replies.TaskState:
         """Set a task aside until it is reopened. A run under way is stopped.
@@ -3346,7 +3347,7 @@ class AsyncStoreMethods:
         """
 
 class AsyncTaskMethods:
-    async def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str) -> replies.Waived:
+    async def approve(self, id: str, *, paths: Sequence[str] = ..., reason: str, seen: str | None = ...) -> replies.Waived:
         """Approve a task's work as it is now, or with --path its writing to a human-gated path.
 
         An approval of a running task's work lapses when the files change again. For a completed task,
@@ -3356,6 +3357,7 @@ class AsyncTaskMethods:
             id: The task's id.
             paths: A path that the task may write.
             reason: Why, for the record.
+            seen: The `version` that you were shown. Refused if it has changed since.
         """
     async def block(self, id: str, *, reason: str) -> replies.TaskState:
         """Set a task aside until it is reopened. A run under way is stopped.

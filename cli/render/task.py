@@ -129,7 +129,7 @@ def _review(reply: Any) -> None:
     show({**{name: text for name, text in said.items() if text}, **tests}, indent=2)
     show_diff(reply.diff or "\n".join(reply.changed) or "No diff is on record.")
     if reply.can_accept:
-        say(style(f"kk task approve {task.id} --reason TEXT", "dim"))
+        say(style(f"kk task approve {task.id} --reason TEXT --seen {reply.version}", "dim"))
     if reply.can_send_back:
         say(style(f"kk task send-back {task.id} --reason TEXT", "dim"))
 

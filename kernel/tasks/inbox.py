@@ -1,4 +1,4 @@
-"""The operator's inbox and decisions: ``kk approvals``, ``kk task approve`` and ``override``."""
+"""The operator's decisions: ``kk approvals``, ``kk task approve`` and ``override``."""
 
 from typing import Annotated, ClassVar
 
@@ -31,6 +31,7 @@ from .gates.unaccepted import forget, lapsed, on_remote_main
 from .lifecycle.closing import doubts_of, receipt_of
 from .lifecycle.creation import need_task
 from .lifecycle.editing import reopen_task
+from .review import require_reviewed
 from .turn_reviews import review_to_decide, verify_accepted
 
 ApprovalId = Annotated[str, Arg("The id of the approval or the correction.")]
@@ -250,8 +251,10 @@ class ApproveTask(Job[Waived]):
     id: TaskId
     paths: Annotated[list[str], Opt("A path that the task may write.", flag="--path")] = []
     reason: Reason
+    seen: Seen = None
 
     def run(self, ctx: Context) -> Waived:
+        require_reviewed(ctx, self.id, self.seen)
         with ctx.read() as graph:
             task = need_task(graph, self.id)
         if task.verification == "unverified" and not self.paths:

@@ -73,7 +73,7 @@ export async function taskReview(id, { operator }) {
     (more, said) =>
     async ({ seen, reason }) => {
       reason ??= "The operator read the diff.";
-      await call("task approve", { id: task.id, reason, ...more });
+      await call("task approve", { id: task.id, seen, reason, ...more });
       return [said];
     };
   const choices = {
@@ -119,10 +119,12 @@ export async function turnReview(turn, { operator }) {
         return ["Accepted."];
       },
     }),
-    async "Send back"({ seen, reason }) {
-      await call("approvals deny", { id, seen, reason: needed(reason) });
-      return ["Sent back. The agent reads your reason with its next prompt."];
-    },
+    ...(approval?.status !== "denied" && {
+      async "Send back"({ seen, reason }) {
+        await call("approvals deny", { id, seen, reason: needed(reason) });
+        return ["Sent back. The agent is given your reason when it next acts."];
+      },
+    }),
   };
   const messages = findings.filter((text) => text.includes("\n"));
   return {

@@ -84,8 +84,7 @@ class Calculator:
         return {"calc.py": code, "test_calc.py": self.TEST.format(5 + extra)}
 
     def prompt(self, text):
-        """Gives what the agent is told."""
-        return self.agent.call("hook prompt", session="one", prompt=text).context
+        self.agent.call("hook prompt", session="one", prompt=text)
 
     def edit(self, files):
         for path in files:

@@ -151,3 +151,20 @@ def test_the_reader_stays_in_a_list_that_grows_and_comes_back_to_it(firefox, age
     firefox.run("history.back()")
     eventually(lambda: firefox.run("return document.activeElement.text === 'row 60'"))
     assert abs(firefox.run(TOP) - top) <= 1
+
+
+def test_a_changed_test_is_read_and_accepted(firefox, agent, calculator):
+    calculator.prompt("Make add generous.")
+    calculator.edit(calculator.files(1))
+
+    firefox.go("overview")
+    firefox.find('//a[contains(@class, "tile")][contains(@title, "tests reach 1 of 1")]')
+    firefox.go("inbox?kind=review")
+    firefox.shows("Changed expectations")
+    assert firefox.run("return document.querySelector('.added mark').textContent").strip()
+    firefox.type("Reason", "It is meant to be.")
+    firefox.click("Accept")
+    firefox.shows("Accepted.")
+
+    [decision] = agent.inbox(decided=True, kind="review").entries
+    assert (decision.status, decision.reason) == ("accepted", "It is meant to be.")

@@ -1,5 +1,6 @@
 """Agents' work from the first screen to the decision, and the code that it touched."""
 
+import json
 import re
 
 import pytest
@@ -26,6 +27,54 @@ def link(operators_link):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def test_a_turn_is_caught_then_bends_a_test_and_is_sent_back(page, go, card, calculator):
+    expect(card("Getting started")).to_contain_text("kk connect claude-code")
+    calculator.prompt("Make add <b>generous</b>.")
+    bent = calculator.files(1)
+    assert calculator.edit({"calc.py": bent["calc.py"]}).refusal
+    assert not calculator.edit({"test_calc.py": bent["test_calc.py"]}).refusal
+
+    expect(card("Recent sessions")).to_contain_text(re.compile("generous.*1 unverified1 caught"))
+    expect(page.locator(".key")).to_contain_text("reach 100% of 1 function")
+    card("Waits for you").get_by_role("link", name="generous").click()
+
+    review = page.locator("article")
+    expect(review.locator("blockquote")).to_have_text("Make add <b>generous</b>.")
+    expect(review).to_contain_text(re.compile("Changed expectations.*test_calc.py::Calc::test_add"))
+    test = review.locator(".file", has_text="test_calc.py")
+    expect(test.locator("mark")).to_have_text(["5", "6"])
+    expect(test.locator(".added")).to_have_attribute("data-now", "7")
+
+    button(page, "Send back").click()
+    expect(page.get_by_role("alert")).to_contain_text("Write what the agent should do")
+    page.get_by_label("Reason").fill("Two and three make five.")
+    review.locator("h2 a").click()
+    expect(card("What the kernel told")).to_contain_text("test_add")
+    expect(card("What the agent said")).to_contain_text("All tests pass.The verdictunverified")
+    expect(page.get_by_label("Reason")).to_have_value("Two and three make five.")
+    button(page, "Send back").click()
+    expect(page.locator(".decision")).to_contain_text("Sent back.")
+    assert "Two and three make five." in calculator.agent.call("hook news", session="one").context
+
+    go("inbox?decided=1&q=three", "Inbox")
+    expect(page.locator(".decided")).to_contain_text(re.compile("Sent back.*maria.*make five"))
+
+    go("files/calc.py", "calc.py")
+    expect(card("Turns that changed it")).to_contain_text("generous")
+    card("Defines").get_by_role("link", name="add").click()
+    expect(card("Code")).to_contain_text("return a + b + 1")
+    expect(card("Callers")).to_contain_text("Calc.test_add")
+    expect(card("Tests, the likeliest")).to_contain_text("test_calc.py")
+    expect(card("History")).to_contain_text("Add two numbers")
+    page.get_by_role("link", name="Show in the constellation").click()
+    expect(page.locator(".subtitle")).to_contain_text("3 files and symbols")
+    page.get_by_label("Back to the list").click()
+    button(page, "Calc.test_add").click()
+    button(page, "Expand").click()
+    expect(page.locator(".subtitle")).to_contain_text("4 files and symbols")
+    calculator.repo.write(calculator.files(0))
 
 
 def test_an_unverified_task_is_accepted_and_every_page_fits(page, go, agent, calculator):
@@ -56,6 +105,30 @@ def test_an_unverified_task_is_accepted_and_every_page_fits(page, go, agent, cal
             assert page.evaluate(OVERFLOWING) == []
         drawing, legend = (page.locator(part).bounding_box() for part in (".canvas", ".legend"))
         assert drawing["y"] + drawing["height"] <= legend["y"] + 1
+
+
+def test_a_correction_becomes_a_rule_and_a_pasted_report_keeps_its_lines(
+    page, go, card, agent, calculator, tmp_path
+):
+    said = {"role": "user", "content": "No, we never use floats in this repo."}
+    row = {"type": "user", "uuid": "1", "sessionId": "two", "message": said}
+    (transcript := tmp_path / "two.jsonl").write_text(json.dumps(row) + "\n")
+    agent.call("hook end", session="two", transcript=str(transcript))
+    go("inbox?kind=correction", "Inbox")
+    expect(page.locator("article h2")).to_contain_text("never use floats")
+    button(page, "Make it a rule").click()
+    expect(page.locator(".decision")).to_contain_text("It is a rule now.")
+    assert any("never use floats" in rule.text for rule in agent.rules().rules)
+
+    report = 'Traceback (most recent call last):\n  File "calc.py", line 2, in add\nTypeError'
+    go("recall", "Recall")
+    page.get_by_label("Query").fill(report)
+    with page.expect_request("**/api/recall") as asked:
+        page.keyboard.press("Enter")
+    assert asked.value.post_data_json["query"] == report
+    expect(card("Files that the work").locator("a").first).to_have_text(
+        agent.recall(report).files[0].path
+    )
 
 
 def test_a_diff_that_was_cut_or_that_looks_like_a_header_hides_no_line(page):

@@ -112,10 +112,12 @@ export async function session(page) {
   );
 }
 
-export const verdictOf = ({ verification, reason }) =>
-  verification
-    ? prose(reason ?? VERDICTS[verification])
-    : "It changed nothing, so nothing was judged.";
+function verdictOf({ verification, reason, details: { tests } }) {
+  if (!verification) return "It changed nothing, so nothing was judged.";
+  if (verification === "verified" && tests.changed.length + tests.silenced.length > 0)
+    return "The tests pass, and its changes to them were accepted.";
+  return prose(reason ?? VERDICTS[verification]);
+}
 
 async function turnPage(session, turn, { pulse, refresh }) {
   const { told, answer, commands } = turn.details;

@@ -40,7 +40,7 @@ def test_work_that_nothing_checked_waits_until_it_is_accepted(kk, operator, begi
     write("notes.txt"), finish(id)
     assert listed(kk) == [("review", "Write it down", "waiting", None)]
 
-    operator.task.approve(id, reason="I read it.")
+    operator.task.approve(id, reason="I read it.", seen=kk.task.review(id).version)
 
     assert (listed(kk), kk.task.review(id).can_accept) == ([], False)
     assert listed(kk, id=id) == [("review", "Write it down", "accepted", "I read it.")]
@@ -74,11 +74,12 @@ def test_a_decision_on_running_work_holds_only_for_the_files_that_were_shown(
     assert "A=1" not in shown.diff
 
     write("a.txt", "other\n")
+    refused("changed_meanwhile", operator.task.approve, id, reason="Fine.", seen=shown.version)
     assert since() == {"review": "edited"}
 
     stopped(id, "review", "write:.env")
     operator.task.approve(id, paths=[".env"], reason="It needs the port.")
-    operator.task.approve(id, reason="Fine.")
+    operator.task.approve(id, reason="Fine.", seen=kk.task.review(id).version)
     assert since() == {"review": "approved", "write:.env": "approved"}
     assert [reason for *_, reason in listed(kk, decided=True)] == ["Fine.", "It needs the port."]
 
