@@ -11,9 +11,12 @@ from .shell import SimpleCommand, commands
 #: A ``check`` is a task that may do several of the others, as ``make ci`` does.
 Purpose = Literal["build", "test", "lint", "types", "format", "check"]
 
+#: A longer line is a script, and nothing that a person would type again.
+LONGEST_LINE = 300
+
 #: What only trims or keeps a line's output, at the end of the line.
 _PLUMBING = re.compile(
-    r"(?:\s+[12&]?>>?\s*(?:&[12]|[\w./-]+)|\s*\|&?\s*(?:head|tail|tee|cat)\b[^|;&\n]*)+\s*\Z"
+    r"(?:\s[12&]?>>?\s?(?:&[12]|[\w./-]+)|\s?\|&?\s*(?:head|tail|tee|cat)\b(?:>&|[^|;&\n])*+)+\s*\Z"
 )
 _PIECE = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|&&|\d?>&\d|.""", re.DOTALL)
 _NOT_PLAIN = frozenset("|;&\n()`<")
@@ -128,6 +131,8 @@ def invocations(line: str, root: Path, folder: str = ".") -> list[Invocation]:
 
     Any other line has none, since it is not known which of its commands ran or failed.
     """
+    if len(line) > LONGEST_LINE:
+        return []
     steps = [""]
     for piece in _PIECE.findall(_PLUMBING.sub("", line.replace("\\\n", " ").strip())):
         if piece in _NOT_PLAIN:
@@ -152,7 +157,7 @@ def invocations(line: str, root: Path, folder: str = ".") -> list[Invocation]:
 
 def hides_output(line: str) -> bool:
     """Whether a pipe may have cut off the end of the output, where a runner sums up."""
-    plumbing = _PLUMBING.search(line)
+    plumbing = _PLUMBING.search(line[-LONGEST_LINE:])
     return bool(plumbing and re.search(r"\|&?\s*head\b", plumbing[0]))
 
 

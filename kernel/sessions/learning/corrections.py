@@ -59,6 +59,7 @@ _LASTS = _words(
     | for~(?:the~)?future|next~time|as~a~(?:general~)?rule|by~convention|wherever|anywhere
     | (?:in|on|for|across|throughout)~(?:this|our)~(?:whole~|entire~)?{_PLACE}|around~here
     | (?:our|the|house|team|project)~(?:convention|policy|rule|style)s?(?:~here)?(?:~is|:)
+    | (?:is|'s)~our~(?:convention|policy|rule)
     | i(?:'ve|~have)?~(?:already~)?(?:told|keep~telling)~you|how~many~times|ever(?!~since)
     | (?:every|each|any)~time~you|whenever~you)(?!\w)"""
 )
@@ -77,7 +78,7 @@ _HABIT = _words(
     rf"""{_CLAUSE}we~(?:(?:should|must|do|will)~)?{_ALWAYS}~(?!{_NOT_A_PRACTICE})\w
     | {_CLAUSE}(?:we|(?:this|our)~{_PLACE})~(?:(?:don'?t|do~not|doesn'?t|does~not|no~longer)
         ~(?:use|allow|permit|do)|avoids?|prefers?|bans?|forbids?|only~uses?
-        |standardi[sz]ed?~on)~(?!(?:it|this|that|these|those|them|the)\b)
+        |standardi[sz]ed?~on)~(?!(?:it|this|that|these|those|them|the)\b(?!.*\bhere))
     | {_CLAUSE}(?:we|(?:this|our)~{_PLACE})~(?:use|uses|write|indent)~(?!(?:it|this|that|the)\b).*
         \b(?:(?<!to~)not|never|instead~of|rather~than|here|everywhere|exclusively)\b
     | {_CLAUSE}we~(?:don'?t|do~not)~
@@ -94,7 +95,8 @@ _BARE_ORDER = _words(
 _DIRECTS = _words(
     rf"""{_CLAUSE}(?:{_ALWAYS}|don'?t|do~not|not|stop|avoid|no~(?:more~)?\w+|use(?!.*~to~)|prefer|only
       |we~(?:use|don'?t|do~not|write|put|keep|run|name|prefer))\b
-    | \b(?:must|should(?:n'?t)?|instead~of|rather~than|not~allowed|told~you~(?:not~)?to)\b"""
+    | \b(?:must|should(?:n'?t)?|instead~of|rather~than|not~allowed|told~you~(?:not~)?to
+      |to~(?:never|always))\b"""
 )
 _ORDERS = _words(rf"{_CLAUSE}(?:use|run|write|put|keep|name|call|import|ask|add)\b")
 #: After "from now on" any order stands. "In this project" and "anywhere" also begin single tasks.
@@ -110,9 +112,13 @@ _PASSING = _words(
     | not~sure|seems?|apparently|looks~like|why|bug
     | (?:in|for|on|during)~(?:this|that|these|those)~(?:one|case|pr|commit|branch|change|task
       |session|function|method|file|tests?|script|step|run|line|instance|fix|refactor|demo|prototype)
-    | so~(?:remove|delete|drop|you~can|we~can|let'?s|it|this|that))\b
+    | so~(?:you~can|we~can|let'?s|it|this|that)|uses?~(?:this|that|these|those)~(?!here|in)\w+)\b
     | ^\W*(?:if|unless|can|could|would|does|did|is|are|what|how(?!~many~times)|do~(?:we|you))\b
     | (?:\bso|\band|[,;])~(?:please~)?(?:remove|delete|drop|fix)~(?:it|them|this|that)\b"""
+)
+_SEQUEL = _words(
+    r"""(?:[,;]|~[-—–]+)~(?:(?:so|please|now)~)*(?:(?:can|could|would)~you|it~seems|why
+    | (?:fix|redo|rewrite|remove|delete|drop|change|revert|undo)~(?:it|them|this|that|the))\b"""
 )
 _POINTS_BACK = _words(r"\b(?:do|does|doing|use|using)~(?:that|this|it|them)\b")
 _GOES_WITH_IT = _words(
@@ -139,7 +145,7 @@ def corrections_in(prompt: str) -> list[str]:
             elif run:
                 found.append(" ".join(run))
                 run = []
-    return [words for words in found if _subjects(words)][:_MOST_CORRECTIONS]
+    return [words for words in found if _terms(words)][:_MOST_CORRECTIONS]
 
 
 def permissions_in(prompt: str) -> list[str]:
@@ -164,7 +170,7 @@ def opposes(later: str, earlier: str) -> bool:
 def _own_lines(prompt: str) -> Iterator[tuple[list[str], bool]]:
     """The sentences of each line that the user typed, and whether the prompt is a short remark."""
     # A transcript gives the user's answer together with the agent's question.
-    text = clean(prompt[: 20 * _LONGEST_PROMPT]).partition(" (in answer to: ")[0]
+    text = clean(prompt[: 5 * _LONGEST_PROMPT]).partition(" (in answer to: ")[0]
     # A lead-in that is followed by an enclosed text speaks only of that.
     text = re.sub(r":\s*\0|\0", "\n", _ENCLOSED.sub("\0", text)).strip("\n")
     if len(text) > _LONGEST_PROMPT:
@@ -177,13 +183,20 @@ def _own_lines(prompt: str) -> Iterator[tuple[list[str], bool]]:
     for paste in _BEGINS_PASTE.finditer(text.replace("’", "'")):
         start = max(text.rfind(mark, 0, paste.start()) for mark in ("\n", ". ", "! ")) + 1
         lead_in = text[start : paste.end()]
-        if not (paste[0].endswith(":") and _LISTS_RULES.search(lead_in)):
+        if not (paste[0].endswith(":") and (_LISTS_RULES.search(lead_in) or _stands(lead_in[:-1], True))):
             text = text[:start]
             break
     for line in text.split("\n"):
         if line.strip() and not _COPIED_LINE.match(line):
             typed = line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
-            yield _SENTENCE_END.split(one_line(typed)), is_remark
+            yield [*map(_without_sequel, _SENTENCE_END.split(one_line(typed)))], is_remark
+
+
+def _without_sequel(sentence: str) -> str:
+    """In "We never use mocks here, can you redo it?" only the first clause stands."""
+    head = sentence[: sequel.start()] if (sequel := _SEQUEL.search(sentence)) else sentence
+    is_marked = _LASTS.search(head) or re.search(r"(?i)\bhere\b|^\W*(?:no|never|always)\b", head)
+    return head if is_marked and _stands(head, True) else sentence
 
 
 def _stands(sentence: str, is_remark: bool) -> bool:
@@ -199,13 +212,12 @@ def _stands(sentence: str, is_remark: bool) -> bool:
 def _completes(sentences: list[str], stands: list[bool], place: int) -> bool:
     """As the first does in "Don't use npm. We use pnpm here." and "You pushed. Never do that."."""
     sentence, comes_before = _plain(sentences[place]), any(stands[place + 1 : place + 2])
-    if len(sentence) > _LONGEST_SENTENCE or _PASSING.search(sentence):
+    if len(sentence) > _LONGEST_SENTENCE:
         return False
     if comes_before and _POINTS_BACK.search(sentences[place + 1]):
         return True
-    return (comes_before or (place > 0 and stands[place - 1])) and bool(
-        _GOES_WITH_IT.search(sentence)
-    )
+    is_beside = comes_before or (place > 0 and stands[place - 1])
+    return is_beside and bool(_GOES_WITH_IT.search(sentence)) and not _PASSING.search(sentence)
 
 
 def _permits(sentence: str) -> bool:

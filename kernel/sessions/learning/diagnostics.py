@@ -25,7 +25,7 @@ LINTER_SETTINGS = {
 }
 
 _PATH = r"(?P<path>[^\s:()]+\.\w+)"
-_PLACE = rf"^\s*(?:\[[\w:-]+\] )?{_PATH}:\d+(?::\d+)?"
+_PLACE = rf"^ *(?:\[[\w:-]+\] )?{_PATH}:\d+(?::\d+)?"
 _MESSAGE = r"(?P<message>\S.*?)"
 _FORMATS = [
     re.compile(pattern, re.MULTILINE)

@@ -20,7 +20,7 @@ from ....operations import Context
 from ....recall.code.passing_commands import passed_steps, passing_runs
 from ....store.draft import Draft
 from ....store.records import derive_id, now
-from ....workspace.invocations import Invocation, invocations
+from ....workspace.invocations import LONGEST_LINE, Invocation, invocations
 from ....workspace.patterns import spellings
 from ..commands import outcome_of
 from ..record import Recorder, bounded
@@ -36,7 +36,7 @@ _RECURRING = 2
 _CLEAN_FOR_EACH, _MOST_CLEAN = 2, 10
 #: A rule that one run reports in more files than this is the project's backlog, and no slip.
 _BACKLOG_FILES = 5
-_MOST_SESSIONS, _MOST_PATHS, _LONGEST_COMMAND, _LONGEST_ERROR = 200, 50, 300, 200
+_MOST_SESSIONS, _MOST_PATHS, _LONGEST_ERROR = 200, 50, 200
 _LONGEST_PROMPT = 20_000
 
 
@@ -68,7 +68,7 @@ class Observed(NamedTuple):
     @classmethod
     def of(cls, line: str, output: str, exit_code: int | None, top: Path, folder: str) -> Self:
         """The line started in ``folder`` of the checkout, whose root it knew as ``top``."""
-        if len(line) > _LONGEST_COMMAND:
+        if len(line) > LONGEST_LINE:
             return cls()
         if outcome_of(line, output, exit_code) == "passed":
             return cls(passed=passed_steps(line, top, folder))
@@ -179,7 +179,7 @@ class Learner:
     # Commands that were called wrongly
 
     def _note_misuse(self, step: Invocation, error: str) -> None:
-        command = bounded(self.ctx, step.from_root, _LONGEST_COMMAND)
+        command = bounded(self.ctx, step.from_root, LONGEST_LINE)
         for lesson in self._lessons("command"):
             if lesson.resolution == command and lesson.at < self.at:
                 LESSONS.move(self.draft, lesson.id, "drop", ended_at=self.at)
@@ -215,7 +215,7 @@ class Learner:
         ]:
             LESSONS.move(self.draft, lesson.id, "drop", ended_at=max(since))
         else:
-            resolution = bounded(self.ctx, worked[0].from_root, _LONGEST_COMMAND)
+            resolution = bounded(self.ctx, worked[0].from_root, LONGEST_LINE)
             self._anchor_command(lesson.but(status="active", resolution=resolution))
 
     def _anchor_command(self, lesson: Lesson) -> None:

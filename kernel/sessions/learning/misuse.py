@@ -34,7 +34,7 @@ _MISUSE = re.compile(
     r"(?:is not set|must be set|is required)"
 )
 _TESTS_FAILED = re.compile(
-    r"(?m)\b[1-9]\d* (?:failed|failing)\b|^\s*--- FAIL|^FAIL:|^FAILED (?!\(errors)|^not ok\b"
+    r"(?m)\b[1-9]\d* (?:failed|failing)\b|^ *--- FAIL|^FAIL:|^FAILED (?!\(errors)|^not ok\b"
     r"|AssertionError|^ERROR: test|^test result: FAILED|Failures: [1-9]"
 )
 #: When one of these fails, it is for the file or the pattern that it was given that once.

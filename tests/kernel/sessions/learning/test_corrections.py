@@ -76,9 +76,22 @@ def test_only_the_correction_is_taken_from_a_longer_prompt(prompt):
     assert corrections_in(prompt.format(words)) == [words]
 
 
+@pytest.mark.parametrize("sequel", [", can you redo it?", " - fix it", ", so remove it."])
+def test_a_request_at_the_end_of_the_sentence_is_left_out(sequel):
+    words = "no we never use unittest.mock here"
+    assert corrections_in(words + sequel) == [words]
+
+
+def test_the_sentence_that_a_pronoun_points_to_is_kept():
+    words = "You used unittest.mock. We don't use that here."
+    assert corrections_in(f"Hm. {words}") == [words]
+
+
 @pytest.mark.parametrize(
     "prompt",
     [
+        "We never use parse_legacy, so remove it.",
+        "We never use this variable.",
         "No, not that file.",
         "no, use the other function",
         "Don't commit yet.",
