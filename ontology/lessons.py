@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import Literal
 
 from ..operations import SHARED, Context, Lifecycle
-from ..protocol.text import one_line
+from ..protocol.text import clean, one_line
 from ..store.records import Node
 from ..store.view import View
 from .scopes import in_scopes
@@ -85,11 +85,11 @@ def decided_corrections(ctx: Context, graph: View) -> list[Lesson]:
 
 def corrections_from(graph: View, scope: str, prompts: Iterable[str]) -> list[Lesson]:
     """The corrections that quote one of these prompts. A long prompt is stored in parts."""
-    said = "\n".join(one_line(prompt).casefold() for prompt in prompts)
+    said = "\n".join(one_line(clean(prompt)).casefold() for prompt in prompts)
     return [
         lesson
         for lesson in graph.find(Lesson, scope=scope)
         if lesson.kind == "correction"
         and lesson.status != "erased"
-        and max(re.split(r"(?<=[.!]) ", lesson.text.casefold()), key=len) in said
+        and max(re.split(r"(?<=[.!?]) ", lesson.text.casefold()), key=len) in said
     ]

@@ -127,7 +127,7 @@ _GOES_WITH_IT = _words(
 )
 _SETTING = _words(r"\b(?:in|inside|for|to|on|when|before|after|during)~(?!use)([^,;.]*)")
 _SAYS_NOTHING = (
-    "actually allowed anymore changed codebase fine forward future going mind now ok okay "
+    "again actually allowed never anymore changed codebase fine forward future going mind now ok okay "
     "please remember scratch team told"
 )
 _EMPTY_TERMS = frozenset(terms_of(_SAYS_NOTHING.split()))
@@ -183,20 +183,26 @@ def _own_lines(prompt: str) -> Iterator[tuple[list[str], bool]]:
     for paste in _BEGINS_PASTE.finditer(text.replace("’", "'")):
         start = max(text.rfind(mark, 0, paste.start()) for mark in ("\n", ". ", "! ")) + 1
         lead_in = text[start : paste.end()]
-        if not (paste[0].endswith(":") and (_LISTS_RULES.search(lead_in) or _stands(lead_in[:-1], True))):
+        if not (
+            paste[0].endswith(":") and (_LISTS_RULES.search(lead_in) or _stands(lead_in[:-1], True))
+        ):
             text = text[:start]
             break
     for line in text.split("\n"):
         if line.strip() and not _COPIED_LINE.match(line):
             typed = line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
-            yield [*map(_without_sequel, _SENTENCE_END.split(one_line(typed)))], is_remark
+            sentences = _SENTENCE_END.split(one_line(typed))
+            yield [part for each in sentences for part in _without_sequel(each)], is_remark
 
 
-def _without_sequel(sentence: str) -> str:
-    """In "We never use mocks here, can you redo it?" only the first clause stands."""
+def _without_sequel(sentence: str) -> list[str]:
+    """In "We never use mocks here, can you redo it?" only the first clause stands.
+
+    An empty sentence takes the place of the rest, so that no quotation spans the gap.
+    """
     head = sentence[: sequel.start()] if (sequel := _SEQUEL.search(sentence)) else sentence
     is_marked = _LASTS.search(head) or re.search(r"(?i)\bhere\b|^\W*(?:no|never|always)\b", head)
-    return head if is_marked and _stands(head, True) else sentence
+    return [head, ""] if sequel and is_marked and _stands(head, True) else [sentence]
 
 
 def _stands(sentence: str, is_remark: bool) -> bool:
