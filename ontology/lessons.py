@@ -50,6 +50,15 @@ class Lesson(Node):
     decided_by: str | None = None
     reason: str | None = None
 
+    @property
+    def summary(self) -> str:
+        """It reads on its own, as an error's text alone does not."""
+        if self.kind == "command":
+            return f"`{self.command}` failed, and `{self.resolution}` worked instead: {self.text}"
+        if self.kind == "failure":
+            return f"`{self.command}` reported {self.code} in {self.times} sessions: {self.text}"
+        return self.text
+
 
 LESSONS = Lifecycle(
     Lesson,

@@ -98,8 +98,8 @@ class Invocation(NamedTuple):
             return None
         operands = [word for word in arguments if not word.startswith("-") and "=" not in word]
         if tool in _TASK_FILES or tool in _WITH_VERBS.split():
-            names = [word for word in operands if word not in ("run", "clean")]
-            # Other programs take paths after their verb, and a task runner takes more tasks.
+            # A task runner takes more tasks after the first, and other programs take paths.
+            names = [word for word in operands if word != "clean"]
             found = map(_purpose_named, names[: 3 if tool in _TASK_FILES else 1])
             bare = "build" if tool == "make" and operands in ([], ["all"]) else _purpose_of(tool)
             return next(filter(None, found), bare)

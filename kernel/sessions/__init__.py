@@ -14,5 +14,6 @@
 | A turn or a session ends | ``endings`` stores its ``transcripts`` |
 
 All that a model is told passes through ``telling``, which says each thing once and keeps to the
-budget in the session's ``state``. ``selection`` chooses the rules among it.
+budget in the session's ``state``. ``selection`` chooses the rules among it, and ``learning``
+the lessons, which it draws from prompts and commands.
 """

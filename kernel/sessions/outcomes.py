@@ -2,6 +2,7 @@
 
 from ...operations import Context, LocalPath
 from .base import Hook, HookAnswer
+from .learning.learner import learn_from_command
 from .turns import Turns
 
 
@@ -24,7 +25,10 @@ class CommandRan(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         ctx.service(Turns).note_end(ctx, self, self.command, goes_on=self.running)
-        self.record(ctx).note_command(self.command, self.output, self.exit_code, self.folder)
+        record, result = self.record(ctx), (self.command, self.output, self.exit_code, self.folder)
+        record.note_command(*result)
+        if not self.running:
+            learn_from_command(record, *result)
         return HookAnswer()
 
 

@@ -16,6 +16,8 @@ from ...recall.rules import paths_named
 from ...recall.search import Request, recall
 from ...store.records import derive_id
 from .base import Hook, HookAnswer, HookSettings
+from .learning.learner import learn_from_prompt
+from .learning.reminders import correction_lines
 from .selection import Selection
 from .telling import Line, Topic, tell, text_key
 from .tools import users_rules
@@ -37,6 +39,9 @@ class Prompt(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         try:
+            # A subagent's prompt was written by its parent.
+            if not self.subagent:
+                learn_from_prompt(self.record(ctx), self.prompt)
             return HookAnswer(context=tell(ctx, self, self._lines(ctx)))
         finally:
             # The turn begins after the recall, so that it can reuse the recall's look at the files.
@@ -47,6 +52,7 @@ class Prompt(Hook):
         if not HARNESSES[self.harness].takes_context_at_prompt:
             return
         query, selection = _query(self.prompt), Selection(ctx, self)
+        yield from correction_lines(ctx, Act.prompt(query), besides=self.record(ctx).id)
         if only_steers(query):
             rules = [*binding_rules(ctx), *users_rules(ctx)]
             yield from selection.lines(selection.for_act(rules, Act.prompt(query)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...ontology.anchors.commands import recalled_holder
 from ...ontology.anchors.staleness import Anchors, mark, staleness
-from ...ontology.following import follows
+from ...ontology.lessons import Lesson
 from ...ontology.names import known_names
 from ...ontology.records import Claim
 from ...ontology.rules.acts import Act
@@ -16,16 +16,14 @@ from ...ontology.rules.rule import Rule
 from ...ontology.user_store import user_knowledge
 from ...operations import Context, LocalPath
 from ...protocol.project import Clone
-from ...recall.code.answers import FileHit, quoted
-from ...recall.code.index import CodeIndex
-from ...recall.code.lessons import with_lessons
+from ...recall.code.answers import quoted
 from ...recall.question import named_entities
 from ...workspace.patterns import matches, spellings
 from ...workspace.shell import commands
-from ..model.gates import Lesson
 from ..model.subjects import task_rules, work_paths
 from .base import Hook, HookAnswer
 from .holders import tasks_in_hand
+from .learning.reminders import command_lines, correction_lines, failure_lines
 from .selection import MOST_RULES, Selection
 from .telling import Line, Topic, tell, text_key
 
@@ -33,7 +31,6 @@ _MOST_FILES = 5
 _MOST_WORDS = 200
 _MOST_ANCHORED = 3
 _LONGEST_QUERY = 2_000
-_INDEX_WAIT_SECONDS = 1.0
 
 
 class FileUsed(Hook):
@@ -53,7 +50,7 @@ class FileUsed(Hook):
         if not (names := spellings(ctx.project.root, self.path)):
             return HookAnswer()
         if self.read:
-            lines = _read_lines(ctx, Selection(ctx, self, read=names[-1]), names[-1])
+            lines = _read_lines(ctx, self, Selection(ctx, self, read=names[-1]), names[-1])
         else:
             lines = edit_lines(ctx, self, names[-1], self.text)
         return HookAnswer(context=tell(ctx, self, lines))
@@ -71,8 +68,9 @@ class ShellCommand(Hook):
         rules = binding_rules(ctx, paths=[*paths, *_folders_of(ctx, self.command)])
         rules += (rule for rule in every_rule(ctx) if rule.claim and not rule.applies_to)
         rules = [*{rule.id: rule for rule in rules}.values(), *users_rules(ctx)]
-        lines = selection.lines(selection.for_act(rules, Act.command(self.command)))
-        lines += (line for path in paths for line in _read_lines(ctx, selection, path))
+        lines = selection.lines(selection.for_act(rules, act := Act.command(self.command)))
+        lines += (*correction_lines(ctx, act), *command_lines(ctx, self.command))
+        lines += (line for path in paths for line in _read_lines(ctx, self, selection, path))
         return HookAnswer(context=tell(ctx, self, lines))
 
 
@@ -99,18 +97,19 @@ def edit_lines(ctx: Context, hook: Hook, path: str, text: str | None) -> list[Li
     """What concerns an edit of this path from the root. ``text`` is what it adds, if known."""
     selection, rules = Selection(ctx, hook), binding_rules(ctx, paths=[path])
     enforced = [rule for rule in rules if rule.check or _is_enforced_on(rule, path)]
-    chosen = selection.for_act([*rules, *users_rules(ctx)], Act.edit(path, text or ""))
+    chosen = selection.for_act([*rules, *users_rules(ctx)], act := Act.edit(path, text or ""))
     for rule in _few_of_its_own(selection, rules):
         # The text has shown that it keeps a rule which quotes the code that it forbids.
         is_kept = text and any(phrase.code for phrase in read_rule(rule.text).that("forbids"))
         if not is_kept and rule not in chosen and len(chosen) < MOST_RULES:
             chosen.append(rule)
-    return [*selection.lines([*enforced, *chosen]), *file_lines(ctx, path)]
+    learned = [*correction_lines(ctx, act), *file_lines(ctx, hook, path)]
+    return [*selection.lines([*enforced, *chosen]), *learned]
 
 
-def file_lines(ctx: Context, path: str) -> list[Line]:
+def file_lines(ctx: Context, hook: Hook, path: str) -> list[Line]:
     """The memories, facts and lessons that concern a file."""
-    return [*_anchored(ctx, path), *_lessons(ctx, [path])]
+    return [*_anchored(ctx, path), *failure_lines(ctx, hook, path)]
 
 
 def users_rules(ctx: Context) -> list[Rule]:
@@ -118,10 +117,11 @@ def users_rules(ctx: Context) -> list[Rule]:
     return [Rule(claim.id, claim.text, claim=claim) for claim in user_knowledge(ctx).rules]
 
 
-def _read_lines(ctx: Context, selection: Selection, path: str) -> list[Line]:
+def _read_lines(ctx: Context, hook: Hook, selection: Selection, path: str) -> list[Line]:
     rules = binding_rules(ctx, paths=[path])
     enforced = [rule for rule in rules if _is_enforced_on(rule, path)]
-    return selection.lines([*enforced, *_few_of_its_own(selection, rules)]) + file_lines(ctx, path)
+    own = selection.lines([*enforced, *_few_of_its_own(selection, rules)])
+    return own + file_lines(ctx, hook, path)
 
 
 def _is_enforced_on(rule: Rule, path: str) -> bool:
@@ -178,23 +178,11 @@ def _anchored(ctx: Context, path: str) -> Iterator[Line]:
     if not (ids := dict.fromkeys(anchor.holder_id for anchor in reversed(anchors))):
         return
     with ctx.read() as graph:
-        holders = [*filter(None, (recalled_holder(ctx, graph, id) for id in ids))][:_MOST_ANCHORED]
+        found = filter(None, (recalled_holder(ctx, graph, id) for id in ids))
+        # A lesson comes with the act that it concerns.
+        holders = [holder for holder in found if not isinstance(holder, Lesson)][:_MOST_ANCHORED]
     stale = staleness(ctx, (holder.id for holder in holders))
     for holder in holders:
         key = text_key(holder.text) if isinstance(holder, Claim) else holder.id
         text = f"{quoted(holder.text)} [{holder.id}; of {path}]{mark(stale.get(holder.id))}"
         yield Line(Topic.EVIDENCE, key, text)
-
-
-def _lessons(ctx: Context, paths: Sequence[str]) -> Iterator[Line]:
-    with ctx.read() as graph:
-        any_lessons = follows(ctx) and graph.count(Lesson.table)
-    if not (any_lessons and ctx.service(CodeIndex).is_current_within(ctx, _INDEX_WAIT_SECONDS)):
-        return
-    files = [FileHit(path=path, score=1, symbols=[], why=[], commit=None) for path in paths]
-    # A failure that nobody has mended is most often the model's own, of a moment ago.
-    for lesson in (lesson for file in with_lessons(ctx, files) for lesson in file.lessons):
-        if lesson.resolution:
-            fix = quoted(lesson.resolution)
-            text = f"A task failed with {quoted(lesson.text)}, and passed after {fix}"
-            yield Line(Topic.LEARNED, lesson.id, text)

@@ -55,7 +55,7 @@ def stale_entries(ctx: Context, graph: View, ids: Iterable[str]) -> list[StaleEn
         if holder := recalled_holder(ctx, graph, id):
             judge = ctx.service(Anchors).judge(ctx)
             version = derive_id("v", *(f"{a.id} {judge.state(a)}" for a in anchors))
-            said = {"id": id, "kind": kind_of(holder), "text": holder.text, "version": version}
+            said = {"id": id, "kind": kind_of(holder), "text": text_of(holder), "version": version}
             entries.append(StaleEntry.model_validate(said | vars(why_stale(ctx, anchors[0]))))
     return sorted(entries, key=lambda entry: (entry.path, entry.symbol or "", entry.id))
 
@@ -141,6 +141,10 @@ def recalled_holder(ctx: Context, graph: View, id: str) -> Holder | None:
     """The memory or the claim, if recall would still give it to the caller."""
     holder = visible_holder(ctx, graph, id)
     return holder if holder and _is_recalled(holder) else None
+
+
+def text_of(holder: Holder) -> str:
+    return holder.summary if isinstance(holder, Lesson) else holder.text
 
 
 def kind_of(holder: Holder) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...codegraph.code import Place
 from ...codegraph.symbols import Symbol
 from ...ontology.anchors.citing import cited
-from ...ontology.anchors.commands import kind_of, recalled_holder
+from ...ontology.anchors.commands import kind_of, recalled_holder, text_of
 from ...ontology.anchors.judging import Stale
 from ...ontology.anchors.records import Anchor
 from ...ontology.anchors.staleness import Anchors, mark, staleness
@@ -101,7 +101,7 @@ def anchored(ctx: Context, wanted: Callable[[Anchor, str], bool]) -> list[Anchor
             AnchoredHit(
                 id=id,
                 kind=kind_of(holder),
-                text=holder.text,
+                text=text_of(holder),
                 path=path,
                 symbol=anchor.symbol,
                 stale=stale.get(id),

@@ -127,8 +127,8 @@ _GOES_WITH_IT = _words(
 )
 _SETTING = _words(r"\b(?:in|inside|for|to|on|when|before|after|during)~(?!use)([^,;.]*)")
 _SAYS_NOTHING = (
-    "again actually allowed never anymore changed codebase fine forward future going mind now ok okay "
-    "please remember scratch team told"
+    "again actually allowed never anymore changed codebase fine forward future going mind now "
+    "ok okay please remember scratch team told"
 )
 _EMPTY_TERMS = frozenset(terms_of(_SAYS_NOTHING.split()))
 

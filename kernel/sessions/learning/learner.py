@@ -205,7 +205,9 @@ class Learner:
         ]
         if not worked:
             ran = (*observed.passed, *observed.ran_tests)
-            started = (step for step in ran if not mends(step, failed, lesson.text))
+            started = (
+                step for step in ran if lesson.resolution or not mends(step, failed, lesson.text)
+            )
             if any(repeats(self.ctx, step, lesson) for step in started):
                 LESSONS.move(self.draft, lesson.id, "drop", ended_at=self.at)
             return

@@ -1,7 +1,6 @@
 """The lessons that concern an act, as lines for a model. Stored text is always quoted."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from ....ontology.anchors.staleness import mark, staleness
 from ....ontology.following import follows
@@ -19,16 +18,24 @@ from .learner import folder_from_root, repeats
 _MOST_LINES = 2
 _LONGEST_CORRECTION = 1_000
 _INDEX_WAIT_SECONDS = 1.0
+_ANY_OF_A_TASK = "MATCH (n:Lesson) WHERE n.task_id IS NOT NULL RETURN n.id LIMIT 1"
 
 
-def correction_lines(ctx: Context, act: Act) -> list[Line]:
-    """The user's words about this act. Once they are a rule, they come as one instead."""
-    return _lines(ctx, "correction", lambda lesson: concerns(lesson.text, act), _correction)
+def correction_lines(ctx: Context, act: Act, *, besides: str = "") -> list[Line]:
+    """The user's words about this act, unless they were said in the session ``besides``.
+
+    Once they are a rule, they come as one instead.
+    """
+
+    def is_due(lesson: Lesson) -> bool:
+        return besides not in lesson.sessions and concerns(lesson.text, act)
+
+    return _lines(ctx, "correction", is_due, _correction)
 
 
-def command_lines(ctx: Context, line: str, folder: Path | None) -> list[Line]:
+def command_lines(ctx: Context, line: str) -> list[Line]:
     """The commands that worked, where this line repeats one that was called wrongly."""
-    start = folder_from_root(ctx, folder)
+    start = folder_from_root(ctx, None)
     steps = invocations(line, ctx.project.root, start) if start else []
     return _lines(ctx, "command", lambda it: any(repeats(ctx, s, it) for s in steps), _command)
 
@@ -38,14 +45,13 @@ def failure_lines(ctx: Context, hook: Hook, path: str) -> list[Line]:
     with ctx.read() as graph:
         if not graph.count(Lesson.table):
             return []
-    code = ctx.service(CodeIndex)
-    of_tasks = follows(ctx) and code.is_current_within(ctx, _INDEX_WAIT_SECONDS)
+        of_tasks = bool(graph.query(_ANY_OF_A_TASK)) and follows(ctx)
+    # Only a task's files have to be followed through renames, which takes the code's index.
+    of_tasks = of_tasks and ctx.service(CodeIndex).is_current_within(ctx, _INDEX_WAIT_SECONDS)
     found = lessons_on(ctx, [path], of_tasks=of_tasks, besides=hook.record(ctx).id)
     # A task's failure that nobody has mended is most often the model's own, of a moment ago.
-    settled = [lesson for _, lesson in found if lesson.code or lesson.resolution]
-    return [
-        Line(Topic.LEARNED, each.id, f"{path} has failed before: {each.worded}") for each in settled
-    ][:_MOST_LINES]
+    settled = [lesson for _, lesson in found if lesson.code or lesson.resolution][:_MOST_LINES]
+    return [Line(Topic.LEARNED, each.id, f"In {path}, {each.worded}") for each in settled]
 
 
 def _lines(

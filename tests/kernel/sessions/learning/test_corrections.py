@@ -76,7 +76,7 @@ def test_only_the_correction_is_taken_from_a_longer_prompt(prompt):
     assert corrections_in(prompt.format(words)) == [words]
 
 
-@pytest.mark.parametrize("sequel", [", can you redo it?", " - fix it. Use a fake.", ", so remove it."])
+@pytest.mark.parametrize("sequel", [", can you redo?", " - fix it. Use X.", ", so remove it."])
 def test_a_request_at_the_end_of_the_sentence_is_left_out(sequel):
     words = "no we never use unittest.mock here"
     assert corrections_in(words + sequel) == [words]
