@@ -174,9 +174,10 @@ def topic_of(graph: View, turn: Turn) -> Turn:
 
 
 def find_session(ctx: Context, graph: View, id: str) -> Session | None:
-    """By the id that its harness gave it, or by that of its node."""
+    """An agent's session, by the id that its harness gave it or by that of its node."""
     ids = (id, *(derive_id("session", scope, id) for scope in ctx.scopes))
-    return next(filter(None, (visible(ctx, graph, Session, each) for each in ids)), None)
+    found = (visible(ctx, graph, Session, each) for each in ids)
+    return next((session for session in found if session and session.harness), None)
 
 
 def recent_turns(

@@ -4,21 +4,28 @@ import re
 
 from ...ontology.turns import Outcome
 from ...protocol.text import clean, clipped
+from ...workspace.shell import commands
 
 _MOST_LINES, _LONGEST_LINE = 12, 200
+
+#: After one of these, a failure may be missing from the output.
+_DROP_LINES = frozenset({"awk", "egrep", "grep", "head", "rg", "sed"})
+#: A failure in what these print is not their own.
+_SHOW_TEXT = _DROP_LINES | {"", "cat", "cd", "echo", "find", "gh", "git", "ls", "tail"}
 
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|<<-?\s*['"]?(\w+).*?\n\s*\1\b""", re.DOTALL)
 #: After one of these, the line's exit status no longer tells of what came before.
 _HIDES_STATUS = re.compile(r"[|;\n]|(?<![&>])&(?![&>])")
 _FAILURE = re.compile(
-    r"^(?:\s*--- FAIL|FAIL(?:ED)?\b|ERROR\b|panic:|Traceback \(most|npm (?:ERR!|error)|fatal:)"
+    r"^(?: *--- FAIL|FAIL(?:ED)?\b|ERROR\b|panic:|Traceback \(most|npm (?:ERR!|error)|fatal:)"
     r"|^(?:\w*Error|error(?:\[\w+\])?):|^make(?:\[\d+\])?: \*\*\*|: (?:command )?not found$"
-    r"|^[\s=]*(?:Tests:?\s+)?[1-9]\d* (?:failed|failing|errors?|issues?)\b|^test result: FAILED",
+    r"|^[ =]*(?:Tests:? +)?(?:\d+ \w+, )*[1-9]\d* (?:failed|failing|errors?|issues?)\b"
+    r"|^test result: FAILED",
     re.MULTILINE,
 )
 _SUCCESS = re.compile(
     r"^(?:ok\s+\S+\s+(?:\(cached\)|[\d.]+s)|PASS$|OK(?: \(.*\))?$|test result: ok|0 issues\.)"
-    r"|^[\s=]*(?:Tests:?\s+)?[1-9]\d* (?:passed|passing)\b|^All checks passed",
+    r"|^[ =]*(?:Tests:? +)?[1-9]\d* (?:passed|passing)\b|^All checks passed",
     re.MULTILINE,
 )
 _NAMES_A_PLACE = re.compile(r"^\s*(?:E  |\S+\.\w+[:(]\d+)")
@@ -30,9 +37,13 @@ def outcome_of(line: str, output: str, exit_code: int | None) -> Outcome:
         return "failed"
     if exit_code == 0 and not _HIDES_STATUS.search(_QUOTED.sub("", line).strip()):
         return "passed"
-    if _FAILURE.search(output := clean(output)):
+    parts, output = commands(line), clean(output)
+    if all(part.program in _SHOW_TEXT for part in parts):
+        return "unknown"
+    if _FAILURE.search(output):
         return "failed"
-    return "passed" if _SUCCESS.search(output) else "unknown"
+    is_whole = not any(part.piped_from and part.program in _DROP_LINES for part in parts)
+    return "passed" if is_whole and _SUCCESS.search(output) else "unknown"
 
 
 def gist_of(output: str, outcome: Outcome) -> str:

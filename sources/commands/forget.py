@@ -8,6 +8,7 @@ from ...ontology.lessons import Lesson, corrections_from
 from ...ontology.records import Assertion, Claim, Memory, Source, stated_by
 from ...ontology.scopes import require_own, visible
 from ...ontology.scrubbing import MIN_QUOTED_CHARACTERS
+from ...ontology.turns import HasTurn, Turn, find_session, with_what_they_said
 from ...operations import Arg, Context, Job, Opt, Reply
 from ...store.view import View, not_found
 from ..sharing.exchange import Exchange, is_sharing
@@ -15,6 +16,8 @@ from ..sharing.format import is_knowledge_file
 from ..sharing.items import key_of
 from ..sharing.reading import read_knowledge
 from ..sharing.writing import texts_of
+
+_TURNS_OF_SOURCE = "MATCH (n:Turn)-[:SAID]->(m:Memory) WHERE m.source_id = $id"
 
 
 class Forgotten(Reply):
@@ -26,7 +29,7 @@ class Forgotten(Reply):
 
 
 class Forget(Job[Forgotten]):
-    """Take a memory, a claim, an assertion, a lesson or a whole source out of recall.
+    """Take a memory, claim, assertion, lesson or turn out of recall, or a whole session or source.
 
     It stays in the audit, unless the operator erases it. A correction goes with its prompt.
     """
@@ -44,7 +47,7 @@ class Forget(Job[Forgotten]):
         with ctx.write() as draft:
             draft.reason = self.reason
             nodes = _meant(ctx, draft, self.id)
-            said = (node.text for node in nodes if isinstance(node, Memory))
+            said = (node.text for node in nodes if isinstance(node, Memory | Turn))
             nodes += corrections_from(draft, ctx.scope, said)
             if self.erase:
                 ctx.require_operator(f"Erasing {self.id} for good")
@@ -56,11 +59,19 @@ class Forget(Job[Forgotten]):
 
 
 def _meant(ctx: Context, graph: View, id: str) -> list[Erasable]:
-    for kind in (Memory, Claim, Assertion, Lesson, Source):
+    for kind in (Memory, Claim, Assertion, Lesson, Turn, Source):
         if node := visible(ctx, graph, kind, id):
             require_own(ctx, node.scope, id)
-            return [*graph.find(Memory, source_id=id)] if isinstance(node, Source) else [node]
-    raise not_found("memory, claim, assertion, lesson or source", id)
+            if isinstance(node, Source):
+                turns = graph.select(Turn, _TURNS_OF_SOURCE, id=id)
+                return [*graph.find(Memory, source_id=id), *dict.fromkeys(turns)]
+            return [*with_what_they_said(graph, [node])] if isinstance(node, Turn) else [node]
+    if session := find_session(ctx, graph, id):
+        require_own(ctx, session.scope, id)
+        said = graph.find(Memory, scope=session.scope, session=session.name)
+        turns = graph.targets(session, HasTurn, Turn)
+        return [*dict.fromkeys([*with_what_they_said(graph, turns), *said])]
+    raise not_found("memory, claim, assertion, lesson, turn, session or source", id)
 
 
 def _unshare(ctx: Context, nodes: Sequence[Erasable]) -> list[str]:

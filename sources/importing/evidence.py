@@ -64,6 +64,9 @@ class Evidence:
         for name, last in self._session_ends.items():
             draft.put(session_named(draft, self._file.ctx.scope, name).but(last_memory_id=last))
         if keep:
+            # A source without a hash may have been read only in part. It still holds what it gave before.
+            unseen = self._old.keys() - self._seen
+            self._file.records += len(unseen) if self._file.source.hash is None else 0
             return
         for a, b in self._old_order - self._order:
             # Between two retired memories an edge misleads nobody, and removing it is slow.

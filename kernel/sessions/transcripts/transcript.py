@@ -51,6 +51,7 @@ class Transcript(Format):
         if _has_turns(importer, file) and importer.is_unchanged(file, self.name):
             return
         if self._store(file, importer, list(read_json_lines(file.path, name=file.uri))):
+            importer.tally.notices.append("The sessions are on record: see `kk sessions`.")
             return
         if file.named:
             message, hint = f"It gave nothing to recall: {_WHY_EMPTY}.", "Import another session."
