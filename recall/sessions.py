@@ -53,14 +53,13 @@ def with_sessions(ctx: Context, query: str, hits: list[Hit], *, strict: bool) ->
     start, end, rest = asked
     subject = set(keywords(rest)) - set(keywords(_NO_SUBJECT))
     with ctx.read() as graph:
-        found = _sessions(ctx, graph, start, end, subject)
+        found, has_record = _sessions(ctx, graph, start, end, subject), graph.count(Turn.table)
     if subject:
         return [*found[: 1 if strict else None], *hits]
-    if found and (strict or start is None):
-        return found[: 1 if start is None else None]
-    then = [hit for hit in hits if start and hit.at and start <= hit.at < end]
-    # A note that speaks of "yesterday" may still be the answer, but not an old conversation.
-    return [*found, *then] or [hit for hit in hits if hit.speaker not in ("user", "assistant")]
+    if start is None:
+        return found[: 1 if strict else None] or hits
+    then = [] if strict and found else [hit for hit in hits if hit.at and start <= hit.at < end]
+    return [*found, *then] if found or then or has_record else hits
 
 
 def _time_asked(query: str) -> tuple[datetime | None, datetime, str] | None:

@@ -7,7 +7,7 @@ from ...store.records import derive_id
 from ..tasks.continuity.jobs import CheckpointHeld
 from .base import Hook, HookAnswer, HookSettings
 from .holders import set_ended, tasks_in_hand
-from .record import latest_turn
+from .record import commit_abandoned, latest_turn
 from .transcripts.transcript import transcript_of
 
 _SUMMARY_CHARACTERS = 600
@@ -26,6 +26,7 @@ class End(Hook):
     def run(self, ctx: Context) -> HookAnswer:
         record = self.record(ctx)
         record.commit()
+        commit_abandoned(ctx)
         # A session that ends before its first prompt has no transcript.
         if HookSettings.of(ctx.project).capture and self.transcript and self.transcript.is_file():
             transcript_of(self.harness).capture(ctx, self.transcript.resolve(), record.session)

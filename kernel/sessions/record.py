@@ -153,23 +153,18 @@ class Recorder:
             fields |= _judgement(None, None) | {"verification": None, "reason": None}
         notes = ctx.service(Notes)
         with notes.committing:
-            pending = notes.read(self._file)
+            pending = notes.read(self.file)
             with ctx.write("hook turn") as draft:
                 turn = self.fold(draft, pending) or self._add_turn(draft, new_id("turn"), now())
                 if turn.status == "active":
                     turn = draft.put(_caught(turn.but(**fields), sent_back_for))
                 self.extend_session(draft, turn)
-            notes.drop(self._file, len(pending))
+            notes.drop(self.file, len(pending))
         return turn
 
     def commit(self) -> None:
         """Commit what has been noted, as when a session ends in the middle of a turn."""
-        notes = self.ctx.service(Notes)
-        with notes.committing:
-            if pending := notes.read(self._file):
-                with self.ctx.write("hook turn") as draft:
-                    self.fold(draft, pending)
-                notes.drop(self._file, len(pending))
+        _commit(self.ctx, [self])
 
     def fold(self, draft: Draft, notes: Iterable[dict[str, Any]]) -> Turn | None:
         """Add the notes to the session and its turns. Returns its latest turn."""
@@ -216,11 +211,11 @@ class Recorder:
         return draft.put(spanning)
 
     @property
-    def _file(self) -> Path:
+    def file(self) -> Path:
         return self.ctx.service(Notes).folder / self.id
 
     def _note(self, **note: Any) -> None:
-        self.ctx.service(Notes).add(self._file, note)
+        self.ctx.service(Notes).add(self.file, note)
 
     def _words(self, text: str, most: int) -> str:
         return bounded(self.ctx, text.strip(), most) if self.keeps_words else ""
@@ -236,13 +231,24 @@ def with_pending_notes(ctx: Context, graph: View) -> Draft:
 
 def commit_abandoned(ctx: Context) -> None:
     """Commit the notes of sessions that ended without a hook, as when a harness was killed."""
-    files = ctx.service(Notes).untouched_for(_ABANDONED)
+    if not (files := ctx.service(Notes).untouched_for(_ABANDONED)):
+        return
     with ctx.read() as graph:
         recorders = [recorder for recorder, _ in _pending(ctx, graph, files)]
-    for recorder in recorders:
-        recorder.commit()
+    _commit(ctx, recorders)
     for file in ctx.service(Notes).untouched_for(_NOBODYS):
         file.unlink(missing_ok=True)
+
+
+def _commit(ctx: Context, recorders: Iterable[Recorder]) -> None:
+    notes = ctx.service(Notes)
+    with notes.committing:
+        if pending := [(each, some) for each in recorders if (some := notes.read(each.file))]:
+            with ctx.write("hook turn") as draft:
+                for recorder, some in pending:
+                    recorder.fold(draft, some)
+        for recorder, some in pending:
+            notes.drop(recorder.file, len(some))
 
 
 def _pending(

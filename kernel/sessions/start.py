@@ -9,7 +9,6 @@ from ...recall.budget import estimate_tokens
 from ..tasks.continuity.boot import brief
 from .base import MAX_CHARACTERS, Hook, HookAnswer, HookSettings
 from .holders import set_ended
-from .record import commit_abandoned
 from .telling import text_key
 
 
@@ -28,7 +27,6 @@ class Start(Hook):
 
     def run(self, ctx: Context) -> HookAnswer:
         set_ended(ctx, self.session, False)
-        commit_abandoned(ctx)
         with self.state(ctx) as state:
             if self.source != "resume":
                 state.forget()

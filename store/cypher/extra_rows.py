@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ...migrations import schema
-from ...migrations.cached import CACHED, REFERENCES
+from ...migrations.cached import CACHED, REFERENCES, WROTE
 from ..bulk import copy_rows
 from ..changes import ChangeSet
 from ..draft import Draft
@@ -48,16 +48,17 @@ class Extra:
 
 
 def tables_read_by(query: str) -> frozenset[str]:
-    """The tables of extra rows to fill for it: none, all but the references, or all.
+    """The tables of extra rows to fill for it: none, or all but the slow ones that it lacks.
 
     With so few choices, one copy serves most later queries too.
     """
     # The engines take a label in any case.
     labels = {label.lower() for label in LABEL.findall(query)}
     named = {name for name in CACHED if name.lower() in labels}
-    if named & REFERENCES or _ANY_EDGE.search(query):
+    if _ANY_EDGE.search(query):
         return frozenset(CACHED)
-    return frozenset(CACHED.keys() - REFERENCES if named or _ANY_NODE.search(query) else ())
+    unread = (slow for slow in (REFERENCES, {WROTE}) if named.isdisjoint(slow))
+    return frozenset(CACHED if named or _ANY_NODE.search(query) else ()).difference(*unread)
 
 
 def write(path: Path, extra: Iterable[Rows]) -> None:

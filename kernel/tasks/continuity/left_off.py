@@ -20,7 +20,7 @@ _RECENT = timedelta(days=14)
 
 def left_off(ctx: Context, graph: View) -> list[str]:
     """A line on the last session that changed this branch, and one on each thing left wrong."""
-    branch = ctx.checkout.branch()
+    branch = ctx.checkout.branch() if graph.count(Turn.table) else None
     turns = recent_turns(ctx, graph, _TURNS_READ, branch=branch or "")
     # Without a branch, only the checkout tells whose work it is.
     if not (turns := [t for t in turns if t.branch or t.checkout in (None, ctx.checkout_name)]):
