@@ -23,7 +23,9 @@ LONGEST, LAST_TURNS = 5, 3
 
 def prompt_lines(lines):
     rows = (json.loads(line) if b'"type":"user"' in line else {} for line in lines)
-    return [n for n, row in enumerate(rows) if isinstance(row.get("message", {}).get("content"), str)]
+    return [
+        n for n, row in enumerate(rows) if isinstance(row.get("message", {}).get("content"), str)
+    ]
 
 
 def measure(repository, folder):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
+from typing import NamedTuple
 
 from ..ontology.records import Memory, Session
 from ..ontology.turns import SEEN, UNVERIFIED, Said, Turn, seen_by, turns_of
@@ -17,7 +18,7 @@ from .code.answers import quoted
 from .question import named_period
 
 _MOST_SESSIONS, _SESSIONS_READ, _MOST_TURNS = 5, 30, 3
-_PROMPT_CHARACTERS, _LIST_CHARACTERS = 120, 100
+_PROMPT_CHARACTERS, _LIST_CHARACTERS, _LONGEST_QUESTION = 120, 100, 1000
 
 _ABOUT_WORK = re.compile(
     r"\b(?:we|i|you|agents?|claude|codex|gemini|cursor|opencode|sessions?|turns?|happened|done"
@@ -29,7 +30,10 @@ _THE_LAST_TIME = re.compile(
     r"|where (?:were we|was i)|recently)\b",
     re.IGNORECASE,
 )
-_PARTS_OF_DAYS = {
+_OTHER_SPELLINGS = {
+    r"\bday before yesterday\b": "2 days ago",
+    r"\b(?:last|past) (?:few|couple of) days\b": "since 3 days ago",
+    r"\b(?:last|past) (\w+ (?:day|week|month)s)\b": r"since \1 ago",
     r"\bthis (?:morning|afternoon|evening)\b": "today",
     r"\blast night\b": "yesterday",
 }
@@ -39,8 +43,19 @@ _NO_SUBJECT = (
     "broke broken left leave stop stopped off recap summarise summarize summary remind tell show "
     "list pick continue resume carry get got end ended finish finished accomplished busy earlier "
     "morning afternoon evening night please let's things stuff files talk discuss discussed asked "
-    "claude code codex gemini cursor opencode"
+    "catch status progress since claude code codex gemini cursor opencode"
 )
+
+
+class _Asked(NamedTuple):
+    #: None if it asks about the last time, whenever that was.
+    start: datetime | None
+    end: datetime
+    #: The keywords that say what else it is about.
+    subject: set[str]
+
+    def covers(self, hit: Hit) -> bool:
+        return self.start is None or bool(hit.at and self.start <= hit.at < self.end)
 
 
 def with_sessions(ctx: Context, query: str, hits: list[Hit], *, strict: bool) -> list[Hit]:
@@ -50,45 +65,46 @@ def with_sessions(ctx: Context, query: str, hits: list[Hit], *, strict: bool) ->
     """
     if not (asked := _time_asked(query)):
         return hits
-    start, end, rest = asked
-    subject = set(keywords(rest)) - set(keywords(_NO_SUBJECT))
     with ctx.read() as graph:
-        found, has_record = _sessions(ctx, graph, start, end, subject), graph.count(Turn.table)
-    if subject:
-        return [*found[: 1 if strict else None], *hits]
-    if start is None:
-        return found[: 1 if strict else None] or hits
-    then = [] if strict and found else [hit for hit in hits if hit.at and start <= hit.at < end]
+        found, has_record = _sessions(ctx, graph, asked), graph.count(Turn.table)
+    found = found[: 1 if strict and (asked.subject or not asked.start) else None]
+    if asked.subject:
+        # An older message that only shares the word "yesterday" goes last.
+        older = [hit for hit in hits if has_record and hit.speaker and not asked.covers(hit)]
+        return [*found, *(hit for hit in hits if hit not in older), *older]
+    then = [] if found and (strict or not asked.start) else list(filter(asked.covers, hits))
     return [*found, *then] if found or then or has_record else hits
 
 
-def _time_asked(query: str) -> tuple[datetime | None, datetime, str] | None:
-    """Its start, its end and the rest of the query. The last time has no start."""
-    if len(query) > 1000:
+def _time_asked(query: str) -> _Asked | None:
+    if len(query) > _LONGEST_QUESTION:
         return None
-    for words, day in _PARTS_OF_DAYS.items():
-        query = re.sub(words, day, query, flags=re.IGNORECASE)
+    for words, plainer in _OTHER_SPELLINGS.items():
+        query = re.sub(words, plainer, query, flags=re.IGNORECASE)
     # A day begins at the user's midnight.
     present, rest = now().astimezone(), _THE_LAST_TIME.sub(" ", query)
-    if (period := named_period(query, present)) is None:
-        return (None, present, rest) if rest != query else None
-    rest = rest.replace(period.words, " ")
-    if keywords(rest) and not _ABOUT_WORK.search(query):
+    if (period := named_period(query, present)) is None and rest == query:
         return None
+    rest = rest.replace(period.words, " ") if period else rest
+    subject = set(keywords(rest)) - set(keywords(_NO_SUBJECT))
+    if subject and not _ABOUT_WORK.search(query):
+        return None
+    if period is None:
+        return _Asked(None, present, subject)
     start, end = period.start, period.end
     if period.yearly and start > present:
         start, end = start - timedelta(days=365), end - timedelta(days=365)
-    if re.search(rf"\bsince {re.escape(period.words)}|^since", query, re.IGNORECASE):
+    if re.search(
+        rf"\bsince {re.escape(period.words.removeprefix('since '))}", query, re.IGNORECASE
+    ):
         end = present
     elif period.words.lower().startswith("last"):
         end = min(end, present.replace(hour=0, minute=0, second=0, microsecond=0))
-    return start, end, rest
+    return _Asked(start, end, subject)
 
 
-def _sessions(
-    ctx: Context, graph: View, start: datetime | None, end: datetime, subject: set[str]
-) -> list[Hit]:
-    start = start or datetime.fromtimestamp(0, UTC)
+def _sessions(ctx: Context, graph: View, asked: _Asked) -> list[Hit]:
+    start, end, subject = asked.start or datetime.fromtimestamp(0, UTC), asked.end, asked.subject
     rows = graph.query(
         f"MATCH (n:Turn) WHERE {SEEN} AND n.started_at >= $earliest AND n.started_at < $latest "
         f"RETURN n.session_id, max(n.started_at) AS last ORDER BY last DESC LIMIT {_SESSIONS_READ}",
