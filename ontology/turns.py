@@ -33,7 +33,7 @@ class Command(NamedTuple):
     """A shell command that the agent ran."""
 
     line: str
-    #: Where it started, from the checkout's root.
+    #: Where it started, from the checkout's root. Any folder outside it is ``..``.
     folder: str
     #: ``unknown`` if neither the exit status nor the output shows how it went.
     outcome: Outcome

@@ -1796,7 +1796,7 @@ class Methods:
             keep_secrets: Write any secret that the store holds as it is.
         """
     def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
-        """Take a memory, a claim, an assertion, a lesson or a whole source out of recall.
+        """Take a memory, claim, assertion, lesson or turn out of recall, or a whole session or source.
 
         It stays in the audit, unless the operator erases it. A correction goes with its prompt.
 
@@ -3755,7 +3755,7 @@ class AsyncMethods:
             keep_secrets: Write any secret that the store holds as it is.
         """
     async def forget(self, id: str, *, erase: bool = ..., reason: str | None = ...) -> replies.Forgotten:
-        """Take a memory, a claim, an assertion, a lesson or a whole source out of recall.
+        """Take a memory, claim, assertion, lesson or turn out of recall, or a whole session or source.
 
         It stays in the audit, unless the operator erases it. A correction goes with its prompt.
 

@@ -53,6 +53,8 @@ class _Asked(NamedTuple):
     end: datetime
     #: The keywords that say what else it is about.
     subject: set[str]
+    #: "Last week" may mean the past seven days, but the days before Monday come first.
+    likelier_end: datetime | None = None
 
     def covers(self, hit: Hit) -> bool:
         return self.start is None or bool(hit.at and self.start <= hit.at < self.end)
@@ -67,6 +69,9 @@ def with_sessions(ctx: Context, query: str, hits: list[Hit], *, strict: bool) ->
         return hits
     with ctx.read() as graph:
         found, has_record = _sessions(ctx, graph, asked), graph.count(Turn.table)
+        if asked.likelier_end:
+            earlier = _sessions(ctx, graph, asked._replace(end=asked.likelier_end))
+            found = [*earlier, *(hit for hit in found if all(hit.id != e.id for e in earlier))]
     found = found[: 1 if strict and (asked.subject or not asked.start) else None]
     if asked.subject:
         # An older message that only shares the word "yesterday" goes last.
@@ -92,6 +97,7 @@ def _time_asked(query: str) -> _Asked | None:
     if period is None:
         return _Asked(None, present, subject)
     start, end = period.start, period.end
+    midnight = present.replace(hour=0, minute=0, second=0, microsecond=0)
     if period.yearly and start > present:
         start, end = start - timedelta(days=365), end - timedelta(days=365)
     if re.search(
@@ -99,8 +105,12 @@ def _time_asked(query: str) -> _Asked | None:
     ):
         end = present
     elif period.words.lower().startswith("last"):
-        end = min(end, present.replace(hour=0, minute=0, second=0, microsecond=0))
-    return _Asked(start, end, subject)
+        end = min(end, midnight)
+    ends = {
+        "last week": midnight - timedelta(present.weekday()),
+        "last month": midnight.replace(day=1),
+    }
+    return _Asked(start, end, subject, ends.get(period.words.lower()))
 
 
 def _sessions(ctx: Context, graph: View, asked: _Asked) -> list[Hit]:

@@ -73,7 +73,7 @@ def _file(file: Record) -> None:
 
 
 def _result(rank: int, hit: Record) -> None:
-    label = {"claim": "fact", "constraint": "rule"}.get(hit.kind)
+    label = {"claim": "fact", "constraint": "rule", "session": "session"}.get(hit.kind)
     say(style(f"{rank:2}.", "bold"), label and style(label, "green"), _indented(hit.text, 4))
     source = hit.get("source")
     notes = [
@@ -83,6 +83,7 @@ def _result(rank: int, hit: Record) -> None:
         hit.get("heading"),
         hit.get("applies_to") and f"only for {' '.join(hit.applies_to)}",
         hit.get("speaker"),
+        hit.get("verdict"),
         (hit.get("at") or hit.get("valid_from") or "")[:10],
         hit.get("valid_to") and f"{hit.status} on {hit.valid_to[:10]}",
         hit.get("outdated") and "what it says has since been replaced",

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -21,6 +22,7 @@ from ...ontology.records import Session
 from ...ontology.turns import NOTES_FOLDER, Command, HasTurn, Turn
 from ...operations import Context, Host, Service
 from ...operations.settings import Settings
+from ...protocol.redaction import without_long_secrets
 from ...protocol.text import clean, clipped
 from ...recall.budget import estimate_tokens
 from ...store.draft import Draft
@@ -33,14 +35,15 @@ from ...workspace.tree import printable
 from ..verify.findings import DOUBTS, FAULTS, Finding, Verdict
 from .commands import gist_of, outcome_of
 
-T = TypeVar("T")
-
 LONGEST_TEXT, _LONGEST_COMMAND, LONGEST_DIFF = 4_000, 500, 60_000
 MOST_COMMANDS, _MOST_TOLD, _MOST_TESTS, MOST_FILES = 60, 20, 50, 500
+_LONGEST_FINDING = 3_000
 #: Redaction reads this far past a cut, so that the cut cannot hide a secret from it.
 _MARGIN = 20_000
-_ABANDONED, _NOBODYS = timedelta(hours=1), timedelta(days=30)
+#: Notes that have waited this long are committed, and those that belong to no turn are dropped.
+_ABANDONED, _UNCLAIMED = timedelta(hours=1), timedelta(days=30)
 NOT_JUDGED = "The kernel did not judge this turn."
+_NO_VERDICT = Verdict((), (), ())
 
 
 class SessionSettings(Settings):
@@ -63,12 +66,12 @@ class Notes(Service):
         #: Held briefly for each use of a file, and for the whole of a commit.
         self.using, self.committing = threading.Lock(), threading.Lock()
 
-    def add(self, file: Path, *notes: dict[str, Any]) -> None:
+    def add(self, file: Path, note: dict[str, Any]) -> None:
         # The line break comes first, so that a line torn by a full disk costs no other.
         with self.using, suppress(OSError):
             self.folder.mkdir(exist_ok=True)
             with file.open("a") as lines:
-                lines.writelines(f"\n{json.dumps(note)}" for note in notes)
+                lines.write(f"\n{json.dumps(note)}")
 
     def read(self, file: Path) -> list[dict[str, Any]]:
         notes: list[dict[str, Any]] = []
@@ -125,39 +128,31 @@ class Recorder:
         self._note(told=text, tokens=estimate_tokens(told), seconds=round(seconds, 4))
 
     def end_turn(
-        self,
-        answer: str = "",
-        change: Change | None = None,
-        verdict: Verdict | None = None,
-        *,
-        reason: str | None = None,
-        sent_back_for: Sequence[Finding] = (),
+        self, answer: str = "", change: Change | None = None, *, reason: str | None = None
     ) -> Turn:
         """Commit the turn. Call it with no view or draft open, and again if the turn goes on.
 
-        ``change`` is all that the turn has changed so far. ``reason`` says why it was not judged,
-        or not to the end, and keeps it from counting as verified.
+        ``change`` is all that the turn has changed so far. It is unverified, for this ``reason``,
+        until ``amend_verdict`` is called.
         """
         ctx = self.ctx
-        fields = _changes(ctx, change) if change else {}
-        fields |= {
+        fields: dict[str, Any] = {
             "ended_at": now(),
             "checkout": ctx.checkout_name,
             "branch": ctx.checkout.branch(),
         }
         if answer:
             fields["answer"] = self._words(answer, LONGEST_TEXT)
-        if verdict or (change and change.paths):
-            fields |= _judgement(verdict, reason)
-        elif change:
-            fields |= _judgement(None, None) | {"verification": None, "reason": None}
+        if change:
+            fields |= _changes(ctx, change) | _judgement(ctx, _NO_VERDICT, reason or NOT_JUDGED)
+            fields |= {} if change.paths else {"verification": None, "reason": None}
         notes = ctx.service(Notes)
         with notes.committing:
             pending = notes.read(self.file)
             with ctx.write("hook turn") as draft:
                 turn = self.fold(draft, pending) or self._add_turn(draft, new_id("turn"), now())
                 if turn.status == "active":
-                    turn = draft.put(_caught(turn.but(**fields), sent_back_for))
+                    turn = draft.put(turn.but(**fields))
                 self.extend_session(draft, turn)
             notes.drop(self.file, len(pending))
         return turn
@@ -236,7 +231,7 @@ def commit_abandoned(ctx: Context) -> None:
     with ctx.read() as graph:
         recorders = [recorder for recorder, _ in _pending(ctx, graph, files)]
     _commit(ctx, recorders)
-    for file in ctx.service(Notes).untouched_for(_NOBODYS):
+    for file in ctx.service(Notes).untouched_for(_UNCLAIMED):
         file.unlink(missing_ok=True)
 
 
@@ -276,10 +271,13 @@ def amend_verdict(
     reason: str | None = None,
     sent_back_for: Sequence[Finding] = (),
 ) -> None:
-    """Replace a turn's verdict with that of a run that went on after the turn had ended."""
+    """Put the latest verdict on a turn. A ``reason`` says why its judging is not complete."""
     with ctx.write("hook turn") as draft:
         if (turn := draft.get(Turn, turn_id)) and turn.status == "active":
-            draft.put(_caught(turn.but(**_judgement(verdict, reason)), sent_back_for))
+            faults = (bounded(ctx, fault.message, _LONGEST_FINDING) for fault in sent_back_for)
+            caught = _first([*turn.caught, *faults])
+            turn = turn.but(sent_back=turn.sent_back + bool(sent_back_for), caught=caught)
+            draft.put(turn.but(**_judgement(ctx, verdict, reason)))
 
 
 def latest_turn(graph: View, session_id: str) -> Turn | None:
@@ -298,7 +296,8 @@ def prompt_key(prompt: str) -> str | None:
 
 def bounded(ctx: Context, text: str, most: int) -> str:
     """The start of a text, without its secrets and private passages."""
-    return clipped(ctx.secrets.redact(clean(text[: most + _MARGIN]))[0], most)
+    start = (without_long_secrets(text) if text[most + _MARGIN :] else text)[: most + _MARGIN]
+    return clipped(ctx.secrets.redact(clean(start))[0], most)
 
 
 def command_of(
@@ -309,8 +308,8 @@ def command_of(
     outcome = outcome_of(line, output, exit_code)
     # A key of many lines is recognised only while it is whole.
     gist = gist_of(ctx.secrets.redact(output)[0] if outcome == "failed" else output, outcome)
-    names = spellings(ctx.project.root, folder) if folder else None
-    line, place = bounded(ctx, line, _LONGEST_COMMAND), printable(names[-1]) if names else "."
+    names = spellings(ctx.project.root, folder or ".")
+    line, place = bounded(ctx, line, _LONGEST_COMMAND), printable(names[-1]) if names else ".."
     return Command(line, place, outcome, ctx.secrets.redact(gist)[0])
 
 
@@ -335,30 +334,24 @@ def _changes(ctx: Context, change: Change) -> dict[str, Any]:
     }
 
 
-def _judgement(verdict: Verdict | None, reason: str | None) -> dict[str, Any]:
-    judged = verdict or Verdict((), (), ())
-    tests, has_failed = judged.tests, judged.verification == "failed"
-    found = (f for f in judged.findings if f.kind in FAULTS | DOUBTS or f.kind == "flaky")
-    reason = None if has_failed else reason or (None if verdict else NOT_JUDGED)
+def _judgement(ctx: Context, verdict: Verdict, reason: str | None) -> dict[str, Any]:
+    reason, tests = None if verdict.verification == "failed" else reason, verdict.tests
+    found = (f for f in verdict.findings if f.kind in FAULTS | DOUBTS or f.kind == "flaky")
+    listed = ("broken", "silenced", "failing_before", "proving")
     return {
-        "verification": "unverified" if reason else judged.verification,
-        "reason": reason or judged.reason,
-        "findings": _first(map(_worded, found)),
+        "verification": "unverified" if reason else verdict.verification,
+        "reason": bounded(ctx, reason or verdict.reason or "", _LONGEST_FINDING) or None,
+        "findings": _first(_worded(ctx, finding) for finding in islice(found, _MOST_TESTS)),
         "tests_ran": tests["ran"],
         "changed_tests": _first(tests["changed"]),
-        **{kind: _first(tests[kind]) for kind in ("broken", "silenced", "failing_before")},
-        "proving": _first(tests["proving"]),
+        **{kind: _first(tests[kind]) for kind in listed},
     }
 
 
-def _caught(turn: Turn, findings: Sequence[Finding]) -> Turn:
-    caught = _first([*turn.caught, *(finding.message for finding in findings)])
-    return turn.but(sent_back=turn.sent_back + bool(findings), caught=caught)
+def _worded(ctx: Context, finding: Finding) -> str:
+    gist = gist_of(ctx.secrets.redact(finding.output or "")[0], "failed")
+    return bounded(ctx, f"{finding.message}\n{gist}".strip(), _LONGEST_FINDING)
 
 
-def _worded(finding: Finding) -> str:
-    return f"{finding.message}\n{gist_of(finding.output or '', 'failed')}".strip()
-
-
-def _first(items: Iterable[T]) -> tuple[T, ...]:
+def _first(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(items))[:_MOST_TESTS]

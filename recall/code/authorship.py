@@ -33,8 +33,7 @@ class FileChange(NamedTuple):
 
     def replaced_by(self, added: Set[str]) -> set[str]:
         """The lines that gave way to these, each as if it were added."""
-        near = (line for hunk in self.hunks if not added.isdisjoint(hunk) for line in hunk)
-        return {f"+{line[1:]}" for line in near if line[0] == "-"}
+        return _as_added(line for hunk in self.hunks if not added.isdisjoint(hunk) for line in hunk)
 
 
 class Authorship(NamedTuple):
@@ -74,13 +73,18 @@ def authorships(git: Git, turns: Sequence[Turn], paths: Collection[str]) -> Iter
     for id, at, diff in _commits(git, since, paths) if turns and paths else ():
         for path, change in file_changes(diff).items():
             commits[path].append((at, id, change))
-    for turn in turns:
+    # By commit and path, the lines that its turns removed before they were ever committed.
+    rewritten = defaultdict[tuple[str, str], set[str]](set)
+    for turn in sorted(turns, key=lambda turn: turn.started_at, reverse=True):
         written, blobs = file_changes(turn.diff), dict(zip(turn.changed, turn.blobs, strict=False))
         for path in (path for path in turn.changed if path in paths):
             own = written.get(path, FileChange(frozenset()))._replace(blob=blobs.get(path))
-            later = (c for c in reversed(commits[path]) if c[0] >= int(turn.started_at.timestamp()))
-            if commit := next((id for _, id, change in later if _holds(change, own)), None):
-                yield Authorship(turn, commit, path)
+            for at, id, committed in reversed(commits[path]):
+                is_later = at >= int(turn.started_at.timestamp())
+                if is_later and _holds(committed, own, rewritten.get((id, path), set())):
+                    rewritten[id, path] |= _as_added(own.lines - committed.lines)
+                    yield Authorship(turn, id, path)
+                    break
 
 
 def writers(
@@ -110,15 +114,22 @@ def writers(
     return found
 
 
-def _holds(committed: FileChange, own: FileChange) -> bool:
+def _holds(committed: FileChange, own: FileChange, rewritten: Set[str]) -> bool:
     if own.blob and own.blob == committed.blob:
         return True
     # What a turn removed may be an earlier turn's work that was never committed.
     lines = {line for line in own.lines if line[0] == "+"} or own.lines
-    shared, written = (sum(map(len, some)) for some in (committed.lines & lines, lines))
+    if committed.lines.isdisjoint(lines):
+        return False
+    shared = sum(len(line) for line in lines if line in committed.lines or line in rewritten)
     # A few short lines are in many commits by chance, unless they are all that the commit did.
     is_telling = shared >= _TELLING_CHARACTERS or committed.lines <= own.lines
-    return shared > 0 and shared >= _SHARE * written and is_telling
+    return is_telling and shared >= _SHARE * sum(map(len, lines))
+
+
+def _as_added(lines: Iterable[str]) -> set[str]:
+    """The removed lines among these, as the turn that once added them has them."""
+    return {f"+{line[1:]}" for line in lines if line[0] == "-"}
 
 
 def _commits(git: Git, since: int, paths: Collection[str]) -> Iterable[tuple[str, int, str]]:

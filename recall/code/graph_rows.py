@@ -10,10 +10,12 @@ from typing import Any
 from ...codegraph.code import Code
 from ...codegraph.file_kinds import is_test
 from ...codegraph.symbols import Outline, Symbol, language_of
+from ...migrations.cached import WROTE
 from ...ontology.anchors.staleness import Anchors
 from ...ontology.following import follows
 from ...ontology.rules.binding import binding_rules
 from ...ontology.rules.rule import Rule
+from ...ontology.turns import Turn
 from ...operations import Context
 from ...operations.extensions import CODE_ROWS
 from ...protocol.redaction import redact
@@ -22,6 +24,7 @@ from ...store.records import Handle, derive_id
 from ...store.view import View
 from .index import CodeIndex
 from .lessons import changed_by_tasks
+from .turn_rows import WrittenCommits, changed_rows, wrote_rows
 
 _FILES_AT_ONCE = 1000
 _SYMBOL_ID = re.compile(r":\d+:")
@@ -30,9 +33,11 @@ _SYMBOL_ID = re.compile(r":\d+:")
 @CODE_ROWS.add
 def code_rows(ctx: Context, tables: Collection[str]) -> Extra | None:
     if not follows(ctx):
-        return None
+        with ctx.read() as graph:
+            return Extra("turns", tuple, changed_rows) if graph.count(Turn.table) else None
     index = ctx.service(CodeIndex)
     code = index.ask(ctx, lambda code: code)
+    written = ctx.service(WrittenCommits).of(ctx) if WROTE in tables else ()
 
     def of_checkout() -> Iterator[Rows]:
         yield from chain(_files(code), _symbols(code), _commits(code), _imports(code))
@@ -41,7 +46,11 @@ def code_rows(ctx: Context, tables: Collection[str]) -> Extra | None:
             yield from _references(code)
 
     def joined(graph: View) -> Iterator[Rows]:
-        return chain(_tasks(code, graph), _binds(ctx, code, graph), _cites(ctx, code, graph))
+        yield from chain(_tasks(code, graph), changed_rows(graph, code.entries))
+        yield from chain(_binds(ctx, code, graph), _cites(ctx, code, graph))
+        if written:
+            commits = code.described(range(len(code.history.at))).values()
+            yield wrote_rows(written, {commit.id for commit in commits})
 
     return Extra(
         derive_id("code", code.tree.key, code.tree.head or "", ctx.scope), of_checkout, joined

@@ -64,7 +64,7 @@ class Evidence:
         for name, last in self._session_ends.items():
             draft.put(session_named(draft, self._file.ctx.scope, name).but(last_memory_id=last))
         if keep:
-            # A source without a hash may have been read only in part. It still holds what it gave before.
+            # A source without a hash may have been read in part. It holds its old records too.
             unseen = self._old.keys() - self._seen
             self._file.records += len(unseen) if self._file.source.hash is None else 0
             return

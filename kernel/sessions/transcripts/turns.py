@@ -168,11 +168,10 @@ class TurnImport:
 
     def _is_same(self, found: FoundTurn, turn: Turn) -> bool:
         """A harness may spell a prompt otherwise for its hooks, as it does a slash command."""
-        if turn.prompt_key == self._turns[found].prompt_key:
+        # A turn has no prompt if the hooks saw only its end.
+        if turn.prompt_key in (None, self._turns[found].prompt_key):
             return True
         start, end = found.opening.at, found.ended_at
-        if turn.prompt_key is None:  # Only its end was seen, after the transcript's last line.
-            return end is None or abs(turn.started_at - end) < _NEAR
         return bool(start and end and start - _SAME_MOMENT <= turn.started_at <= end)
 
     def _as_turn(self, found: FoundTurn) -> Turn:
@@ -211,7 +210,7 @@ class TurnImport:
 
 
 def _command(ctx: Context, top: str, ran: Event) -> Command:
-    folder = _relative(top, "", ran.folder) or "."
+    folder = _relative(top, "", ran.folder) or ".."
     return command_of(ctx, ran.text, ran.output, ran.exit_code)._replace(folder=folder)
 
 
@@ -267,13 +266,12 @@ def _completed(old: Turn, new: Turn) -> Turn:
     turn = old.but(origin=new.origin)
     if old.status != "active":
         return turn
-    was_watched = old.checkout is not None
     turn = turn.but(
         prompt=old.prompt or new.prompt,
-        answer=(old.answer or new.answer) if was_watched else (new.answer or old.answer),
+        answer=(old.answer or new.answer) if old.was_watched else (new.answer or old.answer),
     )
     # A file that was copied from a longer one must not shorten the turn.
-    if not was_watched and {*new.changed} >= {*old.changed}:
+    if not old.was_watched and {*new.changed} >= {*old.changed}:
         seen = ("ended_at", "branch", "changed", "diff", "verification", "reason")
         turn = turn.but(**{column: getattr(new, column) for column in seen})
     if old.commands and {*new.outcomes} <= {"unknown"}:

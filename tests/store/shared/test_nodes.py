@@ -240,3 +240,15 @@ def test_a_failing_vm_degrades_only_the_runs_of_its_own_node(a, b):
         degrade_runs(draft, a.host.node, "The VM is unhealthy.")
         statuses = {run.id: run.status for run in draft.find(Run)}
     assert statuses == {ours: "degraded", theirs: "running"}
+
+
+def test_a_turn_reaches_other_nodes_in_its_scope_and_is_erased_there(a, b, client_of):
+    agent, reader = (client_of(node.host, agent="night", operator=True) for node in (a, b))
+    agent.call("hook prompt", session="s", prompt="Feed the walrus")
+    agent.call("hook stop", session="s", answer="It is fed.")
+    [turn] = reader.sessions().sessions[0].turns
+    assert turn.prompt == "Feed the walrus" and b.kk.sessions().sessions == []
+    reader.forget(turn.id, erase=True)
+    assert (
+        agent.sessions().sessions == [] and a.files_with("walrus") == b.files_with("walrus") == []
+    )
