@@ -161,7 +161,7 @@ class Code:
 
     def files_with(self, words: Collection[str]) -> dict[str, list[str]]:
         """For each word, the team's own source files in which it stands."""
-        wanted = {word: word.strip("#~?!=").encode(errors="replace") for word in words}
+        wanted = {word: _as_word(word) for word in words}
         if new := {word for word in wanted.values() if word not in self._holders}:
             found = {word: list[str]() for word in new}
             if len(new) <= _FEW_NAMES:
@@ -207,7 +207,12 @@ class Code:
 
     def absent(self, names: Collection[str]) -> set[str]:
         """Those of the names that no source file has, in any role."""
-        return {name for name, paths in self.files_with(names).items() if not paths}
+        if len(names) <= _FEW_NAMES:
+            return {name for name, paths in self.files_with(names).items() if not paths}
+        missing = set(map(_as_word, names))
+        for has in self._words.values():
+            missing.difference_update(has.split())
+        return {name for name in names if _as_word(name) in missing}
 
     def lost_a_word(self, path: str, old: str, new: str) -> bool:
         """Whether the old content of a file has a word that the new one lacks."""
@@ -273,6 +278,10 @@ def in_use(indexed: Collection[Code]) -> tuple[list[int], list[str]]:
 
 def last_part(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def _as_word(name: str) -> bytes:
+    return name.strip("#~?!=").encode(errors="replace")
 
 
 def _may_define(content: bytes, name: str) -> bool:

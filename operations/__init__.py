@@ -1,8 +1,9 @@
 """How an operation is declared, validated and run."""
 
 from .base import Arguments, Job, Lifecycle, Operation, Read, Reply, Write
+from .caller import Caller
 from .fields import Arg, LocalPath, Opt, Text
-from .host import SHARED, Caller, Context, Host, Service
+from .host import SHARED, Context, Host, Service
 
 __all__ = [
     "SHARED",

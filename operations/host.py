@@ -1,14 +1,13 @@
 """Running a request: the host that owns a project's store, and the context of one request."""
 
-import errno
+import gc
 import logging
 import threading
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 from pydantic import BaseModel
@@ -17,10 +16,9 @@ from ..protocol.errors import KernelError
 from ..protocol.operator import token_path
 from ..protocol.project import Project
 from ..protocol.wire import Progress
-from ..store import manifest
+from ..store import manifest, resources
 from ..store.changes import ChangeSet
 from ..store.draft import Draft
-from ..store.engine import EngineError
 from ..store.locks import ReadWriteLock, lock_store
 from ..store.node import LocalNode, node_of
 from ..store.opening import open_store
@@ -30,7 +28,9 @@ from ..store.view import View
 from ..workspace.checkout import Checkout, Checkouts
 from ..workspace.tree import Tree
 from . import registry
+from .caller import Caller
 from .extensions import DOCUMENT_ROWS, ERASING, MIDDLEWARE
+from .failures import explain
 from .fields import commands_in
 from .known_secrets import KnownSecrets
 from .relocation import settle_store
@@ -44,22 +44,6 @@ _ATTEMPTS = 5
 
 R = TypeVar("R", bound=BaseModel)
 S = TypeVar("S", bound="Service")
-
-
-@dataclass(frozen=True)
-class Caller:
-    #: The scope of knowledge that is read and written.
-    agent: str = "default"
-    #: Attribution only: it grants nothing.
-    actor: str = "kernel"
-    operator: bool = False
-    #: The caller's folder; None for a caller on another machine.
-    cwd: Path | None = None
-    #: The root of the checkout that it asks about; without one, the checkout around ``cwd``.
-    checkout: Path | None = None
-    request_id: str = field(default_factory=lambda: new_id("request"))
-    #: An earlier attempt at this request may have run.
-    retry: bool = False
 
 
 class Overlays(Protocol):
@@ -285,6 +269,9 @@ class Service:
         """Fields for ``kk status``. Only eager services are asked."""
         return {}
 
+    def rest(self) -> None:
+        """Drop what it keeps only for speed. The daemon has been idle, but a request may come."""
+
     def close(self) -> None: ...
 
 
@@ -361,6 +348,7 @@ class Host:
             with self._users.shared():
                 behind = None
                 if operation.needs_store:
+                    self.store.wake()
                     self.start_services(name)
                     behind = self.store.refresh()
                 if commands := commands_in(operation):
@@ -385,6 +373,16 @@ class Host:
             self._all_started |= op is None
             for kind in registry.services(None if self._all_started else op):
                 self.service(kind)
+
+    def rest(self, *, long: bool) -> None:
+        """Give memory back while no request runs. A ``long`` rest slows the next request."""
+        with self._users.shared():
+            for service in self.services if long else ():
+                service.rest()
+            if self._store:
+                self._store.rest(long=long)
+        gc.collect()
+        resources.trim_heap()
 
     @contextmanager
     def offline(self) -> Generator[None]:
@@ -446,36 +444,9 @@ class Host:
             if isinstance(error, KernelError):
                 raise
             _log.exception("A request failed.")
-            raise _explain(error) from error
+            raise explain(error) from error
 
 
 def _marked_behind(reply: dict[str, Any], why: str) -> dict[str, Any]:
     notices = {"notices": [*reply["notices"], why]} if "notices" in reply else {}
     return reply | notices | {"behind": why}
-
-
-def _explain(error: Exception) -> KernelError:
-    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    if full or "No space left" in str(error):
-        return KernelError(
-            "disk_full",
-            "The disk is full. The change that failed was not stored.",
-            hint="Free some space and try again. Every earlier write is safe.",
-        )
-    if isinstance(error, OSError):
-        return KernelError(
-            "file_error",
-            f"{error.strerror or error}: {error.filename or 'a file'}",
-            hint="Check the path and its permissions, then try again.",
-        )
-    if isinstance(error, EngineError):
-        return KernelError(
-            "graph_error",
-            f"The graph engine failed: {error}",
-            hint="`kk store rebuild` makes the graph anew from the journal. See `kk logs`.",
-        )
-    return KernelError(
-        "internal_error",
-        f"The kernel hit a fault of its own: {type(error).__name__}: {error}",
-        hint="`kk logs` has the details; please report them.",
-    )

@@ -1,5 +1,6 @@
 """Finding a stored memory that says nearly the same as a new one."""
 
+import math
 from collections.abc import Collection
 
 import orjson
@@ -22,11 +23,13 @@ def similar_memory(
 ) -> tuple[str, str] | None:
     """The id and text of the memory that shares most of the keywords. It loads no model."""
     words = keywords(text)
-    if len(words) > _MOST_WORDS:
+    if not 0 < len(words) <= _MOST_WORDS:
         return None
     snapshot = ctx.service(Indexes).snapshot()
     among = visible_rows(snapshot.catalog, snapshot.count, Viewpoint((ctx.scope,), now()))
-    rows = snapshot.text.matching(words, among, _COMPARED, snapshot.catalog.mean_length)
+    # A text with fewer of the words falls short of the share even if it has no others.
+    least = math.ceil(len(words) * _SHARED_WORDS / (2 - _SHARED_WORDS))
+    rows = snapshot.text.sharing(words, least, among, _COMPARED)
     best, best_share = None, _SHARED_WORDS
     for fields in map(orjson.loads, snapshot.text.payloads(rows).values()):
         if fields["kind"] == "memory" and fields["id"] not in besides:

@@ -83,6 +83,7 @@ _log = logging.getLogger("knowledge_kernel.daemon")
 _MAX_LOG_BYTES = 8 << 20
 _WATCH_SECONDS = 1.0
 _STARTING_SECONDS = 2.0
+_SHORT_PAUSE_SECONDS, _LONG_PAUSE_SECONDS = 1.5, 30.0
 #: How long a stopping daemon waits for requests in flight.
 _GRACE_SECONDS = 10.0
 
@@ -98,7 +99,7 @@ class Daemon:
         self._stopping = threading.Event()
         self._activity = threading.Condition()
         self._in_flight = 0
-        self._last_request = self._started = time.monotonic()
+        self._last_request = self._answered = self._started = time.monotonic()
         # The store's lock is ours, so a socket that is still there is a dead daemon's.
         self._path.unlink(missing_ok=True)
         self._listener = socket.create_server(str(self._path), family=socket.AF_UNIX, backlog=256)
@@ -110,6 +111,7 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda _number, _frame: self._stopping.set())
         threading.Thread(target=self._accept, daemon=True).start()
+        threading.Thread(target=self._rest_when_idle, name="rest", daemon=True).start()
         warm = False
         while not self._stopping.wait(_WATCH_SECONDS) and not self._is_done():
             if time.monotonic() - self._started > _STARTING_SECONDS:
@@ -132,13 +134,32 @@ class Daemon:
                 self._host.start_services()
         resources.trim_heap()
 
+    def _rest_when_idle(self) -> None:
+        """Give memory back soon after each spell of requests, and more if the pause lasts."""
+        rested_after, is_asleep = None, False
+        while not self._stopping.wait(_WATCH_SECONDS):
+            answered = self._answered
+            pause = 0 if self._in_flight else time.monotonic() - answered
+            try:
+                if pause > _SHORT_PAUSE_SECONDS and rested_after != answered:
+                    rested_after, is_asleep = answered, False
+                    self._host.rest(long=False)
+                elif pause > _LONG_PAUSE_SECONDS and not (is_asleep or self._is_busy()):
+                    is_asleep = True
+                    self._host.rest(long=True)
+            except Exception:
+                _log.exception("The daemon failed to give memory back.")
+
+    def _is_busy(self) -> bool:
+        return any(service.busy for service in self._host.services)
+
     def _is_done(self) -> bool:
         if not self._owns_store() or _identity(self._path) != self._socket_identity:
             _log.info("The project or its socket was moved or removed.")
             return True
         if self._became_repository():
             return True
-        if self._stay or self._in_flight or any(service.busy for service in self._host.services):
+        if self._stay or self._in_flight or self._is_busy():
             self._last_request = time.monotonic()
         try:
             settings = DaemonSettings.of(self._host.project)
@@ -174,7 +195,7 @@ class Daemon:
                 finally:
                     with self._activity:
                         self._in_flight -= 1
-                        self._last_request = time.monotonic()
+                        self._last_request = self._answered = time.monotonic()
                         self._activity.notify_all()
 
     def _answer(self, line: bytes, link: socket.socket) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Container, Generator, Iterable, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from importlib import import_module
@@ -76,6 +77,7 @@ class Connection:
         self.database = database
         self.raw = module.Connection(database.raw)
         self._prepared = OrderedDict[str, Any]()
+        self._ends_added = 0
         #: During a read transaction, the answers of the state that it sees.
         self.answers: Answers | None = None
 
@@ -97,9 +99,6 @@ class Connection:
                 answers[key] = rows
         return rows
 
-    def has(self, node: Handle) -> bool:
-        return bool(self.run(f"MATCH (n:{node.table} {{id: $id}}) RETURN n.id", {"id": node.id}))
-
     def run(self, text: str, parameters: Mapping[str, Any] | None = None) -> list[list[Any]]:
         """Run a statement, prepared once: Kuzu leaks memory for each unprepared one."""
         if missing := _parameter_names(text).difference(parameters or ()):
@@ -107,12 +106,16 @@ class Connection:
             raise EngineError(f"No value for the parameter ${min(missing)}.")
         if not parameters:
             return self._execute(text)
+        if self._ends_added != self.database.ends_added:
+            # Ladybug would go on with a statement's old plan, which knows nothing of new ends.
+            self._prepared.clear()
+            self._ends_added = self.database.ends_added
         if (statement := self._prepared.get(text)) is None:
             statement = self._prepared[text] = self._module.PreparedStatement(self.raw, text)
             if len(self._prepared) > _PREPARED_PER_CONNECTION:
                 self._prepared.popitem(last=False)
         self._prepared.move_to_end(text)
-        return self._execute(statement, {name: _bound(v) for name, v in parameters.items()})
+        return self._execute(statement, {name: bound(v) for name, v in parameters.items()})
 
     def run_once(self, text: str) -> None:
         """Prepare a statement, run it and drop it. Given a text, Ladybug would keep its buffers."""
@@ -136,7 +139,8 @@ def _parameter_names(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\$(\w+)", text))
 
 
-def _bound(value: Any) -> Any:
+def bound(value: Any) -> Any:
+    """The value as the engines take it for a parameter."""
     if isinstance(value, datetime):
         # The engines drop an offset without applying it.
         return value.astimezone(UTC).replace(tzinfo=None)
@@ -168,6 +172,8 @@ class Database:
             raise EngineError(str(error)) from error
         self._idle: list[Connection] = []
         self._idle_lock = threading.Lock()
+        #: How many pairs of ends were given to edge tables that existed already.
+        self.ends_added = 0
         #: Held for a write transaction. The engines refuse a second one, and then crash.
         self.writing = threading.RLock()
         #: The cached answers for the graph's present state, or None while it changes.
@@ -240,17 +246,34 @@ LABEL = re.compile(r"[:|]\s*`?(\w+)")
 
 
 def create_missing(connection: Connection, names: Iterable[str]) -> None:
-    """Create these tables, and those at the ends of their edges. Call it outside a transaction."""
+    """Create these tables. Call it outside a transaction.
+
+    An empty node table takes 5 MB, so an edge table gets each pair of ends only once both exist.
+    """
     database, wanted = connection.database, set(names)
     if wanted <= database.tables:
         return
-    wanted |= {end for name in wanted for ends in schema()[name].ends for end in ends}
     with database.writing:
+        before, after, added = database.tables, database.tables | wanted, 0
+        for table in map(schema().__getitem__, sorted(wanted)):
+            if table.ends and not ends_among(table, after):
+                after |= set(table.ends[0])
         with transaction(connection):
-            for name, table in schema().items():
-                if name in wanted and name not in database.tables:
-                    connection.run(definition(table))
-        database.tables |= wanted
+            for table in (table for name, table in schema().items() if name in after):
+                ends = ends_among(table, after)
+                if table.name not in before:
+                    connection.run(definition(replace(table, ends=ends)))
+                    continue
+                for start, end in (pair for pair in ends if not before.issuperset(pair)):
+                    connection.run(f"ALTER TABLE {table.name} ADD FROM {start} TO {end}")
+                    added += 1
+        database.tables = after
+        database.ends_added += added
+
+
+def ends_among(table: Table, tables: frozenset[str]) -> list[tuple[str, str]]:
+    """The pairs of ends that an edge table has in a graph of these tables."""
+    return [pair for pair in table.ends if tables.issuperset(pair)]
 
 
 @lru_cache(maxsize=2048)

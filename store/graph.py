@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
+import math
 import shutil
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,12 +17,15 @@ from . import resources
 from .changes import ChangeSet
 from .engine import BUFFER_POOL_BYTES, Database, EngineError, EngineName
 from .journal import Position
+from .keys import KeyFilter
 from .view import View
 from .writer import BULK_ROWS, POSITION, Plan, fill
 
 _log = logging.getLogger(__name__)
 
 _CHECKPOINT_AT_LOG_BYTES = 16 << 20
+# A checkpoint takes a third of a second, which the few kinds of a session's turn are not worth.
+_KINDS_OF_EDGE_KEPT = 3
 # Kuzu does not reuse all the pages that checkpoints free, so a file can grow far past its rows.
 # Each kind of edge in use takes up to 8 MB, however few there are of it.
 _BLOAT_SLACK_BYTES = 384 << 20
@@ -46,45 +51,30 @@ class Graph:
         self._log_file = self.folder / f"graph.{engine}.wal"
         self._seal = self.folder / "seal"
         self._database: Database | None = None
+        self.keys = KeyFilter()
+        #: The kinds of edge that were written since the last checkpoint.
+        self._edges_in_memory: set[str] = set()
+        self._asleep = False
+        self._waking = threading.Lock()
 
     @property
     def database(self) -> Database:
+        self.wake()
         if self._database is None:
             raise EngineError("The graph is not open.")
         return self._database
 
     @property
     def is_open(self) -> bool:
-        return self._database is not None
+        return self._asleep or self._database is not None
 
     def open(self, journal_bytes: int) -> Position | None:
         """Open the file and return its journal position, or None if it must be rebuilt."""
-        try:
-            fingerprint, _, boot = self._seal.read_text().partition("\n")
-            if fingerprint != self._fingerprint():
-                raise EngineError("it does not match its seal or this release's schema")
-            if self.file.stat().st_size > 3 * journal_bytes + _BLOAT_SLACK_BYTES:
-                raise EngineError("it has grown far past what it holds")
-            # If opening crashes the process, the next start finds no seal.
-            self._unseal()
-            if boot != str(psutil.boot_time()):
-                self._log_file.unlink(missing_ok=True)
-            self._database = Database(self.engine, self.file)
-            with self.database.connection() as connection:
-                row = View(connection).row(POSITION) or {}
-            position = Position(row["seq"], row["hash"])
-        except (OSError, EngineError, KeyError, UnicodeDecodeError) as error:
-            if self.folder.exists():
-                _log.warning("The graph will be rebuilt: %s", error)
-            self.close()
-            return None
-        # On a full disk the graph still answers, and the next start rebuilds it.
-        with suppress(OSError):
-            self._reseal()
-        return position
+        return self._open_sealed(most_bytes=3 * journal_bytes + _BLOAT_SLACK_BYTES)
 
     def build(self, rows: ChangeSet, position: Position) -> None:
         """Load a new file beside the old one, then swap them."""
+        self.keys = KeyFilter()
         if not rows and not self.folder.exists():
             self._create(position)
             return
@@ -117,6 +107,8 @@ class Graph:
 
     def apply(self, plan: Plan, position: Position) -> None:
         """With no room for the checkpoint that ends a bulk load, it goes row by row."""
+        self.keys.add(plan.changes.nodes)
+        self._edges_in_memory.update(key.table for key in plan.changes.edges)
         if not (plan.is_large and self._can_checkpoint(plan.changes)):
             with self.database.connection() as connection:
                 plan.apply(connection, position, bulk=False)
@@ -136,10 +128,32 @@ class Graph:
         with resources.exit_if_stuck(self.folder), self.database.connection() as connection:
             connection.run("CHECKPOINT")
         sys.audit("kk.fault", "checkpoint.finished")
+        self._edges_in_memory.clear()
         if self.file.stat().st_size > self.database.mapping_bytes // 2:
             self.database.close()
             self._database = Database(self.engine, self.file)
         self._reseal()
+
+    def tidy(self) -> None:
+        """Give back the 8 MB that an engine holds for each kind of edge until a checkpoint."""
+        if len(self._edges_in_memory) > _KINDS_OF_EDGE_KEPT and self._can_checkpoint(ChangeSet()):
+            self.checkpoint()
+
+    def sleep(self) -> None:
+        """Give back all of the engine's memory, by closing the file until it is next needed."""
+        # Only with room for a checkpoint, so that the file holds every commit without its log.
+        if self._database and self._can_checkpoint(ChangeSet()):
+            self.close(trusted=True)
+            self._asleep = True
+
+    def wake(self) -> bool:
+        """False if the file was changed while the graph slept. It then stays closed."""
+        if not self._asleep:
+            return True
+        with self._waking:
+            opened = not self._asleep or self._open_sealed() is not None
+            self._asleep = False
+        return opened
 
     def copy_to(self, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -149,6 +163,9 @@ class Graph:
 
     def close(self, *, trusted: bool = False) -> None:
         """Unless ``trusted``, the file is left unsealed."""
+        if self._asleep and not trusted:
+            self._unseal()
+        self._asleep = False
         if not self._database:
             return
         try:
@@ -167,6 +184,34 @@ class Graph:
     @property
     def _log_bytes(self) -> int:
         return self._log_file.stat().st_size if self._log_file.exists() else 0
+
+    def _open_sealed(self, most_bytes: float = math.inf) -> Position | None:
+        database = None
+        try:
+            fingerprint, _, boot = self._seal.read_text().partition("\n")
+            if fingerprint != self._fingerprint():
+                raise EngineError("it does not match its seal or this release's schema")
+            if self.file.stat().st_size > most_bytes:
+                raise EngineError("it has grown far past what it holds")
+            # If opening crashes the process, the next start finds no seal.
+            self._unseal()
+            if boot != str(psutil.boot_time()):
+                self._log_file.unlink(missing_ok=True)
+            database = Database(self.engine, self.file)
+            with database.connection() as connection:
+                row = View(connection).row(POSITION) or {}
+            position = Position(row["seq"], row["hash"])
+        except (OSError, EngineError, KeyError, UnicodeDecodeError) as error:
+            if self.folder.exists():
+                _log.warning("The graph will be rebuilt: %s", error)
+            if database:
+                database.close()
+            return None
+        self._database = database
+        # On a full disk the graph still answers, and the next start rebuilds it.
+        with suppress(OSError):
+            self._reseal()
+        return position
 
     def _create(self, position: Position) -> None:
         """A new store has no old file to keep, and nothing that is worth a checkpoint."""

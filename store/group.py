@@ -60,7 +60,6 @@ class GroupReader:
             elif row := self._group.plan.changes.nodes.get(node):
                 return [list(map(row.get, schema()[node.table].columns))]
         with self.database.connection() as connection:
-            # Most nodes that a draft looks up are new, and Kuzu takes time over each column.
-            if node and node not in (self.database.answers or ()) and not connection.has(node):
+            if node and not self._graph.keys.may_hold(connection, node):
                 return []
             return connection.ask(text, parameters, node)

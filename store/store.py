@@ -220,6 +220,22 @@ class Store:
             for follower in self.followers:
                 self._rebuild_follower(follower)
 
+    def rest(self, *, long: bool) -> None:
+        """Give memory back, unless a reader is at work. A ``long`` rest closes the graph."""
+        with self.still(), suppress(TimeoutError), self._access.exclusive(timeout=0):
+            try:
+                self.graph.sleep() if long else self.graph.tidy()
+            except (EngineError, OSError):
+                _log.exception("The graph failed in a checkpoint, and will be rebuilt.")
+                self.rebuild_graph()
+
+    def wake(self) -> None:
+        """Open the graph after a long rest. Any use of it does so too, but cannot rebuild it."""
+        with self._access.shared():
+            opened = self.graph.wake()
+        if not opened:
+            self.rebuild_graph()
+
     def close(self) -> None:
         with self.still(), self._access.exclusive():
             shutil.rmtree(self.snapshots, ignore_errors=True)

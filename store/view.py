@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from datetime import UTC, datetime
 from functools import cache
@@ -11,13 +11,14 @@ from typing import Any
 from ..migrations import schema
 from ..protocol.errors import KernelError
 from .changes import ChangeSet, E, N
-from .engine import Connection, Reader, create_missing, named_in
+from .engine import Connection, Reader, create_missing, ends_among, named_in
 from .records import Edge, EdgeKey, Handle, Node, Row, handle
 
-# A query on an empty table can return rows only if it has one of these.
-_ANSWERS_WITHOUT_ROWS = re.compile(
-    r"\||\*\s*0|\b(?:OPTIONAL|UNION|EXISTS|NOT|OR|CASE|COUNT|SUM|MIN|MAX|AVG|COLLECT)\b", re.I
-)
+# A query whose first pattern names an empty table can return rows only if it has one of these.
+_ANSWERS_WITHOUT_ROWS = re.compile(r"\b(?:UNION|COUNT|SUM|MIN|MAX|AVG|COLLECT)\b", re.I)
+# With an empty table anywhere else, it can also if it has one of these.
+_PATTERN_MAY_FAIL = re.compile(r"\||\*\s*0|\b(?:OPTIONAL|EXISTS|NOT|OR|CASE)\b", re.I)
+_AFTER_A_PATTERN = re.compile(r"\b(?:WHERE|WITH|OPTIONAL|RETURN)\b", re.I)
 
 
 class View:
@@ -129,7 +130,9 @@ class View:
     ) -> dict[EdgeKey, Row]:
         found: dict[EdgeKey, Row] = {}
         ids = {name: end.id for name, end in (("a", source), ("b", target)) if end}
-        for start, end in _ends(table, source, target) if table in self.tables else ():
+        for start, end in ends_among(schema()[table], self.tables) if table in self.tables else ():
+            if (source and source.table != start) or (target and target.table != end):
+                continue
             a = f"(a:{start}{' {id: $a}' if source else ''})"
             b = f"(b:{end}{' {id: $b}' if target else ''})"
             text = (
@@ -172,7 +175,9 @@ class View:
     def _run(self, text: str, parameters: dict[str, Any]) -> list[list[Any]]:
         if named_in(text) <= self.tables:
             return self._connection.ask(text, parameters)
-        if not _ANSWERS_WITHOUT_ROWS.search(text):
+        first = _AFTER_A_PATTERN.split(text, maxsplit=1)[0]
+        deciding = text if named_in(first) <= self.tables else first
+        if not (_ANSWERS_WITHOUT_ROWS.search(text) or _PATTERN_MAY_FAIL.search(deciding)):
             return []
         with self._connection.database.connection() as connection:
             create_missing(connection, named_in(text))
@@ -194,12 +199,6 @@ def _own_copy(value: Any) -> Any:
     if type(value) is datetime:
         return value.replace(tzinfo=UTC)
     return copy(value) if type(value) in (list, dict) else value
-
-
-def _ends(table: str, source: Handle | None, target: Handle | None) -> Iterator[tuple[str, str]]:
-    for start, end in schema()[table].ends:
-        if (not source or source.table == start) and (not target or target.table == end):
-            yield start, end
 
 
 @cache

@@ -9,7 +9,7 @@ from ..migrations import schema
 from .bulk import copy_rows
 from .changes import ChangeSet
 from .draft import Draft
-from .engine import Connection, create_missing, transaction
+from .engine import Connection, bound, create_missing, ends_among, transaction
 from .journal import Position
 from .records import EdgeKey, Handle, Row
 
@@ -17,6 +17,8 @@ POSITION = Handle("JournalPosition", "graph")
 
 #: New rows from which a commit is loaded by COPY, which has a fixed cost and excludes readers.
 BULK_ROWS = 400
+# From this many alike, one statement for all the nodes is quicker than one for each.
+_NODES_AT_ONCE = 4
 # Four edges in one statement cost half as much each as one alone. More save little.
 _EDGES_AT_ONCE = 4
 
@@ -92,8 +94,9 @@ class Plan:
 def _delete(connection: Connection, node: Handle) -> None:
     """Edge by edge: Kuzu's DETACH DELETE can leave one behind, which later counts include."""
     match = f"MATCH (n:{node.table} {{id: $id}})"
+    tables = connection.database.tables
     for table in schema().values():
-        for start, end in table.ends if table.name in connection.database.tables else ():
+        for start, end in ends_among(table, tables) if table.name in tables else ():
             if start == node.table:
                 connection.run(f"{match}-[e:{table.name}]->(:{end}) DELETE e", {"id": node.id})
             if end == node.table:
@@ -102,9 +105,11 @@ def _delete(connection: Connection, node: Handle) -> None:
 
 
 def _create(connection: Connection, rows: ChangeSet) -> None:
+    shaped = defaultdict[tuple[str, frozenset[str]], list[Row]](list)
     for node, row in rows.nodes.items():
-        properties, values = _properties(node.table, row)
-        connection.run(f"CREATE (:{node.table} {properties})", values)
+        shaped[node.table, frozenset(row)].append(row)
+    for (table, _), batch in shaped.items():
+        _create_nodes(connection, table, batch)
     alike = defaultdict[tuple[str, Handle, str], list[tuple[EdgeKey, Row]]](list)
     for key, row in rows.edges.items():
         alike[key.table, key.source, key.target.table].append((key, row))
@@ -114,6 +119,20 @@ def _create(connection: Connection, rows: ChangeSet) -> None:
             count = _EDGES_AT_ONCE if len(edges) >= _EDGES_AT_ONCE else 1
             _create_edges(connection, edges[:count])
             del edges[:count]
+
+
+def _create_nodes(connection: Connection, table: str, rows: list[Row]) -> None:
+    """Rows that all have values for the same columns. A null in a list of rows has no type."""
+    if len(rows) < _NODES_AT_ONCE:
+        for row in rows:
+            properties, values = _properties(table, row)
+            connection.run(f"CREATE (:{table} {properties})", values)
+        return
+    # The engines bind the fields of a list's rows by position, whatever their names.
+    columns = sorted(rows[0])
+    properties = ", ".join(f"`{column}`: row.`{column}`" for column in columns)
+    listed = [{column: bound(row[column]) for column in columns} for row in rows]
+    connection.run(f"UNWIND $rows AS row CREATE (:{table} {{{properties}}})", {"rows": listed})
 
 
 def _create_edges(connection: Connection, edges: list[tuple[EdgeKey, Row]]) -> None:

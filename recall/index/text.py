@@ -11,6 +11,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from pathlib import Path
 from typing import Self
 
@@ -193,6 +194,19 @@ class TextReader:
                     for term in sorted(shared)
                 )
         return dict(sorted(scores.items(), key=lambda hit: (-hit[1], hit[0]))[:limit])
+
+    def sharing(self, terms: Sequence[str], least: int, among: "Among", limit: int) -> list[int]:
+        """Documents with at least so many of the terms: the best few, committed and waiting."""
+        wanted = set(terms)
+        shares = (
+            (len(shared) / len(new.counts), row)
+            for row, new in self._fresh.items()
+            if len(shared := wanted & new.counts.keys()) >= least and among.holds(row)
+        )
+        each = (Query.term_query(self._schema, "terms", term, "freq") for term in terms)
+        enough = Query.boolean_query([(Occur.Should, term) for term in each], least)
+        committed = list(self._search(enough, among, limit))[:limit]
+        return [*committed, *(row for _, row in nlargest(limit, shares))]
 
     def containing(self, phrase: Sequence[str], among: "Among", limit: int) -> list[int]:
         """The documents with these terms in a row."""

@@ -11,7 +11,7 @@ import pytest
 from knowledge_kernel.migrations import current_format
 from knowledge_kernel.ontology.records import Entity, Link, Memory, Next
 from knowledge_kernel.store.engine import Connection, EngineError
-from knowledge_kernel.store.records import now
+from knowledge_kernel.store.records import EdgeKey, Handle, now
 from knowledge_kernel.store.store import disagreements
 from knowledge_kernel.store.writer import BULK_ROWS
 
@@ -56,6 +56,53 @@ def test_values_come_back_exactly(shelf, padding):
             assert [graph.get(Memory, memory.id) for memory in memories] == memories
             assert graph.need(Memory, "surrogate").text == "a\ufffdb"
         shelf.store.rebuild_graph()
+
+
+def test_nodes_that_are_created_together_come_back_exactly(shelf):
+    """They are one parameter, whose types the engines guess from its values."""
+    at = datetime(2024, 3, 1, 23, 30, 0, 123456, timezone(timedelta(hours=-7)))
+    for step, text in enumerate(ODD_TEXTS[:11]):
+        fields = {"at": at, "tags": (text,), "shared": bool(step % 2)}
+        lines = [step, -step, 300**step % 2**63, 0]
+        alike = [shelf.memory(f"{step}.{n}", text, line=lines[n], **fields) for n in range(4)]
+        with shelf.write() as draft:
+            for memory in alike:
+                draft.put(memory)
+        with shelf.store.read() as graph:
+            assert [graph.get(Memory, memory.id) for memory in alike] == alike
+
+
+def test_an_edge_table_gets_its_ends_as_their_tables_come(shelf):
+    tables = {"Claim", "Assertion", "Proposal"}
+    memory = Memory.handle_of("m")
+    shelf.add("m")
+    for count, table in enumerate(sorted(tables), 1):
+        with shelf.write() as draft:
+            draft.put_row(node := Handle(table, "n"), {"id": "n"})
+            draft.put_edge_row(EdgeKey("SUPPORTED_BY", node, memory), {})
+        for _ in ("as applied", "as opened"):
+            with shelf.store.read() as graph:
+                assert len(graph.tables & tables) == graph.count("SUPPORTED_BY") == count
+                assert len(graph.edge_rows("SUPPORTED_BY", target=memory)) == count
+                any_source = "MATCH (n)-[:SUPPORTED_BY]->(:Memory {id: $id}) RETURN n.id"
+                assert len(graph.query(any_source, id="m")) == count
+            if count == 2:
+                shelf.open()
+    with shelf.write() as draft:
+        draft.remove(memory)
+    assert disagreements(shelf.store) == []
+
+
+def test_a_draft_finds_the_nodes_of_a_table_whose_keys_it_has_not_read(shelf):
+    with shelf.write() as draft:
+        for n in range(BULK_ROWS):
+            draft.put(shelf.memory(f"m{n}"))
+    shelf.open()
+    for n in range(5):
+        shelf.add(f"new{n}")
+        with shelf.write() as draft:
+            found = [draft.get(Memory, id) for id in (f"m{n}", "new0", "absent")]
+        assert [memory and memory.id for memory in found] == [f"m{n}", "new0", None]
 
 
 def test_edges_come_back_exactly_from_a_bulk_load_of_several_files(shelf, monkeypatch):
