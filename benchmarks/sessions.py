@@ -211,7 +211,7 @@ def main():
         parser.error("No transcript there has a dated prompt since the repository's first commit.")
     with fresh_project(prepare=set_up) as (root, _):
         with (root / ".kk/config.toml").open("a") as settings:
-            settings.write("\n[hooks]\nturn_back = false\n")
+            settings.write("\n[hooks]\njudge = false\n")
         replay = Replay(root, history)
         for session in sessions:
             for ended in [each for each in running if each.ended_at <= session.turns[0].at]:

@@ -1,5 +1,6 @@
 """The hook for a user's prompt."""
 
+import re
 from collections.abc import Iterator
 
 from ...ontology.rules.acts import Act
@@ -8,7 +9,7 @@ from ...operations import Context
 from ...protocol.harnesses import HARNESSES
 from ...protocol.redaction import without_long_secrets
 from ...recall.analysis import keywords
-from ...recall.answers import Hit, Recalled
+from ...recall.answers import Hit
 from ...recall.budget import excerpt
 from ...recall.code.answers import FileHit, quoted
 from ...recall.english import SMALL_TALK, STEERING
@@ -18,6 +19,7 @@ from ...store.records import derive_id
 from .base import Hook, HookAnswer, HookSettings
 from .learning.learner import learn_from_prompt
 from .learning.reminders import correction_lines
+from .likely_files import likely_files
 from .selection import Selection
 from .telling import Line, Topic, tell, text_key
 from .tools import users_rules
@@ -25,6 +27,10 @@ from .turns import Turns
 
 #: A longer piece of evidence is cut down to the part that matches.
 _EVIDENCE_TOKENS = 100
+#: How many passages a question may bring and what share of its words each must have, and the same
+#: for any other prompt.
+_FOR_A_QUESTION, _FOR_A_TASK = (2, 0.6), (1, 0.8)
+_ASKS_HOW = re.compile(r"(?i)^\W*(?:how|what|which|where|why|when|who)\b")
 #: A long prompt is mostly pasted material, with the question at one end.
 _QUERY_END_CHARACTERS = 1_000
 
@@ -60,27 +66,28 @@ class Prompt(Hook):
         most = HookSettings.of(ctx.project).prompt_results
         # The session's own turns match best and are dropped, so it asks for more than it wants.
         recalled = recall(ctx, Request(query, limit=3 * most, strict=True))
-        yield from (Line(Topic.FILES, _file_key(file), _located(file)) for file in recalled.files)
+        yield from (Line(Topic.LEARNED, text_key(it), it.lstrip("- ")) for it in recalled.answer)
+        with self.state(ctx) as state:
+            files = likely_files(recalled.files, query, state)
+            state.has_begun = True
+            # A subagent has not seen its parent's conversation, and a compaction has removed it.
+            own_session = None if state.compacted or self.subagent else self.session
+        yield from (Line(Topic.FILES, derive_id("file", f.path), _located(f)) for f in files)
         named = [entity for entity in recalled.entities if entity.reason == "named"]
-        paths = [*paths_named(ctx, query), *(file.path for file in recalled.files)]
+        paths = [*paths_named(ctx, query), *(file.path for file in files)]
         rules, general = binding_rules(ctx, named, paths), binding_rules(ctx)
         # What was set by hand for the whole project has come with the brief.
         own = [rule for rule in rules if rule.claim and rule not in general]
         matching = selection.for_act([*rules, *users_rules(ctx)], Act.prompt(query))
         yield from selection.lines([*own, *matching])
-        for hit in self._results(ctx, recalled)[:most]:
-            yield _known(hit, query)
-
-    def _results(self, ctx: Context, recalled: Recalled) -> list[Hit]:
-        with self.state(ctx) as state:
-            # A subagent has not seen its parent's conversation, and a compaction has removed it.
-            wants_own = state.compacted or self.subagent
-        return [hit for hit in recalled.results if wants_own or hit.session != self.session]
+        results = [hit for hit in recalled.results if not own_session or hit.session != own_session]
+        yield from (_known(hit, query) for hit in _worth_telling(results, query)[:most])
 
 
 def only_steers(prompt: str) -> bool:
     """Whether it tells the agent to go on, to stop or to commit, and names no subject."""
-    return set(keywords(prompt)) <= set(keywords(f"{SMALL_TALK} {STEERING}"))
+    terms, asks = set(keywords(prompt)), _ASKS_HOW.search(prompt)
+    return terms <= set(keywords(SMALL_TALK if asks else f"{SMALL_TALK} {STEERING}"))
 
 
 def _query(prompt: str) -> str:
@@ -90,12 +97,20 @@ def _query(prompt: str) -> str:
     return f"{query[:_QUERY_END_CHARACTERS]} {query[-_QUERY_END_CHARACTERS:]}"
 
 
-def _file_key(file: FileHit) -> str:
-    return derive_id("file", file.path)
+def _worth_telling(results: list[Hit], query: str) -> list[Hit]:
+    """All that somebody chose to record, and the best passages of documents and earlier sessions.
+
+    A passage must have most of the prompt's words, since nearly any prompt is like some passage.
+    """
+    asked = set(keywords(query))
+    most, share = _FOR_A_QUESTION if "?" in query or _ASKS_HOW.search(query) else _FOR_A_TASK
+    passages = [hit for hit in results if hit.kind == "memory" and hit.source]
+    close = [p for p in passages if len(asked & {*keywords(p.text)}) >= share * len(asked)]
+    return [hit for hit in results if hit in close[:most] or hit not in passages]
 
 
 def _located(file: FileHit) -> str:
-    symbols = ", ".join(f"{symbol.name}:{symbol.line}" for symbol in file.symbols)
+    symbols = ", ".join(f"{symbol.name}:{symbol.line}" for symbol in file.symbols[:2])
     return f"{file.path}: {symbols}" if symbols else file.path
 
 

@@ -26,16 +26,19 @@ _LONGEST_RULE = 600
 class Selection:
     """The choice of rules at one event of a session."""
 
-    def __init__(self, ctx: Context, hook: Hook, read: str | None = None) -> None:
-        """``read`` is a file that the model is reading with its harness's own tool."""
+    def __init__(
+        self, ctx: Context, hook: Hook, paths: Sequence[str] = (), *, read: bool = False
+    ) -> None:
+        """The model is using these files, and with ``read`` by its harness's tool for reading."""
         self._ctx, self._harness = ctx, HARNESSES[hook.harness]
         stated = file_rules(ctx).rules
         with hook.state(ctx) as state:
+            state.opened.update(paths)
             self._start = PurePosixPath(state.start_folder)
             origins = {origin for rule in stated for origin in rule.origins}
             self._loadable = set(filter(self._loads, origins))
             if read and self._harness.loads_on_read and not state.had_subagent:
-                on_read = (rule for rule in stated if self._comes_with(rule, read))
+                on_read = (rule for rule in stated if self._comes_with(rule, paths[0]))
                 state.loaded |= {rule.id for rule in on_read if rule.applies_to}
             #: The rules that the harness has put into the model's context by itself.
             self.loaded = [r for r in stated if r.id in state.loaded or self._comes_at_start(r)]

@@ -24,6 +24,10 @@ class SessionState(BaseModel):
     seen: set[str] = set()
     #: The ids of the rules that its harness has loaded since the start, along with some file.
     loaded: set[str] = set()
+    #: The files that the model has read or edited.
+    opened: set[str] = set()
+    #: It has had a prompt with a subject, so that the next may well follow on from that.
+    has_begun: bool = False
     #: What the kernel's text takes up of it, which counts against the session's budget.
     tokens_told: int = 0
     #: The session's own earlier turns have left its context, so they are worth recalling.
@@ -39,7 +43,8 @@ class SessionState(BaseModel):
 
     def forget(self) -> None:
         """The model's context begins anew."""
-        self.seen, self.loaded, self.tokens_told = set(), set(), 0
+        self.seen, self.loaded, self.opened = set(), set(), set()
+        self.tokens_told, self.has_begun = 0, False
 
 
 class SessionFiles(Service):

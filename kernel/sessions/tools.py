@@ -50,7 +50,7 @@ class FileUsed(Hook):
         if not (names := spellings(ctx.project.root, self.path)):
             return HookAnswer()
         if self.read:
-            lines = _read_lines(ctx, self, Selection(ctx, self, read=names[-1]), names[-1])
+            lines = _read_lines(ctx, self, Selection(ctx, self, names[-1:], read=True), names[-1])
         else:
             lines = edit_lines(ctx, self, names[-1], self.text)
         return HookAnswer(context=tell(ctx, self, lines))
@@ -64,7 +64,8 @@ class ShellCommand(Hook):
     command: str
 
     def run(self, ctx: Context) -> HookAnswer:
-        selection, paths = Selection(ctx, self), _files_named(ctx, self.command)
+        paths = _files_named(ctx, self.command)
+        selection = Selection(ctx, self, paths)
         rules = binding_rules(ctx, paths=[*paths, *_folders_of(ctx, self.command)])
         rules += (rule for rule in every_rule(ctx) if rule.claim and not rule.applies_to)
         rules = [*{rule.id: rule for rule in rules}.values(), *users_rules(ctx)]
@@ -95,7 +96,7 @@ class RepeatRules(Hook):
 
 def edit_lines(ctx: Context, hook: Hook, path: str, text: str | None) -> list[Line]:
     """What concerns an edit of this path from the root. ``text`` is what it adds, if known."""
-    selection, rules = Selection(ctx, hook), binding_rules(ctx, paths=[path])
+    selection, rules = Selection(ctx, hook, [path]), binding_rules(ctx, paths=[path])
     enforced = [rule for rule in rules if rule.check or _is_enforced_on(rule, path)]
     chosen = selection.for_act([*rules, *users_rules(ctx)], act := Act.edit(path, text or ""))
     for rule in _few_of_its_own(selection, rules):

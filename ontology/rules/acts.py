@@ -319,16 +319,17 @@ def _has_rival(rule: Reading, program: str) -> bool:
 
 def _says_how(rule: Reading, names: Sequence[str], action: Sequence[str]) -> bool:
     """Whether the rule speaks of running this program, and the command does not yet do so."""
-    is_named = False
-    for phrase in rule.phrases:
-        quoted = [_NAME.findall(code) for code in (*phrase.code, *phrase.setting)]
-        words = _NAME.findall(phrase.words)
-        if phrase.stance != "forbids" and any(len(q) > 1 and _in_order(q, names) for q in quoted):
+    spelled = r".{1,30}?".join(rf"(?<![\w.-]){re.escape(w)}(?![\w/-]|:\w)" for w in action)
+    if not (action and action[0] in rule.prose and re.search(spelled, rule.prose)):
+        return False
+    for phrase in rule.that("recommends", "about"):
+        quoted = (_NAME.findall(code) for code in (*phrase.code, *phrase.setting))
+        is_only_choice = phrase.words.split() == action[:1] and rule.that("forbids")
+        if any(len(code) > 1 and _in_order(code, names) for code in quoted):
             return False
-        if phrase.stance == "recommends" and words == action[:1] and rule.that("forbids"):
+        if is_only_choice and phrase.stance == "recommends":
             return False
-        is_named |= _in_order([word.lower() for word in action], words)
-    return is_named
+    return True
 
 
 class _Prompt(Act):

@@ -109,6 +109,7 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Reading:
+    prose: str
     phrases: tuple[Phrase, ...]
     #: The names that only its examples of what is wrong use.
     bad_examples: tuple[str, ...]
@@ -127,8 +128,9 @@ class Reading:
 @lru_cache(maxsize=10_000)
 def read_rule(text: str) -> Reading:
     examples = "\n".join(found[2] for found in _FENCED.finditer(text[:_LONGEST_RULE]))
-    phrases = (phrase for phrase in _Parser().parse(prose_of(text)) if phrase.words)
-    return Reading(tuple(phrases), _only_in_bad(examples))
+    prose = prose_of(text)
+    phrases = (phrase for phrase in _Parser().parse(prose) if phrase.words)
+    return Reading(prose, tuple(phrases), _only_in_bad(examples))
 
 
 def prose_of(text: str) -> str:
