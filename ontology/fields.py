@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..operations import Arg, Opt
-from .dates import parse_time
 
 MAX_NAME_CHARACTERS = 300
 
@@ -15,6 +14,8 @@ MAX_NAME_CHARACTERS = 300
 def _time(value: Any) -> Any:
     if isinstance(value, datetime):
         return value if value.tzinfo else value.replace(tzinfo=UTC)
+    from .dates import parse_time  # Few requests name a time, and dateutil is slow to import.
+
     return None if value is None else parse_time(str(value))
 
 

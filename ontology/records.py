@@ -16,6 +16,8 @@ ADDED_RULES, EXTRACTED_RULES = "rules/added/", "rules/general/"
 FOLLOWED = "followed"
 #: The kind of a source that is a page which an agent fetched, and of its passages.
 FETCHED = "fetched"
+#: The tag of a passage whose record has been superseded, deprecated or rejected.
+REPLACED = "superseded"
 #: The kind of a source that is a file of shared knowledge, as one commit left it.
 SHARED_FILE = "shared"
 #: The status of an entity, and the start of a claim's lineage, that only other checkouts know.

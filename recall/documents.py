@@ -3,25 +3,30 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..ontology.following import follows
 from ..ontology.records import Source
 from ..operations import SHARED, Context, Host, Service
-from ..sources.documents.passages import Place, source_id
-from ..sources.documents.service import Followed, followed_documents
 from ..store.records import derive_id
 from .answers import Hit
 from .index.catalog import Catalog
 from .index.columns import Rows
 from .index.entries import thread_of
 
+# The readers of documents are slow to import, and a project that has none needs none of them.
+if TYPE_CHECKING:
+    from ..sources.documents.passages import Place
+    from ..sources.documents.service import Followed
+
 
 @dataclass(frozen=True)
 class DocumentView:
     #: The passages of other branches, and imported copies of what is followed.
     hidden: Rows
-    places: Mapping[str, Place]
+    places: Mapping[str, "Place"]
     notices: list[str]
 
     def placed(self, hit: Hit) -> Hit:
@@ -38,6 +43,10 @@ class DocumentViews(Service):
         self._last: dict[tuple[Path, str], tuple[Followed, Catalog, int, DocumentView]] = {}
 
     def of(self, ctx: Context, catalog: Catalog, count: int) -> DocumentView:
+        if not (catalog.sources or follows(ctx)):
+            return DocumentView(np.empty(0, np.intp), {}, [])
+        from ..sources.documents.service import followed_documents
+
         followed, key = followed_documents(ctx), (ctx.project.root, ctx.scope)
         last = self._last.get(key)
         if last and last[0] is followed and last[1] is catalog and last[2] <= count:
@@ -50,7 +59,9 @@ class DocumentViews(Service):
         return view
 
 
-def _view(ctx: Context, followed: Followed, catalog: Catalog, count: int) -> DocumentView:
+def _view(ctx: Context, followed: "Followed", catalog: Catalog, count: int) -> DocumentView:
+    from ..sources.documents.passages import source_id
+
     sources = dict(catalog.sources)
     ever = {path for id, path in sources.items() if id == source_id(path)}
     threads = [thread_of(SHARED, source_id(path), None) for path in ever]
@@ -70,7 +81,7 @@ def _view(ctx: Context, followed: Followed, catalog: Catalog, count: int) -> Doc
     return DocumentView(hidden, places, _notices(followed))
 
 
-def _notices(followed: Followed) -> list[str]:
+def _notices(followed: "Followed") -> list[str]:
     if followed.trouble:
         return [
             f"Documents that changed could not be read, and were not searched. {followed.trouble}"

@@ -1,21 +1,22 @@
 """Sources before drafts: what cites a document never outranks that document."""
 
 import re
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..ontology.anchors.staleness import Anchors
 from ..operations import SHARED, Context
-from ..sources.citations.checking import Sentence, sentences_in
-from ..sources.citations.service import Citations
-from ..sources.documents.passages import source_id
-from ..sources.formats.readers import reader_of
 from ..store.records import derive_id
 from ..workspace.reports import is_report
 from .answers import Hit
 from .index.columns import Rows
 from .index.entries import thread_of
 from .results import Ranked
+
+# The readers of documents and citations are slow to import, and most results cite nothing.
+if TYPE_CHECKING:
+    from ..sources.citations.checking import Sentence
 
 _AHEAD = 0.01
 _CITING = re.compile(r"\]\(|\[@|://|#(?:page|row|slide|sheet)=|\w\.\w{3,4},? \(?p")
@@ -31,20 +32,29 @@ def _rests_on(ctx: Context, hit: Hit) -> list[str]:
     if hit.kind != "memory" or hit.untrusted:
         return []
     anchors = ctx.service(Anchors).of.get(hit.id, ())
-    cited = [anchor.path for anchor in anchors if anchor.cited and reader_of(anchor.path)]
+    if cited := [anchor.path for anchor in anchors if anchor.cited]:
+        from ..sources.formats.readers import reader_of
+
+        cited = list(filter(reader_of, cited))
     cited += (each.located.name or "" for s in _sentences(ctx, hit) for each in s.cited)
     return [name for name in dict.fromkeys(cited) if name and name != hit.source]
 
 
-def _sentences(ctx: Context, hit: Hit) -> list[Sentence]:
+def _sentences(ctx: Context, hit: Hit) -> list["Sentence"]:
     """A passage that cites nothing itself, such as a summary, rests on what its report cites."""
-    if hit.source and is_report(hit.source):
-        every = ctx.service(Citations).of(ctx).sentences([hit.source])
+    report = hit.source if hit.source and is_report(hit.source) else None
+    if not (
+        report or ((hit.speaker == "assistant" or not hit.source) and _CITING.search(hit.text))
+    ):
+        return []
+    from ..sources.citations.checking import sentences_in
+    from ..sources.citations.service import Citations
+
+    if report:
+        every = ctx.service(Citations).of(ctx).sentences([report])
         own = [s for s in every if (hit.line or 0) <= s.line <= (hit.end_line or 0)]
         return own or [s for s in every if any(c.is_formal(s.statement) for c in s.cited)]
-    if (hit.speaker == "assistant" or not hit.source) and _CITING.search(hit.text):
-        return sentences_in(ctx.service(Citations).of(ctx).library, hit.text)
-    return []
+    return sentences_in(ctx.service(Citations).of(ctx).library, hit.text)
 
 
 def sources_first(
@@ -78,5 +88,7 @@ def sources_first(
 
 def _threads(ctx: Context, name: str) -> list[str]:
     """The threads of a document's passages, whether it is followed, imported or fetched."""
+    from ..sources.documents.passages import source_id
+
     imported = (thread_of(scope, derive_id("src", scope, name), None) for scope in ctx.scopes)
     return [thread_of(SHARED, source_id(name), None), *imported]

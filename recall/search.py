@@ -15,6 +15,7 @@ from datetime import datetime
 
 from ..codegraph.file_kinds import is_change_log
 from ..ontology.feedback import Feedback
+from ..ontology.following import follows
 from ..ontology.names import known_names
 from ..ontology.project_name import project_name
 from ..ontology.records import Claim
@@ -30,7 +31,6 @@ from .answers import Explanation, FocalEntity, Hit, Recalled
 from .budget import excerpt, fit
 from .candidates import Gatherer, match_keywords
 from .code.answers import FoundFiles, best_of
-from .code.files import find_files
 from .documents import DocumentView, DocumentViews
 from .drafts import sources_first, with_sources
 from .index.catalog import Catalog
@@ -167,8 +167,10 @@ def recall(ctx: Context, request: Request) -> Recalled:
 
 def _find_code(ctx: Context, request: Request) -> FoundFiles:
     """Only today's files are known, so a question about the past gets none."""
-    if request.is_past:
+    if request.is_past or not follows(ctx):
         return FoundFiles()
+    from .code.files import find_files  # Its ranker is slow to import.
+
     limit, strict, without = request.most, request.strict, request.without
     return find_files(
         ctx, request.query, request.paths, limit=limit, strict=strict, without=without

@@ -9,17 +9,17 @@ are functions of the checkout's tree and store nothing in the journal.
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..ontology.following import follows
 from ..operations import Context, Host, Service
 from ..operations.extensions import MIDDLEWARE
 from ..protocol.errors import KernelError
-from .citations.service import Citations, anchor_citations
-from .documents.service import Followed, follow_documents
-from .extraction.withdrawal import review_rules
 from .sharing.exchange import Exchange
 from .sharing.format import FOLDER
+
+if TYPE_CHECKING:
+    from .documents.service import Followed
 
 _MOST_NOTICES = 3
 
@@ -33,7 +33,8 @@ def follow_checkout(ctx: Context, perform: Callable[[], dict[str, Any]]) -> dict
             ctx.service(Exchange).read(ctx)
         if ctx.host.operation(ctx.name).reads_documents:
             with _warning(notices, "The store could not catch up with the documents"):
-                catch_up(ctx)
+                if follows(ctx):
+                    catch_up(ctx)
         try:
             reply = perform()
         finally:
@@ -51,11 +52,16 @@ def follow_checkout(ctx: Context, perform: Callable[[], dict[str, Any]]) -> dict
     return reply
 
 
-def catch_up(ctx: Context, *, wait: bool = False) -> Followed:
+def catch_up(ctx: Context, *, wait: bool = False) -> "Followed":
     """Read the documents that changed, and withdraw the rules that they no longer state.
 
     No view or draft may be open. Without ``wait``, a long reading goes on in the background.
     """
+    # Every request passes through this module, and these are slow to import.
+    from .citations.service import Citations, anchor_citations
+    from .documents.service import follow_documents
+    from .extraction.withdrawal import review_rules
+
     followed, reviewed = follow_documents(ctx, wait=wait), ctx.service(_Reviewed).documents
     key = (ctx.project.root, ctx.scope)
     if follows(ctx) and not followed.unread and reviewed.get(key) is not followed:

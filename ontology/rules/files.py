@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ...protocol.errors import KernelError
 from ...protocol.problems import Problem
@@ -19,7 +20,9 @@ from ...workspace.tree import LINK, Files, Tree
 from .formats import OVERRIDE, is_personal, may_instruct, recognise, scope_of, split_front_matter
 from .guides import guides_named, may_name_guides
 from .rule import Origin, Rule
-from .wording import Item, Wording, read_wording
+
+if TYPE_CHECKING:
+    from .wording import Item, Wording
 
 #: As far as Claude Code and Gemini CLI follow imports.
 _IMPORT_DEPTH = 5
@@ -44,11 +47,13 @@ class Parsed:
         self.settings, self._body = split_front_matter(text.replace("\xa0", " "))
 
     @cached_property
-    def wording(self) -> Wording:
+    def wording(self) -> "Wording":
+        from .wording import read_wording
+
         return read_wording(self._body)
 
     @cached_property
-    def imports(self) -> tuple[Item, ...]:
+    def imports(self) -> tuple["Item", ...]:
         return self.wording.imports if _MAY_IMPORT.search(self._body) else ()
 
     @cached_property
@@ -291,7 +296,7 @@ def _union(scopes: list[Scope]) -> Scope:
     return tuple(pattern for scope in binding for pattern in scope) if all(binding) else ()
 
 
-def _rule(path: str, item: Item, scope: Scope, wording: Wording) -> Rule:
+def _rule(path: str, item: "Item", scope: Scope, wording: "Wording") -> Rule:
     """Its id lasts for as long as the file says these words for these paths, on whatever line."""
     content = "\0".join([path, item.text, *(scope or ())]).encode(errors="replace")
     id = f"rule_{hashlib.blake2b(content, digest_size=8).hexdigest()}"

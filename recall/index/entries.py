@@ -16,6 +16,7 @@ import orjson
 from ...ontology.records import (
     ADDED_RULES,
     FETCHED,
+    REPLACED,
     Aspect,
     Assertion,
     Claim,
@@ -27,7 +28,6 @@ from ...ontology.records import (
     Source,
     SupportedBy,
 )
-from ...sources.formats.standing import REPLACED
 from ...store.changes import ChangeSet
 from ...store.records import EdgeKey, Handle
 from ...store.view import View

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ...ontology.entities import find_entity
 from ...ontology.project_name import project_name
-from ...ontology.records import FETCHED, FOLLOWED, Describes, Entity, Memory, Source
+from ...ontology.records import FETCHED, FOLLOWED, REPLACED, Describes, Entity, Memory, Source
 from ...ontology.rules.formats import is_instruction_file
 from ...ontology.slots import Slot, slot_versions
 from ...ontology.timeline import holding
@@ -14,7 +14,6 @@ from ...operations import SHARED, Context
 from ...protocol.field_names import field_name
 from ...store.view import View
 from ..documents.service import followed_documents
-from ..formats.standing import REPLACED
 from ..importing.formats.note_contents import HEADING_SEPARATOR
 from .findings import Passage
 

@@ -14,8 +14,6 @@ from .documents import Block, Document, Section
 from .markdown import plain
 from .wiki import unlinked
 
-#: The tag of a passage whose record has been superseded, deprecated or rejected.
-REPLACED = "superseded"
 DECISION_HEADINGS = frozenset({"decision", "decision_outcome", "the_decision", "decision_made"})
 
 _DATE = re.compile(r"(?:decision_)?date(?:_decided)?|decided(?:_on)?|created")

@@ -6,6 +6,15 @@ import pytest
 from knowledge_kernel.operations import registry
 from knowledge_kernel.operations.extensions import FORMATS, SETTINGS
 
+#: In a project that does not follow its repository.
+UNUSED_BY_RECALL = [
+    "kernel.tasks",
+    "kernel.model.policy.parsing",
+    "ontology.rules.wording",
+    "recall.code.ranking",
+    "sources.documents",
+    "sources.formats.markdown",
+]
 REQUEST = """
 import json, sys
 from pathlib import Path
@@ -33,16 +42,15 @@ def test_an_extension_is_found_by_its_base_class():
 @pytest.mark.parametrize(
     ("op", "args", "unused"),
     [
-        ("recall", '{"query": "anything"}', "kernel.tasks"),
-        ("recall", '{"query": "anything"}', "kernel.model.policy.parsing"),
-        ("handoff list", "{}", "kernel.autonomy"),
+        ("recall", '{"query": "anything"}', UNUSED_BY_RECALL),
+        ("handoff list", "{}", ["kernel.autonomy"]),
     ],
 )
 def test_a_first_request_imports_only_what_it_uses(root, without_embeddings, op, args, unused):
     command = [sys.executable, "-c", REQUEST, without_embeddings(root), op, args]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "knowledge_kernel.store" in loaded
-    assert f"knowledge_kernel.{unused}" not in loaded
+    assert [name for name in unused if f"knowledge_kernel.{name}" in loaded] == []
 
 
 def test_the_daemon_loads_numpy_for_one_core_and_hands_that_on_to_no_command():

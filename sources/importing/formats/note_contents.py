@@ -9,12 +9,13 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from ....ontology.dates import parse_time
+from ....ontology.records import REPLACED
 from ....protocol.errors import KernelError
 from ....protocol.field_names import field_name
 from ...formats.documents import Document
 from ...formats.passages import passages
 from ...formats.readers import BY_SUFFIX
-from ...formats.standing import REPLACED, standing
+from ...formats.standing import standing
 from ...formats.wiki import hashtags, note_name, typed_links, wikilinks
 from ..contents import Contents, FoundEntity, FoundLink, FoundMemory
 from .front_matter import FrontMatter
