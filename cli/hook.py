@@ -116,7 +116,7 @@ def _answer(event: Event, options: dict[str, str]) -> dict[str, Any] | None:
         os.chdir(event.cwd)
     actor = options.get("--actor") or os.environ.get("KK_ACTOR") or event.harness.name
     kernel = open_transport(project, agent=options.get("--agent"), actor=actor)
-    said = dict.fromkeys(("context", "refusal", "notice"), "")
+    said = {"context": "", "refusal": "", "notice": ""}
     for op, args in requests:
         # The harness cuts what exceeds its limit, which holds for all the replies together.
         room = event.harness.most_text - len(f"{said['context']}\n\n{said['refusal']}".encode())

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ...codegraph.code import Code
@@ -28,8 +29,9 @@ from ..execution.backends.interface import Control
 from ..execution.governance.holders import Holder
 from ..model.approvals import WRITE, waivers
 from ..model.gates import version_name, version_named
+from ..model.runs import Run
 from ..model.subjects import due_checks, write_rules
-from ..model.tasks import FINISHED, Task
+from ..model.tasks import Task
 from ..tasks.gates.checks import checkout_runner
 from ..tasks.turn_reviews import file_review
 from ..verify.findings import NOT_ALL_RAN, Finding, Verdict
@@ -47,6 +49,7 @@ _log = logging.getLogger(__name__)
 _ATTEMPTS = 3
 _INDEX_WAIT_SECONDS = 5
 _MOST_NEWS = 5
+_COMPLETED = "MATCH (n:Task {status: 'completed'}) WHERE n.updated_at > $since"
 _NOTHING_YET = Verdict((), (), (), partial=True)
 _NOT_SHOWN = "The back end's settings came with the clone, so no test runs until you run `kk init`."
 _EDITED = "The files were edited before the tests had finished."
@@ -282,23 +285,25 @@ def _change_of(ctx: Context, unjudged: Unjudged, kept: dict[str, bytes]) -> Chan
 
 
 def _terms(ctx: Context, turn: TurnState, change: Change) -> Terms:
-    """The rules of the changed files, and the checks and approvals of the session's tasks."""
+    """The rules of the changed files, and the terms of the tasks that the turn has worked on."""
     with ctx.read() as graph:
         rules = write_rules(ctx, graph, changed=change.paths)
+        held = tasks_in_hand(ctx, graph, turn.session)
         checks = [
             check
-            for task, run in tasks_in_hand(ctx, graph, turn.session)
+            for task, run in held
             for check in due_checks(task, write_rules(ctx, graph, task, changed=change.paths), run)
         ]
-        opened = [
-            waiver.gate.removeprefix(WRITE)
-            for waiver in waivers(graph)
-            if waiver.gate.startswith(WRITE) and (task := graph.get(Task, waiver.task_id))
-            if task.status not in FINISHED or task.updated_at.timestamp() > turn.began_at
-        ]
+        completed = graph.select(Task, _COMPLETED, since=datetime.fromtimestamp(turn.began_at, UTC))
+        runs = filter(None, (graph.get(Run, task.run_id or "") for task in completed))
+        done = [run for run in runs if (run.holder, run.checkout) == (ctx.actor, ctx.checkout_name)]
+        ids = [*(task.id for task, _ in held), *(run.task_id for run in done)]
+        gates = [waiver.gate for id in ids for waiver in waivers(graph, task_id=id)]
+    opened = (gate.removeprefix(WRITE) for gate in gates if gate.startswith(WRITE))
     rules = replace(rules, approved=as_patterns(opened))
     # Without a task, a check that failed before the turn began is not the turn's fault.
-    return Terms(rules, checks, [*rules.checks, *rules.policy.tests])
+    passed = (check for run in done for check in run.checks)
+    return Terms(rules, checks, [*passed, *rules.checks, *rules.policy.tests])
 
 
 def _likeliest(ctx: Context, change: Change) -> list[str]:

@@ -31,7 +31,7 @@ _QUESTION_MARK = re.compile(r"？|[?؟](?![\w/=.&])")
 _CLOSING_CHARACTERS = 600
 #: They are those of a completion, and checks that pass here need not run again there.
 _STEPS = (Eval, VerifyContext, VerifyLifecycle, VerifyEffects)
-_PATHS_SECONDS = 5
+_PATHS_SECONDS, _POLL_SECONDS = 5, 0.2
 _GO_ON = "Carry on with the task. If you cannot, tell your user what is missing."
 
 
@@ -87,6 +87,9 @@ class Stop(End):
         turns = ctx.service(Turns)
         turn = turns.active(ctx, self.session) or turns.of(ctx, self.session)
         turn.is_stopping = True
+        if (turn.is_active or turn.unjudged or turn.has_background) and not self.interrupted:
+            # The hook takes this as the sign to wait longer.
+            ctx.progress("Judging the turn", 0, None)
         try:
             return self._stop(ctx if turn.root == ctx.project.root else context_of(ctx, turn), turn)
         finally:
@@ -102,6 +105,8 @@ class Stop(End):
             turn.subagents = set() if self.interrupted else turn.subagents
             turn.waits_for_subagents = self.helpers_at_work or bool(turn.subagents)
             turn.waits_for_user = self.interrupted or asks_user(answer)
+        if self.interrupted:
+            turns.disown_refused(ctx, turn)
         unjudged = self._record(ctx, turn, answer)
         super().run(ctx)
         if self.interrupted or turn.waits_for_subagents:
@@ -111,7 +116,10 @@ class Stop(End):
         gates = self._failing_gates(ctx) if may_send_back and settings.judge else None
         refusal, notice = gates and framed(gates[:MAX_CHARACTERS]), None
         if unjudged:
-            refusal, notice = self._judged(ctx, turn, unjudged, deadline, may_send_back, refusal)
+            judged = self._judged(ctx, turn, unjudged, deadline, may_send_back, refusal)
+            if judged is None:
+                return HookAnswer()
+            refusal, notice = judged
         late, late_notice = take_news(ctx, self, for_user_alone=bool(refusal) or not may_send_back)
         refusal = refusal or late
         with turns.editing(turn):
@@ -142,10 +150,8 @@ class Stop(End):
         deadline: float,
         may_send_back: bool,
         refusal: str | None,
-    ) -> tuple[str | None, str]:
+    ) -> tuple[str | None, str] | None:
         """The refusal, which may be that of a task's gates already, and the line for the user."""
-        # The hook takes this as the sign to wait longer.
-        ctx.progress("Judging the turn", 0, None)
         judgements, files = (
             ctx.service(Judgements),
             derive_id("", str(sorted(unjudged.after.items()))),
@@ -156,14 +162,20 @@ class Stop(End):
         turn.news = [news for news in turn.news if news.turn_id != unjudged.turn_id]
         with judgement.progress:
             try:
-                _wait_for(judgement, deadline, may_send_back)
+                if not _wait_for(judgement, deadline, may_send_back):
+                    return None
                 faults = list(judgement.faults) if may_send_back else []
                 if refusal and not faults:
                     faults = [Finding("check", "", None, refusal.split("\n")[1])]
-                line = judgement.record(ctx, sent_back_for=faults)
+                verdict, line = judgement.verdict, judgement.record(ctx, sent_back_for=faults)
             finally:
                 judgements.leave_behind(judgement)
         allow_undoing(ctx, self, [fault.path for fault in faults if fault.kind in ABOUT_PATHS])
+        if judgement.is_over and not (verdict.checks or verdict.findings or verdict.citations):
+            # That a project has no tests, or cannot run them, is said once in a session.
+            with self.state(ctx) as state:
+                key = derive_id("notice", line)
+                line, state.seen = "" if key in state.seen else line, state.seen | {key}
         turn.sent_back_for = files if faults else turn.sent_back_for
         return refusal or (for_model(faults) if faults else None), line
 
@@ -182,16 +194,21 @@ class Stop(End):
         return None
 
 
-def _wait_for(judgement: Judgement, deadline: float, may_send_back: bool) -> None:
-    """Until it is over, or a run has shown enough to send the model back or to fail the turn."""
+def _wait_for(judgement: Judgement, deadline: float, may_send_back: bool) -> bool:
+    """Until it is over, or a run has shown enough to send the model back or to fail the turn.
 
-    def is_enough() -> bool:
-        kinds = ABOUT_RUNS if may_send_back else ("broken",)
-        return judgement.is_over or any(fault.kind in kinds for fault in judgement.faults)
-
+    False if the user has broken off the waiting and begun another turn.
+    """
+    kinds, began_at = ABOUT_RUNS if may_send_back else ("broken",), judgement.turn.began_at
     # What needs no run, such as a protected path, is waited for even if there is no time.
     judgement.progress.wait_for(lambda: judgement.subject or judgement.is_over, _PATHS_SECONDS)
-    judgement.progress.wait_for(is_enough, deadline - time.monotonic())
+    while not (judgement.is_over or any(fault.kind in kinds for fault in judgement.faults)):
+        if (left := deadline - time.monotonic()) <= 0:
+            break
+        if judgement.turn.began_at != began_at:
+            return False
+        judgement.progress.wait(min(left, _POLL_SECONDS))
+    return True
 
 
 def _faults_of(ctx: Context, hook: Hook, run: Run) -> Iterator[str]:

@@ -27,6 +27,8 @@ from ..model.subjects import write_rules
 from .base import Hook, HookSettings
 
 _MOST_SESSIONS = 32
+#: How long the baseline of a turn that has ended and was judged is kept, in case it goes on.
+_KEPT_SECONDS = 3600
 _UNFINISHED = "The tests had not finished when the turn ended."
 _JUDGING_OFF = "Judging is turned off by `judge = false` under `[hooks]`."
 
@@ -81,6 +83,8 @@ class TurnState(_Stored):
     watched: tuple[str, ...] = ()
     #: Its own paths, each with the time at which it last took it.
     written: dict[str, float] = {}
+    #: The path that its latest tool was the first to write, and a line that it was to add there.
+    last_write: tuple[str, str] | None = Field(default=None, exclude=True)
     #: The commands and MCP tools that have begun and not ended, and those in the background.
     running: list[str] = []
     has_background: bool = False
@@ -172,7 +176,8 @@ class Turns(Service):
     def begin(self, ctx: Context, hook: Hook, prompt: str) -> None:
         """A turn that the user broke off had no end, so it is ended here."""
         if broken_off := self.active(ctx, hook.session):
-            self.end(context_of(ctx, broken_off), hook, broken_off, "")
+            self.disown_refused(there := context_of(ctx, broken_off), broken_off)
+            self.end(there, hook, broken_off, "")
         hook.record(ctx).begin_turn(prompt)
         current = self.of(ctx, hook.session)
         for turn in self.every():
@@ -182,10 +187,20 @@ class Turns(Service):
                         setattr(turn, name, TurnState.model_fields[name].get_default())
         self._take_baseline(ctx, current)
 
-    def note_write(self, ctx: Context, hook: Hook, path: str) -> None:
-        """An edit tool is about to write the path."""
+    def disown_refused(self, ctx: Context, turn: TurnState) -> None:
+        """A user who breaks a turn off may have refused its last tool, and then edited by hand."""
+        turn.running, turn.has_background = [], False
+        if turn.last_write:
+            path, line = turn.last_write
+            if line.encode(errors="replace") not in ctx.checkout.read_now([path]).get(path, b""):
+                turn.written.pop(path, None)
+
+    def note_write(self, ctx: Context, hook: Hook, path: str, text: str | None) -> None:
+        """An edit tool is about to add this text to the file."""
         with self._using_tool(ctx, hook) as turn:
             if turn:
+                line = max((text or "").split("\n"), key=len).strip()
+                turn.last_write = None if path in turn.written else (path, line)
                 self._claim(turn, path, True)
         self._give_way(ctx.project.root)
 
@@ -251,7 +266,7 @@ class Turns(Service):
         turn = self.of(ctx, hook.session)
         self._observe(ctx, turn, has_run=has_run)
         with self.editing(turn):
-            turn.is_active = True
+            turn.is_active, turn.last_write = True, None
             turn.last_tool_at = turn.last_tool_at if has_run else time.time()
             yield turn
 
@@ -334,11 +349,17 @@ class Turns(Service):
 
         with self.editing(turn):
             turn.began_at, turn.watched = time.time(), watched
-            # The baselines of turns that have ended are read from their files if needed again.
-            for other in self.every():
-                if other.ended_at > other.began_at and not other.is_active:
-                    self._baselines.pop(other.key, None)
+            self._put_baselines_away()
             self._baselines[turn.key] = self._worker.submit(take)
+
+    def _put_baselines_away(self) -> None:
+        """Those of idle turns leave the memory, and later the disk, since each may be large."""
+        for turn in (turn for turn in self.every() if not turn.is_active):
+            if (taking := self._baselines.get(turn.key)) and taking.done():
+                del self._baselines[turn.key]
+            idle = time.time() - max(turn.began_at, turn.ended_at)
+            if idle > _KEPT_SECONDS and not turn.unjudged:
+                (self._folder / f"{turn.key}.zip").unlink(missing_ok=True)
 
     def _saved_baseline(self, turn: TurnState) -> Baseline | None:
         with suppress(OSError, BadZipFile, KeyError, ValueError):

@@ -56,7 +56,7 @@ class GuardWrite(Hook):
         verdicts = [(task, rules, rules.verdict(root, self.path)) for task, rules in judged]
         permitting = [(task, verdict) for task, _, verdict in verdicts if verdict.permitted]
         if not permitting and not outside and _may_undo(there, self, verdicts[0][2].path):
-            ctx.service(Turns).note_write(there, self, verdicts[0][2].path)
+            ctx.service(Turns).note_write(there, self, verdicts[0][2].path, self.text)
             return HookAnswer()
         if not permitting:
             return HookAnswer(refusal=framed(_refusal(*verdicts[0])))
@@ -68,7 +68,7 @@ class GuardWrite(Hook):
             return HookAnswer(refusal=f"{told}\n{_HELD}")
         if task and len(permitting) == 1:
             _claim(there, task, verdict.path)
-        ctx.service(Turns).note_write(there, self, verdict.path)
+        ctx.service(Turns).note_write(there, self, verdict.path, self.text)
         return HookAnswer(context=tell(there, self, lines) if self.tell else None)
 
 

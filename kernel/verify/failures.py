@@ -27,10 +27,12 @@ def failures(trial: Trial) -> list[Finding]:
 def _failed_tests(trial: Trial) -> Iterator[Finding]:
     if not (failed := trial.now.having("failed")):
         return
+    is_news = not {test.id for test in failed} <= trial.runner.history.tests("failing").keys()
+    again = trial.again_beside_base(failed) if is_news else None
     origins = trial.origins(base := trial.base)
     older = [test for test in failed if test.id in origins and origins[test.id].status == "failed"]
     unknown = [test for test in failed if test.id not in origins and _was_out_of_reach(test, base)]
-    flaky = _recovered(trial, _less(failed, [*older, *unknown]))
+    flaky = _recovered(trial, _less(failed, [*older, *unknown]), again)
     broken = _less(failed, [*older, *unknown, *flaky])
     older += _failing_on_base_by_now(trial, [test for test in broken if test.id in origins])
     broken = _less(broken, older)
@@ -63,13 +65,18 @@ def _was_out_of_reach(test: TestResult, base: SuiteRun | None) -> bool:
     return is_aborted or test.path in {file.path for file in base.unloaded}
 
 
-def _recovered(trial: Trial, suspects: Sequence[TestResult]) -> list[TestResult]:
-    """Those that pass when they run again. Their passes replace the failures in the trial."""
+def _recovered(
+    trial: Trial, suspects: Sequence[TestResult], made: SuiteRun | None
+) -> list[TestResult]:
+    """Those that pass when they run again. Their passes replace the failures in the trial.
+
+    ``made`` is the first such run, if it has been made already.
+    """
     known, recovered = trial.runner.history.tests("flaky"), list[TestResult]()
     trying, again = suspects, trial.now
     for _ in range(_TRIES_IF_FLAKY):
         if trying:
-            again = trial.run({}, "again", trying)
+            again, made = made or trial.run({}, "again", trying), None
             recovered += filter(again.went_well, trying)
             trying = [test for test in _less(trying, recovered) if test.id in known]
     if any(test.id not in known for test in recovered):

@@ -6,7 +6,9 @@
 - The base's source under the new tests, to find those that prove the change.
 """
 
+import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from ...workspace.change import Change, Replaced
@@ -51,6 +53,22 @@ class Trial:
 
     def run(self, replaced: Replaced, why: str, only: Sequence[TestResult] = ()) -> SuiteRun:
         return self.runner.run_in_view([*self.after, self.line], replaced, why, only)
+
+    def again_beside_base(self, tests: Sequence[TestResult]) -> SuiteRun | None:
+        """In a round, run the tests again while the base runs, to save the waiting turn a run.
+
+        None where two runs could disturb each other. Only the sandbox on Linux gives each its own
+        ports and temporary files.
+        """
+        is_apart = (
+            sys.platform == "linux" and self.now.result and self.now.result.backend == "sandbox"
+        )
+        if not (self.runner.chosen and is_apart):
+            return None
+        with ThreadPoolExecutor(1) as beside:
+            again = beside.submit(self.run, {}, "again", tests)
+            self.on(self.change.before)
+            return again.result()
 
     def origins(self, older: SuiteRun | None) -> dict[str, TestResult]:
         """For each test that exists now, the older test that it is, even if moved or renamed."""

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -65,7 +65,7 @@ def _entries(connection: Connection) -> Iterator[tuple[str, dict[str, Any], dict
 def _hook(connection: Connection, moment: Moment) -> dict[str, Any]:
     harness, command = connection.harness, shlex.join(connection.hook_command)
     seconds = TIMEOUTS[moment] + _MARGIN_SECONDS + TIMEOUT_WITH_CHECKS * (moment == "stop")
-    options = harness.stop_options if moment == "stop" else {}
+    options: Mapping[str, Any] = harness.stop_options if moment == "stop" else {}
     if harness.answer_format == "flat":
         return {"command": command, "timeout": seconds, **options}
     if moment in ("end", "interrupt"):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -308,3 +309,31 @@ def test_the_tests_of_a_turn_leave_the_checkout_alone(operator, repo, agent):
     repo.commit({".kk/policy.yaml": "tests: [touch litter && python -m unittest]\n"})
     operator.policy.apply()
     assert "test_add" in agent.turn(BROKEN).refusal and not (repo.root / "litter").exists()
+
+
+def test_an_edit_that_the_user_refused_and_made_by_hand_is_not_the_turns(agent, repo, verdicts):
+    agent.hook("prompt", prompt="Go on.")
+    agent.hook("write", path="calc.py", text="    return sum((a, b))")
+    repo.write(BROKEN)
+    agent.hook("prompt", prompt="I did it myself.")
+    assert verdicts()[0] is None
+
+
+def test_a_prompt_ends_the_wait_for_the_tests_and_loses_no_failure(agent, hold, runs):
+    with ThreadPoolExecutor() as harness:
+        ending = harness.submit(agent.turn, {"tax.py": "RATE = 21\n"})
+        eventually(runs)
+        agent.hook("prompt", prompt="Never mind the tests.")
+        assert ending.result().refusal is None
+    hold.unlink()
+    assert "21 != 20" in agent.next_news().context
+
+
+def test_a_task_that_was_completed_in_the_turn_has_judged_it_already(agent, kk, runs, verdicts):
+    agent.hook("prompt", prompt="Go on.")
+    kk.task.start(task := kk.task.create("Mend it", checks=["grep -q Adds calc.py"]).id)
+    agent.edit(HARMLESS)
+    kk.task.complete(task, summary="Mended.")
+    before = runs()
+    agent.hook("stop")
+    assert verdicts() == ["verified"] and runs() == before
