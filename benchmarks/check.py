@@ -4,7 +4,7 @@
 
 A made-up repository has instruction files, shared rules and facts that cite its code. The change
 edits ten source files, which makes facts stale and runs one check. The two commands take turns, so
-a busy machine slows both. Exits 1 above 4 times.
+a busy machine slows both. Exits 1 above 2.5 times.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from harness import KK, hardware, print_table, run_kk
 
 from knowledge_kernel import connect
 
-TARGET = 4
+TARGET = 2.5
 FOLDERS, CHANGED, FACTS = 10, 10, 100
 
 

@@ -1,4 +1,4 @@
-"""``kk recall`` and ``kk impact`` in their usual forms, in less time than importing Typer takes."""
+"""``kk recall``, ``kk impact`` and ``kk check`` in their usual forms, without importing Typer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +12,8 @@ _CALLER = ("--project", "--agent", "--actor")
 
 def answer(command: str, arguments: Sequence[str]) -> bool:
     """False, with nothing done, if the command line needs the real parser."""
+    if command == "check":
+        return _check(arguments)
     if command not in ("recall", "impact"):
         return False
     words, plain, as_json = iter(arguments), list[str](), False
@@ -39,4 +41,19 @@ def answer(command: str, arguments: Sequence[str]) -> bool:
     else:
         return False
     emit(command, call(command, args, **caller), as_json)
+    return True
+
+
+def _check(arguments: Sequence[str]) -> bool:
+    words, options = iter(arguments), dict[str, Any]()
+    for word in words:
+        if word in ("--json", "--staged"):
+            options[word[2:]] = True
+        elif word in ("--base", "--project") and not (value := next(words, "-")).startswith("-"):
+            options[word[2:]] = value
+        else:
+            return False
+    from .checking import run_check
+
+    run_check(**options)
     return True

@@ -36,8 +36,13 @@ def change_for(checkout: Checkout, ref: str, *, staged: bool = False) -> tuple[T
         paths |= {path for path, modes, _ in _staged(git, merge_base) if SUBMODULE in modes}
     read = content_of(checkout, before if staged else after, {})
 
+    known: dict[tuple[str, File], bytes] = {}
+
     def content(files: Files) -> dict[str, bytes]:
-        found = read(files)
+        """The trees have most files in common, and each reading of git's takes two processes."""
+        new = read({path: file for path, file in files.items() if (path, file) not in known})
+        known.update({(path, files[path]): data for path, data in new.items()})
+        found = {path: known[path, file] for path, file in files.items() if (path, file) in known}
         committed = (p for p, file in files.items() if staged or after.edits.get(p) != file)
         absent = {path: files[path] for path in committed if path not in found}
         if lacking := min(absent.keys() - checkout.blobs(absent).keys(), default=None):

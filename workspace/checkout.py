@@ -46,6 +46,8 @@ class Checkout:
         #: What was on disk and in the index when the edits were last converted, and the result.
         self._converted: tuple[object, dict[str, File]] = (None, {})
         self._index = ""
+        #: With git's settings as they were at the last look at the files.
+        self._last_conversions = self.worktree and self._conversions(self.worktree)
         self._lock = threading.Lock()
 
     def tree(self) -> Tree:
@@ -131,11 +133,8 @@ class Checkout:
         A file is left out if its LFS object was never fetched, or if only a filter could make it.
         """
         own = {p: f for p, f in files.items() if not p.startswith(self._submodule_folders)}
-        found = (
-            self._conversions(self.worktree).checked_out(own, self.blobs(own))
-            if self.worktree
-            else {}
-        )
+        conversions = self._last_conversions
+        found = conversions.checked_out(own, self.blobs(own)) if conversions else {}
         return found | self._of_submodules(Checkout.checked_out, files)
 
     def is_foreign(self, path: str) -> bool:
@@ -167,6 +166,7 @@ class Checkout:
     ) -> dict[str, File | None]:
         """What git would store of each path. It is worked out again only after a change."""
         conversions, index = self._conversions(worktree), worktree.index_signature()
+        self._last_conversions = conversions
         if index != self._index:
             conversions.remember_filtered()
             self._index = index

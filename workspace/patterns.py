@@ -22,7 +22,10 @@ _MOST_READINGS = 64
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """Whether the patterns cover the path. A pattern for a folder covers what is in it."""
-    return bool(patterns) and _spec(patterns).match_file(folded(path))
+    path = folded(path)
+    # Most lines spell out something that the path lacks, and compiling them all would be slow.
+    likely = tuple(line for line, spelled in _lines(patterns) if spelled in path)
+    return bool(likely) and _spec(likely).match_file(path)
 
 
 def reaches(patterns: tuple[str, ...], folder: str) -> bool:
@@ -124,8 +127,16 @@ def _part_readings(part: str) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return gitignore_spec(line for pattern in patterns for line in _readings(pattern))
+def _lines(patterns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The patterns' lines of .gitignore, each with a text that every path it matches holds."""
+    lines = (line for pattern in patterns for line in _readings(pattern))
+    plain = ((line, re.split(r"[\[\\]", line.removeprefix("!"))[0]) for line in lines)
+    return [(line, max(re.split(r"[*?/\s]", start), key=len)) for line, start in plain]
+
+
+@lru_cache(maxsize=1024)
+def _spec(lines: tuple[str, ...]) -> GitIgnoreSpec:
+    return gitignore_spec(lines)
 
 
 @lru_cache(maxsize=256)

@@ -19,6 +19,7 @@ from ..model.waiting import latest_gates, waiting_gates
 from .gates.case import Case, case_of
 from .gates.checks import tests_of
 from .gates.run_diffs import diff_of_run
+from .gates.unaccepted import inherited
 from .lifecycle.closing import receipt_of
 from .lifecycle.creation import need_task
 from .lifecycle.editing import reopen_task
@@ -65,7 +66,7 @@ class ReviewTask(Job[TaskReview]):
             tests, decision = tests_of(latest_gates(graph, run)), _decision(graph, run)
             gates = [gate.name for gate in waiting_gates(ctx, graph) if gate.run_id == run.id]
         if case := live_case(ctx, run):
-            changed, diff = sorted(case.changes), diff_of_run(case)
+            changed, diff = sorted(case.changes), diff_of_run(case, inherited(case).change)
         else:
             changed = [line.partition(" ")[2] for line in receipt.changes] if receipt else []
             kept = ctx.store.blobs.read(run.diff_blob or "")

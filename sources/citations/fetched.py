@@ -2,6 +2,7 @@
 
 from ...ontology.records import FETCHED, Memory, Source
 from ...operations import Host, Service
+from ...store.changes import ChangeSet
 from ...store.followers import Follower
 from ...store.journal import Commit, Position
 from ...store.view import View
@@ -30,6 +31,9 @@ class FetchedPages(Service, Follower):
         for node, row in commit.changes.nodes.items():
             if node.table == Memory.table and row.get("kind") == FETCHED:
                 self._take(Memory.from_row(row))
+
+    def must_see(self, changes: ChangeSet) -> bool:
+        return any(row.get("kind") == FETCHED for row in changes.nodes.values())
 
     def rebuild(self, graph: View, position: Position) -> None:
         self._pages.clear()

@@ -15,6 +15,7 @@ from ...operations import SHARED, Context
 from ...protocol.errors import KernelError
 from ...protocol.problems import Problem
 from ...protocol.redaction import redact
+from ...store.changes import ChangeSet
 from ...store.draft import Draft
 from ...store.followers import Follower
 from ...store.journal import Commit, Position
@@ -211,6 +212,10 @@ class StoredPassages(Follower):
         for memory in commit.changes.put(Memory):
             if memory.status != "active" or (memory.kind, memory.scope) == ("passage", SHARED):
                 self._note(memory.id, memory.status)
+
+    def must_see(self, changes: ChangeSet) -> bool:
+        written = changes.put(Memory)
+        return any(memory.kind == "passage" or memory.status != "active" for memory in written)
 
     def rebuild(self, graph: View, position: Position) -> None:
         self.active, self._withheld = set(), set()

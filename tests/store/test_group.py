@@ -54,6 +54,7 @@ def test_waiting_writers_share_one_flush_and_keep_their_own_commits(shelf, flush
 def test_memories_that_arrive_together_are_one_group_and_are_recalled(kk, host, flushes):
     kk.remember("The first memory makes the tables.")
     host.start_services()
+    kk.sync()
     flushes.clear()
     words = ["alpaca", "bison", "camel", "dingo"]
     together(host.store, *(lambda word=word: kk.remember(word) for word in words))

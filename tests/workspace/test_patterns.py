@@ -1,6 +1,15 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from knowledge_kernel.workspace.patterns import as_patterns, matches, reaches, valid_pattern
+from knowledge_kernel.workspace.patterns import (
+    _readings,
+    as_patterns,
+    gitignore_spec,
+    matches,
+    reaches,
+    valid_pattern,
+)
 
 
 @pytest.mark.parametrize(
@@ -44,3 +53,10 @@ def test_a_pattern_reaches_into_the_folders_that_it_names():
 def test_a_bad_pattern_is_refused(pattern):
     with pytest.raises(ValueError, match=r"pattern|inside"):
         valid_pattern(pattern)
+
+
+@settings(deadline=None)
+@given(st.lists(st.text("ab/*?![]\\ .-", min_size=1), max_size=3), st.text("ab/ .*[", min_size=1))
+def test_passing_over_unlikely_lines_changes_no_answer(patterns, path):
+    every_line = gitignore_spec(line for pattern in patterns for line in _readings(pattern))
+    assert matches(tuple(patterns), path) == every_line.match_file(path)

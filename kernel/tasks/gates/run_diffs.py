@@ -1,18 +1,17 @@
 """A run's change as a diff, for whoever reviews it."""
 
 from ....codegraph.file_kinds import is_test
+from ....workspace.change import Change
 from ....workspace.diffs import diff_between
 from ....workspace.ignoring import is_reserved
 from ...execution.governance.secrets import recordable
 from .case import Case
-from .unaccepted import inherited
 
 _MOST_FILES, _LONGEST_DIFF = 300, 200_000
 
 
-def diff_of_run(case: Case) -> str:
-    """From the last state that was accepted, with the tests first. Call it outside a draft."""
-    change = inherited(case).change
+def diff_of_run(case: Case, change: Change) -> str:
+    """Of the inherited ``change``, with the tests first. Call it outside a draft."""
     paths = [
         path
         for path in change.after.changes_since(change.accepted)

@@ -139,6 +139,8 @@ class Review:
     def __init__(self, case: Case, checks: Sequence[Gate]) -> None:
         self._case, self._id = case, derive_id("approval", case.run.id, REVIEW)
         change, self._beneath, _ = inherited(case)
+        #: The run's change, with all that is unaccepted beneath it.
+        self.change = change
         self._ran_tests = any(check.tests_ran for check in checks)
         self._doubt = next((g for g in checks if g.name == JUDGES and g.verdict != "pass"), None)
         self._records, self._diff, self._hashes = list[UnacceptedChange](), "", dict[str, str]()

@@ -81,7 +81,7 @@ def complete_task(ctx: Context, id: str, summary: str) -> Completion:
     effects, (outputs, inputs) = effect_gates(case), _files(case)
     stale = stale_by_the_run(case)
     review = Review(case, steps.get("eval", []))
-    diff, released = diff_of_run(case), set[str]()
+    diff, released = diff_of_run(case, review.change), set[str]()
     with ctx.write() as draft:
         case = _as_it_stands(ctx, draft, case)
         found = case_differences(draft, case)

@@ -45,7 +45,8 @@ def made_stale(checkout: Checkout, change: Change, after: Stated) -> Iterator[Fi
     if not change.paths:
         return
     old = change.read(change.before, list(filter(language_of, change.paths)))
-    code = Code(checkout, {change.before.files[path].id: text for path, text in old.items()})
+    blobs = {change.before.files[path].id: text for path, text in old.items()}
+    code = Code(checkout, blobs, tree=change.after)
     overtaken, knowledge = (
         Overtaken(code, change.before, change.after, "this change"),
         after.knowledge,

@@ -46,12 +46,25 @@ def test_json_is_the_report_or_an_error_that_holds_it(repo, kk):
     assert kk.json("check", code=1)["error"]["base"] == "HEAD"
 
 
-def test_it_loads_nothing_heavy_and_leaves_nothing_behind(repo, kk):
+def test_it_loads_only_what_it_needs_and_leaves_nothing_behind(repo):
+    """Imports are half of its time. A new one belongs inside the function that needs it."""
     repo.commit({"tax.py": "RATE = 20\n"})
-    imports = kk.run("check", "--base", "main", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "psutil" in loaded
-    assert loaded.isdisjoint({"pydantic", "numpy", "kuzu", "tantivy", "rich"})
+    program = (
+        "import atexit, sys; before = set(sys.modules)\n"
+        "atexit.register(lambda: print(*sys.modules.keys() - before, file=sys.stderr))\n"
+        "from knowledge_kernel.cli import main; main()"
+    )
+    command = [sys.executable, "-c", program, "check", "--base", "main"]
+    done = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=True)
+    modules = [name.split(".") for name in done.stderr.split()]
+    libraries = {name for name, *_ in modules if name[0] != "_"} - sys.stdlib_module_names
+    assert "psutil" in libraries
+    assert libraries <= {
+        *("knowledge_kernel", "bracex", "pathspec", "markdown_it", "mdurl", "ruamel", "orjson"),
+        *("psutil", "tree_sitter", "tree_sitter_bash", "tree_sitter_python", "typing_extensions"),
+    }
+    own = {part for name, *parts in modules if name == "knowledge_kernel" for part in parts[:2]}
+    assert own.isdisjoint({"store", "operations", "recall", "server", "llm", "tasks", "sessions"})
     assert repo.git("status", "--porcelain", "--ignored") == ""
     assert not (repo.root / ".git/kk").exists()
 
