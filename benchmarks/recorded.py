@@ -38,9 +38,9 @@ class Session:
     ended_at: datetime
 
 
-def read_sessions(folder):
+def read_sessions(folder, every=1):
     """The oldest first. A resumed session repeats earlier turns, which are counted once."""
-    found = filter(None, map(read_session, sorted(Path(folder).rglob("*.json*"))))
+    found = filter(None, map(read_session, sorted(Path(folder).rglob("*.json*"))[::every]))
     sessions, known = sorted(found, key=lambda s: (s.turns[0].at, s.ended_at)), set()
     for session in sessions:
         session.turns = [turn for turn in session.turns if turn.key not in known]

@@ -1,6 +1,6 @@
 """What the hooks would have told recorded sessions, and how often the agent then used it.
 
-    python benchmarks/sessions.py REPOSITORY TRANSCRIPTS [--before DATE] [--log FILE]
+    python benchmarks/sessions.py REPOSITORY TRANSCRIPTS [--before DATE] [--every N] [--log FILE]
 
 TRANSCRIPTS is a folder of sessions of Claude Code, Codex or Gemini CLI that worked on REPOSITORY,
 such as ~/.claude/projects/-home-me-shop. Neither is changed. One throwaway project moves forward in
@@ -203,10 +203,11 @@ def main():
     parser.add_argument(
         "--before", type=lambda day: datetime.fromisoformat(day).replace(tzinfo=UTC)
     )
+    parser.add_argument("--every", type=int, default=1, help="Replay only every Nth transcript.")
     parser.add_argument("--log", type=Path, help="Write all that each session was told here.")
     options = parser.parse_args()
     history, outcomes, running = History(options.repository), [], []
-    sessions = read_sessions(options.transcripts)
+    sessions = read_sessions(options.transcripts, options.every)
     if not (sessions := [s for s in sessions if history.commit_at(s.turns[0].at, None)]):
         parser.error("No transcript there has a dated prompt since the repository's first commit.")
     with fresh_project(prepare=set_up) as (root, _):
