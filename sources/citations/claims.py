@@ -15,10 +15,12 @@ _NOT_A_FIGURE = re.compile(
     rf"`[^`]*`|{LOCATOR}|@[\w:.-]+|\[\d+\]|\(\d\)|\b\d\d?:\d\d\b|[#§] ?\d[\d.]*"
     r"|\b(?i:tables?|fig(?:ure)?s?\.?|sec(?:tion)?s?\.?|chapters?|appendix|annex|equation|eq\.|step"
     r"|part|article|paragraph|note|no\.|vol(?:ume)?\.?|version|release|lines?) ?\(?\d[\d.]*"
-    r"|[^\W\d_]+[-_/]?\d[\w.]*|\b\d+(?:\.\d+){2,}\b|\b\d[\d.]*(?:\.x\b|\+(?! ?[a-z]))"
+    r"|[^\W\d_]+[-_/]?\d[\w.]*|\b\d+(?:\.\d+){2,}\b|\b\d+-[A-Z]\b|\b\d[\d.]*(?:\.x\b|\+(?! ?[a-z]))"
     r"|(?:\b(?!(?:In|By|Since|From|Until|Before|After|Between|During)\b)[A-Z][\w’'-]+|\bal\.),? "
     r"\(?(?:19|20)\d\d[a-z]?(?=\)|;|, ?p|[\U000f0000])"
 )
+#: The name of a source, as in "([2023 report](a.pdf))", claims nothing.
+_SOURCE_NAME = re.compile(rf"\([^()=%\"“]*{MARK.pattern}|\bSources?:.*")
 _CURRENCY = re.compile(r"\b(?:USD|EUR|GBP|CHF|JPY|US\$) ?(?=\d)")
 _NAME_BEFORE = re.compile(r"(?<![\w’'])([A-Z][\w.+-]*|`[^`]*`) $")
 _OPENING_ADVERB = re.compile(
@@ -77,7 +79,7 @@ def claims_of(statement: Statement) -> list[Claim]:
         r"`[^`]*`", lambda found: "`".ljust(len(found[0]) - 1, "x") + "`", statement.marked
     )
     found: list[Claim] = list(_quotations(text, statement.marked))
-    for pattern in (QUOTATION, re.compile(LOCATOR), _CURRENCY):
+    for pattern in (QUOTATION, _SOURCE_NAME, re.compile(LOCATOR), _CURRENCY):
         text = pattern.sub(lambda each: " " * len(each[0]), text)
     names = [each.span() for each in _NOT_A_FIGURE.finditer(text)]
     for figure in figures(text):
@@ -88,7 +90,8 @@ def claims_of(statement: Statement) -> list[Claim]:
 
 
 def words_of(statement: Statement) -> frozenset[str]:
-    return stems(re.sub(rf"{LOCATOR}|@[\w:.-]+", " ", statement.text))
+    text = _SOURCE_NAME.sub(" ", statement.marked)
+    return stems(re.sub(rf"{LOCATOR}|@[\w:.-]+", " ", text))
 
 
 def _quotations(text: str, marked: str) -> Iterator[Quotation]:

@@ -24,7 +24,7 @@ _COMPUTING = re.compile(
     r"|remaining|equivalent)"
 )
 #: A figure that stands in the source counts unless another fits the sentence this much better.
-_OUTDONE, _OUTDONE_IF_SPECIFIC, _OUTDONE_IN_ROWS = 0.5, 0.25, 0.75
+_OUTDONE, _OUTDONE_IF_SPECIFIC, _OUTDONE_IN_ROWS = 0.65, 0.25, 0.75
 #: The share of a sentence's words that an excerpt has if the sentence restates it.
 _RESTATED = 0.5
 _NEARLY_QUOTED = 80
@@ -161,16 +161,13 @@ class Search:
         self, figure: Figure, own: _Candidate, rivals: list[_Candidate], other: _Candidate | None
     ) -> _Candidate | None:
         """What the sentence is really about, if its figure stands in the source only by chance."""
-        share = _OUTDONE_IF_SPECIFIC if figure.is_specific else _OUTDONE
-        for each in sorted([*rivals, *filter(None, [other])], key=_rank, reverse=True):
-            # Another column of the row, or a figure with the sentence's own unit, is what it means.
-            is_labelled = each.label > own.label and bool(own.stated.label) and each.fit >= own.fit
-            if (
-                is_labelled
-                and each is not other
-                and (each.excerpt.is_row or not figure.is_specific)
-            ):
-                return each
+        is_exact = figure.value == own.stated.figure.value
+        share = _OUTDONE_IF_SPECIFIC if figure.is_specific and is_exact else _OUTDONE
+        for rival in sorted(rivals, key=_rank, reverse=True):
+            if rival.fit >= own.fit and _is_better_labelled(figure, rival, own):
+                return rival
+        others = [other] if other and not figure.is_year else []
+        for each in sorted([*rivals, *others], key=_rank, reverse=True):
             is_related = len(self.words & each.excerpt.words) > 2
             if own.excerpt.is_row and each.stated.column == own.stated.column:
                 if own.fit < _OUTDONE_IN_ROWS * each.fit:
@@ -216,11 +213,23 @@ class Search:
         return nearest if cues and not is_repeated else []
 
     def _is_rival(self, rival: _Candidate) -> bool:
-        return not rival.excerpt.is_row and self._restates(self.words, rival)
+        """Whether the sentence restates the rival's excerpt, rather than drawing on several."""
+        is_one_of_many = rival.excerpt.is_row and len(self.scope) > 1
+        return not is_one_of_many and self._restates(self.words, rival)
 
 
 def _rank(candidate: _Candidate) -> tuple[float, int]:
     return candidate.fit + len(candidate.label), len(candidate.label)
+
+
+def _is_better_labelled(figure: Figure, rival: _Candidate, own: _Candidate) -> bool:
+    """Whether the sentence names the rival's column or unit, and not that of its own figure."""
+    if not (own.stated.label and rival.label > own.label):
+        return False
+    if not rival.excerpt.is_row:
+        return not figure.is_specific
+    is_comparable = figure.value / 10 <= rival.stated.figure.value <= figure.value * 10
+    return is_comparable or figure.unit in rival.label
 
 
 def _is_about(words: frozenset[str], rival: _Candidate) -> bool:

@@ -20,6 +20,7 @@ from .places import Place, place_of, slug
 from .words import spelled, stems
 
 _SENTENCE_END = re.compile(r"""(?<=[a-z\d)%"”]{2}[.!?])(?<! al\.)\s+(?=[A-Z"“])|(?<=。)|\n""")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
 _DECLARED_SCALE = re.compile(
     r"(?i)(?:\bin |\()[$€£]?(thousand|million|billion)s?\b|(?<![\w.])[$€£](k|m|bn)\b"
 )
@@ -63,6 +64,8 @@ class Excerpt:
             return [_labelled(figure) for figure in figures(self.text, split_groups=True)]
         return [
             Stated(figure, stems(column) | _labelled(figure).label, column)
+            if figure.is_year or not _DATE.match(cell)
+            else Stated(figure, frozenset())
             for column, cell in zip(self.block.columns, self.block.cells, strict=True)
             for figure in figures(cell)
         ]

@@ -142,8 +142,9 @@ def _figure(text: str, found: re.Match[str]) -> Figure:
     before = text[max(found.start() - _BEFORE, 0) : found.start()]
     suffix, hedge = _SUFFIX.match(text, found.end()), _HEDGE.search(before)
     assert suffix
+    is_money = before.rstrip().endswith(tuple("$€£"))
     # Without a currency, "5m" is more likely five metres.
-    short = suffix["short"] if suffix["short"] != "m" or before.endswith(tuple("$€£")) else None
+    short = suffix["short"] if suffix["short"] != "m" or is_money else None
     unit = suffix["unit"] or ""
     end = max(suffix.end("scale"), suffix.end("short"), suffix.end("percent"), found.end())
     return Figure(
@@ -156,7 +157,7 @@ def _figure(text: str, found: re.Match[str]) -> Figure:
         is_negative=bool(_NEGATIVE.search(before)),
         is_in_words=bool(found["words"]),
         hedge=next((h for h in ("above", "below", "about") if hedge and hedge[h]), ""),
-        unit=stem(unit) if unit.islower() and is_content(unit) else "",
+        unit=stem(unit) if unit and is_content(unit) and not (unit.istitle() or is_money) else "",
     )
 
 
