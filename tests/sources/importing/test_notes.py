@@ -85,12 +85,12 @@ def test_a_folder_gives_its_prose_and_reports_the_rest(kk, root, graph, save):
     save("docs/sales.csv", "month,total", "May,3")
     (root / "docs/b.txt.gz").write_bytes(gzip.compress("Packed café.".encode("cp1252")))
     (root / os.fsdecode(b"docs/caf\xe9.MD")).write_text("Odd name.")
-    assert kk.import_("docs").ignored == {".txt": 1, ".py": 1, ".csv": 1}
+    assert kk.import_("docs").ignored == {".txt": 1, ".py": 1}
     (root / "docs/damaged.md").write_bytes(bytes(range(256)) * 4)
     reply = kk.import_("docs")
     assert [(p.file, p.code) for p in reply.problems] == [("docs/damaged.md", "binary_file")]
     kept = ["Text of README.", "Text of a.rst.", "Text of damaged.md."]
-    assert graph.texts() == ["Odd name.", "Packed café.", *kept]
+    assert graph.texts() == ["Odd name.", "Packed café.", *kept, "month: May | total: 3"]
 
 
 def test_a_newly_ignored_file_goes_but_one_imported_by_name_stays(kk, graph, save):
