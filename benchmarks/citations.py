@@ -5,7 +5,7 @@
 
 For ``check``, the folder holds the public documents that ``ORIGINS`` names. Each sentence of
 citations.txt is checked twice by ``kk check``: as it is true, and with a figure, a quotation or a
-place falsified. A model wrote and labelled them all before the checker was first run on them.
+place falsified. A model wrote and labelled each part before the checker was run on it.
 
 For ``sync``, the folder holds any documents. The floor is the time in which the libraries alone
 turn them into text.
@@ -145,7 +145,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("measure", choices=["check", "sync"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--part", choices=["tuning", "held out"])
+    parser.add_argument("--part", choices=["tuning", "second", "held out"])
     parser.add_argument("--verbose", action="store_true", help="Print each wrong verdict.")
     options = parser.parse_args()
     if options.measure == "check":

@@ -169,7 +169,7 @@ class Search:
         others = [other] if other and not figure.is_year else []
         for each in sorted([*rivals, *others], key=_rank, reverse=True):
             is_related = len(self.words & each.excerpt.words) > 2
-            if own.excerpt.is_row and each.stated.column == own.stated.column:
+            if own.excerpt.is_row and each.excerpt.is_row and len(each.label) >= len(own.label):
                 if own.fit < _OUTDONE_IN_ROWS * each.fit:
                     return each
             elif own.fit < share * each.fit and each.label >= own.label and is_related:
@@ -210,7 +210,8 @@ class Search:
         # Where the source itself speaks of a total or a mean, the sentence only repeats it.
         said = " ".join(excerpt.text for excerpt in nearest).lower()
         is_repeated = any(cue in said for cue in cues) or bool(rival and self._is_rival(rival))
-        return nearest if cues and not is_repeated else []
+        # A source's own figures are as often rates, so "per" alone shows nothing.
+        return nearest if cues - {"per "} and not is_repeated else []
 
     def _is_rival(self, rival: _Candidate) -> bool:
         """Whether the sentence restates the rival's excerpt, rather than drawing on several."""
@@ -224,7 +225,9 @@ def _rank(candidate: _Candidate) -> tuple[float, int]:
 
 def _is_better_labelled(figure: Figure, rival: _Candidate, own: _Candidate) -> bool:
     """Whether the sentence names the rival's column or unit, and not that of its own figure."""
-    if not (own.stated.label and rival.label > own.label):
+    # "Profit" is the column of that very name, and not "Underlying profit".
+    is_exact_name = rival.stated.label == rival.label == own.label < own.stated.label
+    if not (own.stated.label and rival.label and (rival.label > own.label or is_exact_name)):
         return False
     if not rival.excerpt.is_row:
         return not figure.is_specific

@@ -99,6 +99,8 @@ class Figure:
             return False
         if self.is_percent != source.is_percent and (source if self.is_percent else self).unit:
             return False
+        if source.is_year and not source.unit and self.value != source.value:
+            return False  # Nobody rounds a year.
         factors = {source.scale}
         if source.scale == 1:
             factors |= {*scales, *([] if source.unit else [self.scale])}
