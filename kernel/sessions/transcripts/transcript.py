@@ -20,6 +20,7 @@ from ....sources.importing.candidate import Candidate
 from ....sources.importing.contents import Contents, FoundMemory
 from ....sources.importing.evidence import found_memory_id
 from ....sources.importing.importer import Importer
+from ....sources.importing.pages import keep_page
 from ....sources.importing.registry import Format
 from ....workspace.jsonlines import JsonLine, read_json_lines
 from ..record import Recorder
@@ -39,6 +40,8 @@ class Transcript(Format):
     lasting = True
     #: The file holds its whole session, from which the harness deletes what the user takes back.
     is_snapshot: ClassVar[bool] = False
+    #: Its tool for the web gives the model a page's text, where others give a digest of it.
+    fetches_whole_pages: ClassVar[bool] = False
 
     @abstractmethod
     def events(self, lines: list[JsonLine]) -> list[Event]: ...
@@ -103,6 +106,8 @@ class Transcript(Format):
             self._retire(importer, rewound, contents.memories, mark.line)
         if contents.memories or contents.problems:
             importer.sync(file, self.name, contents, keep=True)
+        for page in (event for event in events if event.kind == "fetched"):
+            keep_page(importer, page.text, page.output, page.at, is_whole=self.fetches_whole_pages)
         self._queue_turns(file, importer, turns_in(events, said, file.path.stem), session)
         return [event for event in said if not event.rewound]
 
