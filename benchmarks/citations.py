@@ -52,7 +52,7 @@ def sentences():
     for line in Path(__file__).with_suffix(".txt").read_text().splitlines():
         if heading := re.fullmatch(r"\[(.*)\]", line):
             part = heading[1]
-        elif FORMS.search(line):
+        elif part and FORMS.search(line):
             yield part, line
 
 

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -19,8 +19,9 @@ from .figures import SCALES, Figure, figures
 from .places import Place, place_of, slug
 from .words import spelled, stems
 
-_SENTENCE_END = re.compile(r"""(?<=[a-z\d)%"”]{2}[.!?])(?<! al\.)\s+(?=[A-Z"“])|(?<=。)|\n""")
+_SENTENCE_END = re.compile(r"""(?<=[a-z\d)%"”]{2}[.!?])(?<! al\.)\s+(?=[A-Z"“])|(?<=。)|\n|•""")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
+_COLUMN_OF_YEARS = re.compile(r"(?i)^$|year|yr|date|time|period|born|died|founded|since")
 _DECLARED_SCALE = re.compile(
     r"(?i)(?:\bin |\()[$€£]?(thousand|million|billion)s?\b|(?<![\w.])[$€£](k|m|bn)\b"
 )
@@ -62,13 +63,8 @@ class Excerpt:
     def stated(self) -> list[Stated]:
         if not (self.block and self.is_row):
             return [_labelled(figure) for figure in figures(self.text, split_groups=True)]
-        return [
-            Stated(figure, stems(column) | _labelled(figure).label, column)
-            if figure.is_year or not _DATE.match(cell)
-            else Stated(figure, frozenset())
-            for column, cell in zip(self.block.columns, self.block.cells, strict=True)
-            for figure in figures(cell)
-        ]
+        cells = zip(self.block.columns, self.block.cells, strict=True)
+        return [_in_cell(figure, column, cell) for column, cell in cells for figure in figures(cell)]
 
     @property
     def fingerprint(self) -> str:
@@ -79,6 +75,17 @@ class Excerpt:
 
 def _labelled(figure: Figure) -> Stated:
     return Stated(figure, frozenset([figure.unit] if figure.unit else []))
+
+
+def _in_cell(figure: Figure, column: str, cell: str) -> Stated:
+    """Of a date, only the year answers to its column. In a column of amounts, 1830 is no year."""
+    if _DATE.match(cell) and not figure.is_year:
+        return Stated(figure, frozenset())
+    if figure.is_year and cell == figure.written and not _COLUMN_OF_YEARS.search(column):
+        figure = replace(figure, is_year=False)
+    # A single letter in a column's name marks a footnote.
+    label = frozenset(word for word in stems(column) if len(word) > 1 or not word.isascii())
+    return Stated(figure, label | _labelled(figure).label, column)
 
 
 class Source:

@@ -67,6 +67,7 @@ class Figure:
     is_percent: bool
     is_negative: bool
     is_in_words: bool
+    is_year: bool
     hedge: Hedge
     #: The stem of the word that it counts or measures, if one follows.
     unit: str
@@ -74,10 +75,6 @@ class Figure:
     @property
     def value(self) -> float:
         return self.readings[0][0] * self.scale
-
-    @property
-    def is_year(self) -> bool:
-        return bool(_YEAR.fullmatch(self.written))
 
     @property
     def is_measure(self) -> bool:
@@ -99,7 +96,8 @@ class Figure:
             return False
         if self.is_percent != source.is_percent and (source if self.is_percent else self).unit:
             return False
-        if source.is_year and not source.unit and self.value != source.value:
+        is_loose = self.hedge and not self.is_year
+        if source.is_year and not source.unit and (self.value != source.value or is_loose):
             return False  # Nobody rounds a year.
         factors = {source.scale}
         if source.scale == 1:
@@ -158,6 +156,7 @@ def _figure(text: str, found: re.Match[str]) -> Figure:
         is_percent=bool(suffix["percent"]),
         is_negative=bool(_NEGATIVE.search(before)),
         is_in_words=bool(found["words"]),
+        is_year=bool(_YEAR.fullmatch(text, found.start(), end)) and not is_money,
         hedge=next((h for h in ("above", "below", "about") if hedge and hedge[h]), ""),
         unit=stem(unit) if unit and is_content(unit) and not (unit.istitle() or is_money) else "",
     )

@@ -82,27 +82,22 @@ def _rows_with_headers(grid: Grid) -> Iterator[tuple[int, list[str], list[str]]]
     rows = [(n, row) for n, row in enumerate(grid, start=1) if not _RULED.fullmatch("".join(row))]
     widths = Counter(_width(row) for _, row in rows[:_HEADER_WITHIN_ROWS])
     usual = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
-    header, begun = list[str](), False
+    header, first = list[str](), _first_header([row for _, row in rows[:_HEADER_WITHIN_ROWS]], usual)
     for at, (number, row) in enumerate(rows):
-        if not begun and _width(row) > usual / 2 and not _is_above_the_header(rows, at):
-            begun = True
-            if at + 1 < len(rows) and not all(_is_amount(cell) for cell in row if cell):
-                header = row
-                continue
-        if header and _opens_another_table(rows, at):
+        if at == first or (header and _opens_another_table(rows, at)):
             header = row
         elif row != header:
             is_note = _width(row) == 1 < usual and row[0]
             yield number, [] if is_note else header, row
 
 
-def _is_above_the_header(rows: Sequence[tuple[int, list[str]]], at: int) -> bool:
-    """Whether a wider row of words alone follows, and then one with numbers."""
-    if at + 2 >= len(rows):
-        return False
-    row, wider, below = (cells for _, cells in rows[at : at + 3])
-    is_header = _width(wider) > _width(row) and not any(map(_is_amount, wider))
-    return is_header and any(map(_is_amount, below))
+def _first_header(rows: Grid, usual_width: int) -> int | None:
+    """The widest of the rows above the first numbers, or else the first row that is wide enough."""
+    wide = [at for at, row in enumerate(rows) if _width(row) > usual_width / 2]
+    if len(wide) < 2 or all(_is_amount(cell) for cell in rows[wide[0]] if cell):
+        return None
+    data = next((at for at in wide if any(map(_is_amount, rows[at]))), 0)
+    return max((at for at in wide if at < data), key=lambda at: _width(rows[at]), default=wide[0])
 
 
 def _opens_another_table(rows: Sequence[tuple[int, list[str]]], at: int) -> bool:
