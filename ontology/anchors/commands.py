@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from ...codegraph.past import Removals
 from ...operations import Arg, Context, Operation, Opt, Reply, Write
+from ...operations.extensions import CONFIRM_CITATION, STALE_CITATIONS
 from ...protocol.errors import KernelError
 from ...store.draft import Draft
 from ...store.records import derive_id, now
@@ -24,13 +25,13 @@ from .taking import take_anchors
 
 class StaleEntry(Reply):
     id: str
-    kind: Literal["memory", "claim", "constraint", "lesson", "line"]
+    kind: Literal["memory", "claim", "constraint", "lesson", "line", "citation"]
     text: str
     #: What has changed or gone, and the commit or the edit that did it.
     path: str
     symbol: str | None
     reason: str
-    #: For a line, where it stands.
+    #: For a line or a citation, where it stands.
     source: str | None = None
     line: int | None = None
     #: For the others: it changes whenever the code that they are about does.
@@ -65,6 +66,7 @@ class ListStale(Operation[StaleList]):
 
     These are the memories, claims, rules and lessons whose files or symbols have changed or gone,
     and the lines of instruction files and documents that name a path or a symbol that was removed.
+    They are also the sentences of reports whose cited passage or row has changed.
     """
 
     op = "stale"
@@ -76,6 +78,7 @@ class ListStale(Operation[StaleList]):
         ids = staleness(ctx, stale_ids(ctx))
         with ctx.read() as graph:
             entries = stale_entries(ctx, graph, ids)
+        entries += (entry for find in STALE_CITATIONS.load() for entry in find(ctx))
         return StaleList(stale=entries + ([] if self.no_lines else _lines(ctx)))
 
 
@@ -108,7 +111,7 @@ class Confirmed(Reply):
 
 
 class Confirm(Write[Confirmed]):
-    """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew."""
+    """Say that a memory, a claim, a rule, a lesson or a citation still holds, and anchor it anew."""
 
     op = "confirm"
 
@@ -118,6 +121,9 @@ class Confirm(Write[Confirmed]):
 
     def write(self, ctx: Context, draft: Draft) -> Confirmed:
         draft.reason = self.reason
+        for confirm in CONFIRM_CITATION.load() if self.id.startswith("cite_") else ():
+            if source := confirm(ctx, draft, self.id):
+                return Confirmed(id=self.id, anchors=[source], notices=draft.notices)
         if (holder := visible_holder(ctx, draft, self.id)) is None:
             if self.id.startswith("line_") or any(r.id == self.id for r in file_rules(ctx).rules):
                 raise KernelError(
