@@ -1760,7 +1760,7 @@ class Methods:
             verdict: Only those with this verdict.
         """
     def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
-        """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
+        """Say that a memory, a claim, a rule, a lesson or a citation still holds, and anchor it anew.
 
         Args:
             id: Its id, as `kk stale` prints it.
@@ -1941,6 +1941,7 @@ class Methods:
 
         These are the memories, claims, rules and lessons whose files or symbols have changed or gone,
         and the lines of instruction files and documents that name a path or a symbol that was removed.
+        They are also the sentences of reports whose cited passage or row has changed.
 
         Args:
             no_lines: Leave out the lines of files, which take longest.
@@ -3719,7 +3720,7 @@ class AsyncMethods:
             verdict: Only those with this verdict.
         """
     async def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
-        """Say that a memory, a claim, a rule or a lesson still holds. Its anchors are taken anew.
+        """Say that a memory, a claim, a rule, a lesson or a citation still holds, and anchor it anew.
 
         Args:
             id: Its id, as `kk stale` prints it.
@@ -3900,6 +3901,7 @@ class AsyncMethods:
 
         These are the memories, claims, rules and lessons whose files or symbols have changed or gone,
         and the lines of instruction files and documents that name a path or a symbol that was removed.
+        They are also the sentences of reports whose cited passage or row has changed.
 
         Args:
             no_lines: Leave out the lines of files, which take longest.

@@ -1545,7 +1545,7 @@ class Stale(dict[str, Any]):
 
 class StaleEntry(dict[str, Any]):
     id: str
-    kind: Literal["memory", "claim", "constraint", "lesson", "line"]
+    kind: Literal["memory", "claim", "constraint", "lesson", "line", "citation"]
     text: str
     path: str
     symbol: str | None

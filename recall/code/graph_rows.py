@@ -19,6 +19,7 @@ from ...ontology.turns import Turn
 from ...operations import Context
 from ...operations.extensions import CODE_ROWS
 from ...protocol.redaction import redact
+from ...sources.commands.citations import citation_rows
 from ...store.cypher.extra_rows import Extra, Rows
 from ...store.records import Handle, derive_id
 from ...store.view import View
@@ -45,7 +46,10 @@ def code_rows(ctx: Context, tables: Collection[str]) -> Extra | None:
             index.wait_for_names()
             yield from _references(code)
 
+    citations = citation_rows(ctx)
+
     def joined(graph: View) -> Iterator[Rows]:
+        yield citations(graph)
         yield from chain(_tasks(code, graph), changed_rows(graph, code.entries))
         yield from chain(_binds(ctx, code, graph), _cites(ctx, code, graph))
         if written:

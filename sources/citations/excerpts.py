@@ -64,7 +64,9 @@ class Excerpt:
         if not (self.block and self.is_row):
             return [_labelled(figure) for figure in figures(self.text, split_groups=True)]
         cells = zip(self.block.columns, self.block.cells, strict=True)
-        return [_in_cell(figure, column, cell) for column, cell in cells for figure in figures(cell)]
+        return [
+            _in_cell(figure, column, cell) for column, cell in cells for figure in figures(cell)
+        ]
 
     @property
     def fingerprint(self) -> str:

@@ -82,7 +82,10 @@ def _rows_with_headers(grid: Grid) -> Iterator[tuple[int, list[str], list[str]]]
     rows = [(n, row) for n, row in enumerate(grid, start=1) if not _RULED.fullmatch("".join(row))]
     widths = Counter(_width(row) for _, row in rows[:_HEADER_WITHIN_ROWS])
     usual = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
-    header, first = list[str](), _first_header([row for _, row in rows[:_HEADER_WITHIN_ROWS]], usual)
+    header, first = (
+        list[str](),
+        _first_header([row for _, row in rows[:_HEADER_WITHIN_ROWS]], usual),
+    )
     for at, (number, row) in enumerate(rows):
         if at == first or (header and _opens_another_table(rows, at)):
             header = row
