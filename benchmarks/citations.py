@@ -14,17 +14,20 @@ turn them into text.
 import argparse
 import io
 import json
+import logging
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from harness import fresh_project, hardware, print_table
+import psutil
+from harness import fresh_project, hardware, print_table, run_kk
 
 UNSTRUCTURED = "github.com/Unstructured-IO/unstructured at 3e5482b, example-docs:"
 VEGA = "github.com/vega/vega-datasets at cad8557, data"
@@ -108,7 +111,10 @@ def convert(file):
             return [shape.text_frame.text for shape in shapes if shape.has_text_frame]
         case ".xlsx" | ".xls" | ".ods":
             book = python_calamine.CalamineWorkbook.from_filelike(data)
-            return [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+            return [
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                for name in book.sheet_names
+            ]
         case _:
             return anydoc.to_markdown(file)
 
@@ -116,28 +122,24 @@ def convert(file):
 def sync(folder):
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     with fresh_project() as (root, kk):
-        kk.status()
+        daemon = psutil.Process(run_kk(root, "daemon", "status")["pid"])
         shutil.copytree(folder, root / "sources")
-        started = time.perf_counter()
+        started, used = time.perf_counter(), sum(daemon.cpu_times()[:2])
         synced = kk.sync()
-        seconds = time.perf_counter() - started
-    started = time.perf_counter()
+        ours = time.perf_counter() - started, sum(daemon.cpu_times()[:2]) - used
+    logging.disable()
+    warnings.simplefilter("ignore")
+    started, used = time.perf_counter(), time.process_time()
     for file in files:
         with suppress(Exception):
             convert(file)
-    floor = time.perf_counter() - started
+    floor = time.perf_counter() - started, time.process_time() - used
     print(dict(Counter(file.suffix for file in files)), hardware())
+    print(f"{synced.documents} documents, {len(synced.problems)} problems")
+    clocks = ("Wall", "CPU, with the embedding that goes on meanwhile")
     print_table(
-        ["Documents", "Problems", "Libraries alone", "kk sync", "Ratio"],
-        [
-            [
-                synced.documents,
-                len(synced.problems),
-                f"{floor:.1f} s",
-                f"{seconds:.1f} s",
-                f"{seconds / floor:.2f}",
-            ]
-        ],
+        ["Seconds", "Libraries alone", "kk sync", "Ratio"],
+        [[clock, a, b, b / a] for clock, a, b in zip(clocks, floor, ours, strict=True)],
     )
 
 

@@ -1760,7 +1760,7 @@ class Methods:
             verdict: Only those with this verdict.
         """
     def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
-        """Say that a memory, a claim, a rule, a lesson or a citation still holds, and anchor it anew.
+        """Say that a memory, claim, rule, lesson or citation still holds, and anchor it anew.
 
         Args:
             id: Its id, as `kk stale` prints it.
@@ -3720,7 +3720,7 @@ class AsyncMethods:
             verdict: Only those with this verdict.
         """
     async def confirm(self, id: str, *, cite: Sequence[str] = ..., reason: str | None = ...) -> replies.Confirmed:
-        """Say that a memory, a claim, a rule, a lesson or a citation still holds, and anchor it anew.
+        """Say that a memory, claim, rule, lesson or citation still holds, and anchor it anew.
 
         Args:
             id: Its id, as `kk stale` prints it.

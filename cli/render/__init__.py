@@ -24,7 +24,7 @@ _WORDS = {
     "policy": "approvals",
     "project": "init connect setup status doctor",
     "run": "artifact",
-    "sources": "sync share import export",
+    "sources": "sync share import export citations",
     "state": "message",
     "store": "cypher schema audit",
 }

@@ -111,7 +111,7 @@ class Confirmed(Reply):
 
 
 class Confirm(Write[Confirmed]):
-    """Say that a memory, a claim, a rule, a lesson or a citation still holds, and anchor it anew."""
+    """Say that a memory, claim, rule, lesson or citation still holds, and anchor it anew."""
 
     op = "confirm"
 

@@ -26,6 +26,7 @@ _ATTRIBUTING = re.compile(
 )
 #: In a sentence about the writer's own work, a figure is as likely the writer's as the source's.
 _OWN_WORK = re.compile(r"\b(?:[Ww]e|[Oo]ur|I|[Tt]his (?:paper|report|work|project|proposal))\b")
+_SET_APART = re.compile(rf"\((?!see)[^()]*{MARK.pattern}[^()]*\)\W*$")
 _NOT_A_WORD = re.compile(r"[\W_]")
 _LONGEST_PASSAGE = 400
 #: A paraphrase rests on the nearest excerpt if that has this share of its words.
@@ -169,8 +170,11 @@ def _search(
     if scope == [] and place.unit == "page" and place.spans[0].start <= source.length:
         return f"{located.name} holds no text at {place}, as with a scan."
     is_formal = cited.is_formal(statement) and not _OWN_WORK.search(statement.text)
+    is_in_passing = not (cited.is_formal(statement) or _SET_APART.search(statement.marked))
     scope = source.excerpts if scope is None else scope
-    return Search(source, scope, statement.text, words_of(statement), claims, is_formal)
+    return Search(
+        source, scope, statement.text, words_of(statement), claims, is_formal, is_in_passing
+    )
 
 
 def _sharing(

@@ -26,7 +26,7 @@ _COMPUTING = re.compile(
 #: A figure that stands in the source counts unless another fits the sentence this much better.
 _OUTDONE, _OUTDONE_IF_SPECIFIC, _OUTDONE_IN_ROWS = 0.65, 0.25, 0.75
 #: The share of a sentence's words that an excerpt has if the sentence restates it.
-_RESTATED = 0.5
+_RESTATED, _FEWEST_SHARED = 0.5, 2
 _NEARLY_QUOTED = 80
 #: A page's head, foot or footnotes may lie within a quotation: so many letters at most.
 _LONGEST_BREAK, _FEWEST_WORDS_BESIDE_BREAK = 1500, 3
@@ -60,9 +60,18 @@ class Search:
     #: The sentence surely takes its claims from this source. If it may only point there, a claim
     #: is missing only where the source says nearly the same with another figure or other words.
     is_formal: bool
+    #: It is a plain link within running text, as most are in a manual. Then the source must
+    #: also have at least half of the words of the sentence.
+    is_in_passing: bool
 
     def find(self, claim: Claim) -> Evidence:
-        return self._quotation(claim) if isinstance(claim, Quotation) else self._amount(claim)
+        found = self._quotation(claim) if isinstance(claim, Quotation) else self._amount(claim)
+        if found.outcome == "missing" and self.is_in_passing:
+            words = self.words - stems(claim.figure.written if isinstance(claim, Amount) else "")
+            shared = words & stems(" ".join(excerpt.text for excerpt in found.excerpts))
+            if len(shared) < max(_FEWEST_SHARED, _RESTATED * len(words)):
+                return found._replace(outcome="unsure")
+        return found
 
     def nearest(self) -> list[Excerpt]:
         best = self.source.nearest(self.words, self.scope)
@@ -196,7 +205,7 @@ class Search:
         """The excerpts from which a figure that the source lacks may have been worked out."""
         cues = {cue.lower() for cue in _COMPUTING.findall(self.sentence)}
         nearest = [rival.excerpt] if rival else self.nearest()
-        rows = [excerpt for excerpt in self.scope if excerpt.is_row]
+        rows = [excerpt for excerpt in self.scope if excerpt.is_row and excerpt.stated]
         named = [row for row in rows if self.words & row.words]
         for some in (named, rows) if cues or not named else ():
             if any(map(figure.rounds, _aggregates(some))):

@@ -38,7 +38,8 @@ _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _ATTRIBUTION = re.compile(rf"\s*(?:(?:[—–―]|--|Sources?:).*[{_MARKS}].*|\(.*[{_MARKS}].*\)\.?)\s*$")
 
 _UNPRINTED = re.compile(
-    r"^[ \t>]*(```|~~~).*?(?:^[ \t>]*\1[^\n]*|\Z)|<!--.*?-->", re.DOTALL | re.MULTILINE
+    r"^[ \t>]*(```|~~~).*?(?:^[ \t>]*\1[^\n]*|\Z)|<!--.*?-->|^ *(?:!!!|\?\?\?|:::)[^\n]*",
+    re.DOTALL | re.MULTILINE,
 )
 _FOOTNOTE_TEXT = re.compile(r"^ {0,3}\[\^([^\]\s]+)\]:(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 _LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\]^][^\]]*\]:.+", re.MULTILINE)
@@ -51,7 +52,7 @@ _CLAIM_SIGN = re.compile(r"""\d|["“„«‘>]|\s'|\b(?i:two|three|four|five|si
 _TARGET_OR_CODE = re.compile(r"\]\([^)]*\)|`[^`]*`|https?://\S+")
 _KEY = r"(?<![\w/`])-?@\{?(\w(?:[\w:./-]*\w)?)\}?"
 _MARKDOWN_CITATION = re.compile(
-    r"`[^`]*`(?!,? ?\(?p)"
+    rf"`[^`]*`(?!,? ?\(?p)|`[^`]*`[{_MARKS}]"
     r"|\[\^(?P<note>[^\]\s]+)\]"
     r"|\^\[(?P<inline>[^\[\]]+)\]"
     r"|\[\[(?P<wiki>[^\[\]|]+)(?:\|[^\[\]]*)?\]\]"
@@ -230,7 +231,8 @@ class _Markdown(_Reader):
         text = "" if node.type == "image" else "".join(map(self._linked, node.children))
         if node.type != "link":
             return text
-        label = "" if _BARE_LABEL.fullmatch(text) else text
+        # A label that is a number or a path must not be read as a figure or as another reference.
+        label = f"`{text.strip('`')}`" if text and _BARE_LABEL.fullmatch(text) else text
         return self.mark([Reference(str(node.attrs["href"]))], label)
 
     def _citation(self, found: re.Match[str]) -> str:

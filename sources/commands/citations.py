@@ -82,6 +82,12 @@ def _stale(ctx: Context) -> list[StaleEntry]:
             if anchor and (reason := reports.why_stale(cited, anchor)):
                 now = (each.citation for each in reports.check(sentence))
                 said = next((c for c in now if c.id == anchor.id and c.passage), None)
+                # Of several rows, the first need not be the one that changed.
+                said = (
+                    said
+                    if said and (len(anchor.basis) == 1 or said.verdict == "not_found")
+                    else None
+                )
                 entries[anchor.id] = StaleEntry(
                     id=anchor.id,
                     kind="citation",

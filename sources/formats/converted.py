@@ -1,6 +1,7 @@
 """HTML, PDF and Jupyter notebooks as documents. Each library is loaded when it is first needed."""
 
 import io
+import logging
 import re
 import unicodedata
 import zipfile
@@ -72,6 +73,8 @@ def parse_pdf(data: bytes, *, name: str) -> Document:
     """The text of each page. A scan has none, and is refused."""
     from pypdf import PdfReader
 
+    # It warns of each oddity that it gets over, and no user can act on those.
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     with converting(name, "PDF"):
         reader = PdfReader(io.BytesIO(data))
         if reader.is_encrypted and not reader.decrypt(""):
