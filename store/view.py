@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 from datetime import UTC, datetime
 from functools import cache
+from itertools import chain, pairwise
 from typing import Any
 
 from ..migrations import schema
@@ -19,6 +20,8 @@ _ANSWERS_WITHOUT_ROWS = re.compile(r"\b(?:UNION|COUNT|SUM|MIN|MAX|AVG|COLLECT)\b
 # With an empty table anywhere else, it can also if it has one of these.
 _PATTERN_MAY_FAIL = re.compile(r"\||\*\s*0|\b(?:OPTIONAL|EXISTS|NOT|OR|CASE)\b", re.I)
 _AFTER_A_PATTERN = re.compile(r"\b(?:WHERE|WITH|OPTIONAL|RETURN)\b", re.I)
+_PAGE_ROWS = 50_000
+_PLAIN = frozenset((str, int, float, bool, type(None)))
 
 
 class View:
@@ -76,7 +79,8 @@ class View:
 
     def query(self, text: str, /, **parameters: Any) -> list[list[Any]]:
         """Run Cypher on what is committed. Keep the text constant; pass values as ``$names``."""
-        return [list(map(_own_copy, row)) for row in self._run(text, parameters)]
+        rows = self._run(text, parameters)
+        return [[v if type(v) in _PLAIN else _own_copy(v) for v in row] for row in rows]
 
     def select(self, kind: type[N], match: str, then: str = "", /, **parameters: Any) -> list[N]:
         """The committed nodes that ``match`` binds to ``n``; ``then`` may order and limit them."""
@@ -116,9 +120,10 @@ class View:
 
     def rows(self, table: str, /, **equal: Any) -> list[Row]:
         tests = [f"n.`{c}` IS NULL" if v is None else f"n.`{c}` = ${c}_" for c, v in equal.items()]
-        where = f" WHERE {' AND '.join(tests)}" if tests else ""
         values = {f"{column}_": value for column, value in equal.items() if value is not None}
-        rows = self._select(table, f"MATCH (n:{table}){where}", "", values)
+        parts = [f" WHERE {' AND '.join(tests)}"] if tests else self._pages("n", table)
+        matches = (f"MATCH (n:{table}){where}" for where in parts)
+        rows = [row for match in matches for row in self._select(table, match, "", values)]
         if not self.overlay:
             return rows
         laid = [row for node, row in self.overlay.nodes.items() if node.table == table]
@@ -135,10 +140,10 @@ class View:
                 continue
             a = f"(a:{start}{' {id: $a}' if source else ''})"
             b = f"(b:{end}{' {id: $b}' if target else ''})"
-            text = (
-                f"MATCH {a}-[n:{table}]->{b} RETURN {', '.join([*_columns(table), 'a.id, b.id'])}"
-            )
-            for values in self._connection.ask(text, ids):
+            returned = ", ".join([*_columns(table), "a.id, b.id"])
+            parts = [""] if ids else self._pages("a", start)
+            texts = (f"MATCH {a}-[n:{table}]->{b}{where} RETURN {returned}" for where in parts)
+            for values in chain.from_iterable(self._connection.ask(text, ids) for text in texts):
                 row = _row(table, values)
                 ends = Handle(start, values[-2]), Handle(end, values[-1])
                 found[EdgeKey(table, *ends, row.get("id", ""))] = row
@@ -148,6 +153,14 @@ class View:
                 if key.table == table and source in (None, key.source):
                     found |= {key: row} if target in (None, key.target) else {}
         return found
+
+    def _pages(self, node: str, table: str) -> list[str]:
+        """Conditions that divide a large table, since an answer has to fit in the engine's pool."""
+        if (count := self.count(table)) <= _PAGE_ROWS:
+            return [""]
+        offset, starts = f"offset(id({node}))", range(0, count, _PAGE_ROWS)
+        pages = [f" WHERE {offset} >= {a} AND {offset} < {b}" for a, b in pairwise(starts)]
+        return [*pages, f" WHERE {offset} >= {starts[-1]}"]
 
     def _hop(self, node: Handle, edge: str, table: str, forward: bool) -> list[Row]:
         arrow = f"-[:{edge}]->" if forward else f"<-[:{edge}]-"

@@ -72,6 +72,19 @@ def test_nodes_that_are_created_together_come_back_exactly(shelf):
             assert [graph.get(Memory, memory.id) for memory in alike] == alike
 
 
+def test_a_large_table_is_read_whole_in_pages(shelf, monkeypatch):
+    memories = [shelf.memory(f"m{n}") for n in range(12)]
+    with shelf.write() as draft:
+        for row in [*memories, *map(Next.between, memories, memories[1:])]:
+            draft.put(row)
+    with shelf.write() as draft:
+        for memory in memories[2:5]:
+            draft.remove(memory)
+    monkeypatch.setattr("knowledge_kernel.store.view._PAGE_ROWS", 2)
+    assert shelf.ids() == sorted(memory.id for memory in memories[:2] + memories[5:])
+    assert disagreements(shelf.store) == []
+
+
 def test_an_edge_table_gets_its_ends_as_their_tables_come(shelf):
     tables = {"Claim", "Assertion", "Proposal"}
     memory = Memory.handle_of("m")
