@@ -149,7 +149,8 @@ class Replay:
 
     def store(self, session):
         """Give the project the transcript, as the end of the session would have."""
-        with tempfile.TemporaryDirectory() as folder, connect(self.root) as kk:
+        kk = connect(self.root, actor=session.harness)
+        with tempfile.TemporaryDirectory() as folder, kk:
             copy = Path(folder, session.file.name)
             copy.write_text(self.here(session, session.file.read_text(errors="replace")))
             given = {"harness": session.harness, "session": session.file.stem}

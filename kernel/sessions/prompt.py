@@ -66,7 +66,7 @@ class Prompt(Hook):
         most = HookSettings.of(ctx.project).prompt_results
         # The session's own turns match best and are dropped, so it asks for more than it wants.
         recalled = recall(ctx, Request(query, limit=3 * most, strict=True))
-        yield from (Line(Topic.LEARNED, text_key(it), it.lstrip("- ")) for it in recalled.answer)
+        yield from (Line(Topic.LEARNED, text_key(it), it) for it in recalled.answer)
         with self.state(ctx) as state:
             files = likely_files(recalled.files, query, state)
             state.has_begun = True
@@ -76,8 +76,8 @@ class Prompt(Hook):
         named = [entity for entity in recalled.entities if entity.reason == "named"]
         paths = [*paths_named(ctx, query), *(file.path for file in files)]
         rules, general = binding_rules(ctx, named, paths), binding_rules(ctx)
-        # What was set by hand for the whole project has come with the brief.
-        own = [rule for rule in rules if rule.claim and rule not in general]
+        # The advisory rules that were set by hand for the whole project came with the brief.
+        own = [r for r in rules if (r.claim and r not in general) or (r.enforced and paths)]
         matching = selection.for_act([*rules, *users_rules(ctx)], Act.prompt(query))
         yield from selection.lines([*own, *matching])
         results = [hit for hit in recalled.results if not own_session or hit.session != own_session]

@@ -8,7 +8,7 @@ from ...ontology.anchors.staleness import mark, staleness
 from ...ontology.rules.acts import Act, by_bearing
 from ...ontology.rules.binding import file_rules
 from ...ontology.rules.clauses import prose_of, restates
-from ...ontology.rules.formats import recognise
+from ...ontology.rules.formats import Found, recognise
 from ...ontology.rules.rule import Origin, Rule
 from ...operations import Context
 from ...protocol.harnesses import HARNESSES
@@ -34,16 +34,17 @@ class Selection:
         stated = file_rules(ctx).rules
         with hook.state(ctx) as state:
             state.opened.update(paths)
-            self._start = PurePosixPath(state.start_folder)
+            self._start = state.start_folder
             origins = {origin for rule in stated for origin in rule.origins}
-            self._loadable = set(filter(self._loads, origins))
+            found = ((origin, recognise(origin.name)) for origin in filter(self._loads, origins))
+            self._loadable = {origin: each for origin, each in found if each}
             if read and self._harness.loads_on_read and not state.had_subagent:
                 on_read = (rule for rule in stated if self._comes_with(rule, paths[0]))
                 state.loaded |= {rule.id for rule in on_read if rule.applies_to}
-            #: The rules that the harness has put into the model's context by itself.
-            self.loaded = [r for r in stated if r.id in state.loaded or self._comes_at_start(r)]
+            # These are the rules that the harness has put into the model's context by itself.
+            self._loaded = [r for r in stated if r.id in state.loaded or self._comes_at_start(r)]
             self._seen = set(state.seen)
-        self._loaded_ids = {rule.id for rule in self.loaded}
+        self._loaded_ids = {rule.id for rule in self._loaded}
 
     def for_act(self, rules: Iterable[Rule], act: Act) -> list[Rule]:
         """The few advisory rules that the act is likeliest to break, and all such enforced ones.
@@ -61,7 +62,7 @@ class Selection:
         for rule in (rule for rule in rules if rule.id not in self._loaded_ids):
             if len(kept) == most:
                 break
-            others = [] if rule.claim else [*kept, *self.loaded, *self._told_elsewhere(rule)]
+            others = [] if rule.claim else [*kept, *self._loaded, *self._told_elsewhere(rule)]
             if not any(other.source != rule.source and restates(rule, other) for other in others):
                 kept.append(rule)
         return kept
@@ -86,17 +87,18 @@ class Selection:
         ]
 
     def _comes_at_start(self, rule: Rule) -> bool:
-        found = (recognise(origin.name) for origin in rule.origins if origin in self._loadable)
         return not rule.on_request and any(
-            (each.format.globs is None or not rule.applies_to)
-            and self._start.is_relative_to(each.folder)
-            for each in found
-            if each
+            (file.format.globs is None or not rule.applies_to)
+            and f"{self._start}/".startswith(file.folder)
+            for file in self._files_of(rule)
         )
 
     def _comes_with(self, rule: Rule, path: str) -> bool:
-        found = (recognise(origin.name) for origin in rule.origins if origin in self._loadable)
-        return any(each and path.startswith(each.folder) for each in found) and rule.covers(path)
+        is_below = any(path.startswith(file.folder) for file in self._files_of(rule))
+        return is_below and rule.covers(path)
+
+    def _files_of(self, rule: Rule) -> list[Found]:
+        return [self._loadable[origin] for origin in rule.origins if origin in self._loadable]
 
     def _loads(self, origin: Origin) -> bool:
         """Whether the harness reads this file at all, where it works in the file's folder."""

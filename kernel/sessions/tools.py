@@ -71,6 +71,8 @@ class ShellCommand(Hook):
         rules = [*{rule.id: rule for rule in rules}.values(), *users_rules(ctx)]
         lines = selection.lines(selection.for_act(rules, act := Act.command(self.command)))
         lines += (*correction_lines(ctx, act), *command_lines(ctx, self.command))
+        for path, text in _here_documents(ctx, self.command):
+            lines += edit_lines(ctx, self, path, text)
         lines += (line for path in paths for line in _read_lines(ctx, self, selection, path))
         return HookAnswer(context=tell(ctx, self, lines))
 
@@ -170,6 +172,16 @@ def _files_named(ctx: Context, command: str) -> list[str]:
     return [names[-1] for file in files if (names := spellings(ctx.project.root, file))][
         :_MOST_FILES
     ]
+
+
+def _here_documents(ctx: Context, command: str) -> Iterator[tuple[str, str]]:
+    """Each file of the project that the line writes as ``cat > FILE <<EOF`` does, with the text."""
+    for each in commands(command) if ctx.caller.cwd else ():
+        if each.stdin and each.program in ("cat", "tee"):
+            for word in (*each.outputs, *(each.words[1:] if each.program == "tee" else ())):
+                file = Path(ctx.caller.cwd or "", each.folder or "", word)
+                if not word.startswith("-") and (names := spellings(ctx.project.root, file)):
+                    yield names[-1], each.stdin
 
 
 def _anchored(ctx: Context, path: str) -> Iterator[Line]:

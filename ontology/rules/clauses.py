@@ -171,7 +171,8 @@ class _Parser:
                 )
                 self._turn = said if said not in _PREPOSITIONS else self._turn
             elif said in ("(", ",", "or", "and"):
-                self._outer += [phrase.stance] * (said == "(")
+                if said == "(":
+                    self._outer.append(phrase.stance)
                 opens, is_example = phrase.opens and phrase.is_empty, phrase.is_example
                 following = Phrase(phrase.stance, phrase.sentence, opens)
                 following.is_example = is_example or said == "(" or self._in_setting
@@ -187,7 +188,7 @@ class _Parser:
                 (phrase.setting if self._in_setting else phrase.code).append(token[kind].strip())
             elif said in ("it", "that", "them") and phrase.words == " use":
                 # "You used `mock`. We never use it here."
-                phrase.code += next((p.code for p in reversed(self._phrases) if p.code), [])
+                phrase.code += next((p.code for p in reversed(self._phrases) if p.code), ())
             elif kind in ("word", "library"):
                 said = token[kind].lower()
                 phrase.words += f" {said}"
@@ -261,7 +262,7 @@ _DESCRIBES = re.compile(
 def is_description(rule: Rule) -> bool:
     """Whether an instruction file only says here how things are. In doubt, it is a rule."""
     lead, words = rule.text[: rule.lead], prose_of(rule.text[rule.lead :])
-    if rule.source is None or rule.claim or rule.enforced:
+    if rule.claim or rule.enforced or (rule.source or "").startswith(".kk/"):
         return False
     if _ORDERS.search(re.sub(r"`[^`]*`", "_", words)) or read_rule(rule.text).bad_examples:
         return False

@@ -39,6 +39,8 @@ def test_the_commands_that_connect_writes_answer_as_claude_code_expects(cli, roo
         output = subprocess.check_output(command, shell=True, input=text, text=True, cwd="/")
         return output and json.loads(output)["hookSpecificOutput"]
 
+    assert answer("SessionStart", source="startup") == ""
+    cli.run("rule", "add", "Money is kept in whole cents.")
     assert answer("SessionStart", source="startup")["hookEventName"] == "SessionStart"
     told = answer("UserPromptSubmit", prompt="Which day do deploys go out?")
     assert "Tuesdays" in told["additionalContext"]

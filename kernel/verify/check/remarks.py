@@ -77,7 +77,7 @@ def advisory(change: Change, rules: Sequence[Rule]) -> Iterator[Finding]:
         depth = max((pattern.count("/") for pattern in rule.applies_to), default=0)
         return (rule.source or "").startswith(FOLDER), depth
 
-    stated = (r for r in rules if (r.source or "").startswith(FOLDER) or not is_description(r))
+    stated = (rule for rule in rules if not is_description(rule))
     rest = sorted(stated, key=nearness, reverse=True)
     edits = (Act.edit(path, text) for path, text in _added(change))
     scored = ((score, rule, edit) for edit in edits for score, rule in by_bearing(rest, edit))

@@ -99,6 +99,12 @@ def test_a_description_is_never_told_as_a_rule(follow, told):
     assert not told("file", path="api/routes.py") + told("shell", command="pytest api")
 
 
+def test_a_file_that_the_shell_writes_counts_as_an_edit(follow, told):
+    follow({"api/GEMINI.md": NO_PRINT})
+    assert not told("shell", command="cat > a.py <<'EOF'\nprint(1)\nEOF")
+    assert NO_PRINT in told("shell", command="cd api && cat > a.py <<'EOF'\nprint(1)\nEOF")
+
+
 def test_a_rule_that_names_a_program_is_told_once(follow, told):
     follow({".cursorrules": "Start the database before you run `pytest`."})
     assert "database" in told("shell", command="pytest -q")
