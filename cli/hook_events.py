@@ -7,18 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ..protocol.errors import KernelError
-from ..protocol.harnesses import Harness, Moment, Tool
+from ..protocol.harnesses import FOLDER_FIELDS, NEW_FIELDS, OLD_FIELDS, Harness, Moment, Tool
 from ..protocol.injected import OPEN
 
 Request = tuple[str, dict[str, Any]]
 
 _LONGEST_TEXT = 100_000
 _PATCHED = re.compile(r"\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*")
-#: The arguments by which a harness's shell tool may start a command in another folder.
-_FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory", "cwd")
-#: The arguments in which the harnesses' edit tools have the new text, and the text it replaces.
-_NEW_FIELDS = ("new_string", "newString", "content", "contents", "new_source")
-_OLD_FIELDS = ("old_string", "oldString")
 _TAKING_ACTIONS = ("start", "next", "take")
 #: The kinds of work in the background after which the harness wakes the model by itself.
 _HELPERS = ("subagent", "workflow")
@@ -209,7 +204,7 @@ class Event:
 
     def _command(self, tool: Tool) -> dict[str, Any]:
         command = self._argument(tool)
-        return {"command": command, "folder": self._path(_first(self._input, *_FOLDER_FIELDS))}
+        return {"command": command, "folder": self._path(_first(self._input, *FOLDER_FIELDS))}
 
     def _written(self, tool: Tool) -> dict[Path, str]:
         """Each file that the tool writes, with the lines that it adds there."""
@@ -230,8 +225,8 @@ def _added(edit: Any) -> list[str]:
     """The lines of an edit's new text that its old text lacks. One call may hold several edits."""
     if edits := edit.get("edits"):
         return [line for each in edits for line in _added(each)]
-    old = set(_first(edit, *_OLD_FIELDS).splitlines())
-    return [line for line in _first(edit, *_NEW_FIELDS).splitlines() if line not in old]
+    old = set(_first(edit, *OLD_FIELDS).splitlines())
+    return [line for line in _first(edit, *NEW_FIELDS).splitlines() if line not in old]
 
 
 def _patched(patch: str) -> dict[str, list[str]]:

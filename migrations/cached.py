@@ -22,6 +22,8 @@ _TABLES = [
         ("Memory", "Symbol"),
         ("Claim", "File"),
         ("Claim", "Symbol"),
+        ("Lesson", "File"),
+        ("Lesson", "Symbol"),
         ("Source", "Source"),
         stale=FLAG,
         # These say which sentence of a report cites which place of a source.

@@ -50,6 +50,11 @@ TIMEOUT_BEHIND = 3600
 #: ``patch`` edits several files, ``take`` is our own tool that can start a task, ``recall`` is our
 #: recall, and ``delegate`` starts a subagent. An ``mcp`` tool is another server's.
 ToolKind = Literal["read", "edit", "patch", "shell", "take", "recall", "delegate", "mcp"]
+#: The arguments by which a harness's shell tool may start a command in another folder.
+FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory", "cwd")
+#: The arguments in which the harnesses' edit tools have the new text, and the text it replaces.
+NEW_FIELDS = ("new_string", "newString", "content", "contents", "new_source")
+OLD_FIELDS = ("old_string", "oldString")
 
 
 class Tool(NamedTuple):

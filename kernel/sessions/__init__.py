@@ -16,4 +16,6 @@
 All that a model is told passes through ``telling``, which says each thing once and keeps to the
 budget in the session's ``state``. ``selection`` chooses the rules among it, and ``learning``
 the lessons, which it draws from prompts and commands.
+
+The hooks write each turn to the ``record``, and ``report`` shows it as ``kk sessions``.
 """

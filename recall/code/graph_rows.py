@@ -181,7 +181,7 @@ def _cites(ctx: Context, code: Code, graph: View) -> Iterator[Rows]:
     judge = service.judge(ctx)
     stale = defaultdict[tuple[str, str], dict[tuple[str, str], bool]](dict)
     for id, anchors in service.of.items():
-        table = "Memory" if graph.row(Handle("Memory", id)) else "Claim"
+        table = next((t for t in ("Memory", "Lesson") if graph.row(Handle(t, id))), "Claim")
         for anchor in anchors:
             holds, path = judge.verdict(anchor)
             if path and path in code.entries:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ....protocol.harnesses import HARNESSES
+from ....protocol.harnesses import FOLDER_FIELDS, HARNESSES, NEW_FIELDS, OLD_FIELDS
 from ....workspace.diffs import hunks_between
 from .events import Event, as_list, as_object, as_text
 
@@ -13,9 +13,6 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+?)\s*$", re.
 #: Each harness's tool that fetches a page, and its argument that holds the address.
 _FETCH_TOOLS = {"WebFetch": "url", "webfetch": "url", "web_fetch": "prompt"}
 _ADDRESS = re.compile(r"https?://[^\s<>\"]*(?:[\w/=]|\(\w+\))")
-_FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory")
-_OLD_FIELDS = ("old_string", "oldString")
-_NEW_FIELDS = ("new_string", "newString", "content", "contents", "new_source")
 
 
 def actions(harness: str, name: Any, given: Any, result: Event, diff: str = "") -> Iterator[Event]:
@@ -33,13 +30,13 @@ def actions(harness: str, name: Any, given: Any, result: Event, diff: str = "") 
     if not tool or not (subject := _first(arguments, *tool.fields)):
         return
     if tool.kind == "shell":
-        folder = _first(arguments, *_FOLDER_FIELDS) or result.folder
+        folder = _first(arguments, *FOLDER_FIELDS) or result.folder
         yield replace(result, kind="ran", text=subject, folder=folder)
     elif tool.kind == "patch":
         yield from patched(subject, result)
     elif tool.kind == "edit":
         edits = map(as_object, as_list(arguments.get("edits")) or [arguments])
-        hunks = (hunks_between(_first(e, *_OLD_FIELDS), _first(e, *_NEW_FIELDS)) for e in edits)
+        hunks = (hunks_between(_first(e, *OLD_FIELDS), _first(e, *NEW_FIELDS)) for e in edits)
         yield edited(subject, diff or "".join(hunks), result)
 
 

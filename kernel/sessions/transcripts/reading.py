@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ....operations import Host, Service
 from ....protocol.problems import Problem
+from ....protocol.text import clean
 from ....workspace import limits
 from ....workspace.jsonlines import JsonLine, parse_json_lines
 from .events import Shingles
@@ -73,5 +74,5 @@ class Tail:
 
 
 def _parsed(data: bytes, name: str, first_line: int) -> list[JsonLine | Problem]:
-    text = data.decode("utf-8-sig", errors="replace")
+    text = clean(data.decode(errors="replace"))
     return list(parse_json_lines("\n" * (first_line - 1) + text, name=name))
