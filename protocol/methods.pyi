@@ -1886,7 +1886,7 @@ class Methods:
             tags: A tag.
             expires_at: When it stops being recalled.
             cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
-            replaces: The id of a memory to retire in its favour.
+            replaces: The id of a memory or lesson that it replaces.
             share: Put it in .kk/knowledge/ too, for the team; see `kk share`.
             keep_secrets: Store text that looks like a key or a token as it is.
         """
@@ -3846,7 +3846,7 @@ class AsyncMethods:
             tags: A tag.
             expires_at: When it stops being recalled.
             cite: PATH or PATH:SYMBOL that it rests on. It is stale once that changes.
-            replaces: The id of a memory to retire in its favour.
+            replaces: The id of a memory or lesson that it replaces.
             share: Put it in .kk/knowledge/ too, for the team; see `kk share`.
             keep_secrets: Store text that looks like a key or a token as it is.
         """

@@ -31,6 +31,7 @@ from .answers import Explanation, FocalEntity, Hit, Recalled
 from .budget import excerpt, fit
 from .candidates import Gatherer, match_keywords
 from .code.answers import FoundFiles, best_of
+from .code.passing_commands import how_to_run
 from .documents import DocumentView, DocumentViews
 from .drafts import sources_first, with_sources
 from .index.catalog import Catalog
@@ -167,8 +168,10 @@ def recall(ctx: Context, request: Request) -> Recalled:
 
 def _find_code(ctx: Context, request: Request) -> FoundFiles:
     """Only today's files are known, so a question about the past gets none."""
-    if request.is_past or not follows(ctx):
+    if request.is_past:
         return FoundFiles()
+    if (commands := how_to_run(ctx, request.query)) or not follows(ctx):
+        return FoundFiles(answer=commands)
     from .code.files import find_files  # Its ranker is slow to import.
 
     limit, strict, without = request.most, request.strict, request.without

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from ...ontology.lessons import Lesson as Lesson
 from ...store.records import Edge, Node
 from ...workspace.tree import File
 

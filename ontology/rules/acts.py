@@ -319,7 +319,7 @@ def _has_rival(rule: Reading, program: str) -> bool:
 
 def _says_how(rule: Reading, names: Sequence[str], action: Sequence[str]) -> bool:
     """Whether the rule speaks of running this program, and the command does not yet do so."""
-    spelled = r".{1,30}?".join(rf"(?<![\w.-]){re.escape(w)}(?![\w/-]|:\w)" for w in action)
+    spelled = r".{1,30}?".join(rf"(?<![\w.-]){re.escape(w)}(?![\w/-]|[:.]\w)" for w in action)
     if not (action and action[0] in rule.prose and re.search(spelled, rule.prose)):
         return False
     for phrase in rule.that("recommends", "about"):

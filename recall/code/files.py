@@ -11,7 +11,6 @@ from ...operations import Context
 from .answers import Definition, FoundFiles
 from .index import CodeIndex
 from .lessons import with_lessons
-from .passing_commands import how_to_run
 from .questions import exact_answer
 from .ranking import Ranking, rank_files, with_symbols
 from .reasons import explained
@@ -37,8 +36,6 @@ def find_files(
 
     Call it with no view or draft open.
     """
-    if commands := how_to_run(ctx, query):
-        return FoundFiles(answer=commands)
     if "files" in without or not follows(ctx):
         return FoundFiles()
     index = ctx.service(CodeIndex)

@@ -13,7 +13,7 @@ from ...ontology.anchors.commands import recalled_holder
 from ...ontology.anchors.records import Anchor, Holder
 from ...ontology.anchors.staleness import Anchors, broken_anchors
 from ...ontology.following import follows
-from ...ontology.lessons import Lesson
+from ...ontology.lessons import Lesson, active_lessons
 from ...ontology.records import Claim, Source, StatedIn
 from ...ontology.rules.binding import file_rules
 from ...ontology.scopes import in_scopes, visible
@@ -163,6 +163,7 @@ class ShowFile(Operation[FilePage]):
         with ctx.read() as graph:
             tasks = _tasks(graph, code, path)
             lessons = [lesson for task in tasks for lesson in graph.find(Lesson, task_id=task.id)]
+            lessons += (it for it in active_lessons(ctx, graph, "failure") if path in it.paths)
         past = {"tasks": tasks, "lessons": lessons, "commits": _commits(code, path)}
         return page.model_copy(update=past)
 

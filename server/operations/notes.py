@@ -150,10 +150,7 @@ class Settle(Write[Settled]):
         if self.verdict == "retire":
             withdraw(ctx, draft, holder)
             return holder.id
-        if isinstance(holder, Lesson):
-            withdraw(ctx, draft, holder)
-            return Remember.parse({"text": self.text}, ctx).write(ctx, draft).id
-        if isinstance(holder, Memory):
+        if isinstance(holder, Memory | Lesson):
             said = {"text": self.text, "replaces": holder.id}
             return Remember.parse(said, ctx).write(ctx, draft).id
         said = {"id": holder.id, "value": self.text, "reason": self.reason}

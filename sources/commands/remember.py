@@ -7,6 +7,7 @@ from ...ontology.anchors.citing import Cites
 from ...ontology.anchors.records import Replaces
 from ...ontology.anchors.taking import take_anchors
 from ...ontology.fields import KeepSecrets, Label, Time
+from ...ontology.lessons import LESSONS, Lesson
 from ...ontology.memories import add_memory, continue_session, memory_id, retire_memory
 from ...ontology.records import Claim, Memory
 from ...ontology.scopes import visible, writable
@@ -55,7 +56,7 @@ class Remember(Write[Remembered]):
     tags: Annotated[list[Label], Opt("A tag.", flag="--tag")] = []
     expires_at: Annotated[Time | None, Opt("When it stops being recalled.")] = None
     cite: Cites = []
-    replaces: Annotated[str | None, Opt("The id of a memory to retire in its favour.")] = None
+    replaces: Annotated[str | None, Opt("The id of a memory or lesson that it replaces.")] = None
     share: Annotated[bool, Opt("Put it in .kk/knowledge/ too, for the team; see `kk share`.")] = (
         False
     )
@@ -111,6 +112,9 @@ def _replace(ctx: Context, draft: Draft, id: str, new: Memory) -> None:
             f"{id} is a claim, which only a newer value replaces.",
             hint=f"Use `kk ontology claim supersede {id} VALUE`. Nothing was changed.",
         )
+    if visible(ctx, draft, Lesson, id):
+        LESSONS.move(draft, writable(ctx, draft, Lesson, id).id, "replace", ended_at=draft.now)
+        return
     old = writable(ctx, draft, Memory, id)
     heirs = [edge.source.id for edge in draft.edges(Replaces, target=old)]
     if old.status == "replaced" and heirs and new.id not in heirs:

@@ -19,6 +19,7 @@ from ....ontology.records import Claim
 from ....operations import Context
 from ....recall.code.passing_commands import passed_steps, passing_runs
 from ....store.draft import Draft
+from ....store.node import unless_cut_off
 from ....store.records import derive_id, now
 from ....workspace.invocations import LONGEST_LINE, Invocation, invocations
 from ....workspace.patterns import spellings
@@ -79,7 +80,7 @@ class Observed(NamedTuple):
         steps = invocations(line, top, folder)
         if len(steps) == 1 and steps[0].purpose == "test" and has_run_tests(output):
             return cls(ran_tests=steps)
-        return cls(misuse=misuse_in(steps, output))
+        return cls(misuse=misuse_in(steps, output, exit_code))
 
 
 def learn_from_prompt(record: Recorder, prompt: str) -> None:
@@ -99,6 +100,7 @@ def learn_from_command(
             _learn_now(record, lambda learner: learner.observe(observed, lambda: ctx.tree.edits))
 
 
+@unless_cut_off()
 def _learn_now(record: Recorder, step: Callable[["Learner"], None]) -> None:
     """The step is tried first, so that a hook with nothing to learn waits for no other writer."""
     ctx, at = record.ctx, now()

@@ -39,10 +39,13 @@ _TESTS_FAILED = re.compile(
 )
 #: When one of these fails, it is for the file or the pattern that it was given that once.
 _ONE_OFF = "cat cd chmod cp diff echo find grep head ls mkdir mv rg rm sed stat tail touch wc which"
+_USAGE = re.compile(r"(?i)usage: +\S")
 _ADVISES = re.compile(r"(?i)\b(?:use|run|try|call)\b.*\binstead\b|\b(?:deprecated|no longer)\b")
 
 
-def misuse_in(steps: Sequence[Invocation], output: str) -> tuple[Invocation, str] | None:
+def misuse_in(
+    steps: Sequence[Invocation], output: str, exit_code: int | None
+) -> tuple[Invocation, str] | None:
     """The step of a failed line that was called wrongly, and the line of output that says so."""
     if not steps or has_run_tests(output):
         return None
@@ -57,6 +60,8 @@ def misuse_in(steps: Sequence[Invocation], output: str) -> tuple[Invocation, str
         blamed = [step for step in steps if len(_named(step, line)) == most]
         if len(blamed) == 1 and _is_lasting(blamed[0], line):
             return blamed[0], one_line(line)
+    if exit_code and len(steps) == 1 and lines and _USAGE.match(usage := lines[0][:_LONGEST_LINE]):
+        return (steps[0], one_line(usage)) if _is_lasting(steps[0], usage) else None
     return None
 
 
@@ -69,6 +74,11 @@ def mends(worked: Invocation, failed: Invocation, error: str) -> bool:
     """Whether a command that worked is another way to do what the failed one was meant to."""
     if worked.does_nothing:
         return False
+    if _USAGE.match(error):
+        is_changed = not is_repeated(worked, failed, error, None)
+        return (
+            is_changed and _is_same_tool(worked, failed) and _operands(failed) <= _operands(worked)
+        )
     if re.search(f"(?i){_NO_MODULE}", error) and _is_same_tool(worked, failed):
         # Leaving out the tests that cannot be imported mends nothing.
         is_whole = _operands(worked) <= _operands(failed) or worked.folder != failed.folder
@@ -95,6 +105,8 @@ def is_repeated(step: Invocation, failed: Invocation, error: str, fix: Invocatio
         return _setting(step) == _setting(failed)
     if not _is_same_tool(step, failed):
         return False
+    if _USAGE.match(error):
+        return (_operands(step), _options(step)) == (_operands(failed), _options(failed))
     if fix and _is_same_tool(fix, failed):
         added = (_setting(fix) | _options(fix)) - _setting(failed)
         if _setting(fix) != _setting(failed):

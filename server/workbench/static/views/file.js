@@ -190,12 +190,12 @@ const known = ({ id, kind, text, path, symbol, stale }) => [
   stale && h("a.button", { href: href("inbox", id) }, "Decide"),
 ];
 
-const lesson = ({ text, resolution, task_id, at }) =>
+const lesson = ({ text, resolution, task_id, code, times, at }) =>
   h(
     ".grow.gate",
     block(withoutEscapes(text)),
     resolution && h("p", `It passed after: ${resolution}`),
-    meta(task_id && prose(task_id), time(at)),
+    meta(task_id && prose(task_id), code && `${code}, in ${times} sessions`, time(at)),
   );
 
 const commit = ({ id, subject, author, at }) =>

@@ -35,6 +35,7 @@ def misuse(line, output, status=2):
             "make lint",
         ),
         ("make test", "Use ./ci instead.\nmake: *** Error 1", "./ci", "make test", "make"),
+        ("./suite", "usage: suite NAME", "./suite unit", "./suite 2>&1", "./suite slow"),
         ("pytest -q", "sh: 1: pytest: not found", "uv run pytest -q", "pytest", "uv run pytest -x"),
         ("pytest tests", NO_MODULE, "python -m pytest tests", "pytest -x", "python -m pytest"),
         ("pytest", NO_MODULE, "PYTHONPATH=src pytest", "pytest -q", "PYTHONPATH=src pytest -x"),

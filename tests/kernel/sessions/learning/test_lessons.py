@@ -85,7 +85,7 @@ def waiting(kk):
 def test_a_correction_comes_back_once_at_the_edit_that_it_concerns(kk, agent):
     agent().hears(f"{WORDS} Redo the test.").hears("No, not that file.")
     later = agent()
-    assert later.writes("import pytest") == later.before("pytest -q") == ""
+    assert later.writes("import pytest") == later.before("python -m unittest") == ""
     assert f'{datetime.now(UTC):%Y-%m-%d}: "{WORDS}"' in later.writes()
     assert later.writes() == ""
     assert waiting(kk) == [WORDS] and kk.rules().rules == []
@@ -157,7 +157,7 @@ def test_a_correction_is_redacted_and_stays_in_its_scope(kk, client, agent):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("erase", [False, True])
-@pytest.mark.parametrize("table", ["Memory"])
+@pytest.mark.parametrize("table", ["Memory", "Turn"])
 def test_a_correction_goes_with_its_prompt(kk, operator, agent, transcript, host, table, erase):
     kk.import_(file := transcript("2026-03-01", f"The cart test is slow. {WORDS} Redo it."))
     assert "2026-03-01" in agent().writes()
@@ -167,6 +167,26 @@ def test_a_correction_goes_with_its_prompt(kk, operator, agent, transcript, host
     kk.import_(file)
     assert waiting(kk) == [] and agent().writes() == ""
     assert (b"unittest.mock" in (host.store.folder / "journal.jsonl").read_bytes()) != erase
+
+
+def test_a_correction_that_only_the_hooks_saw_is_erased_with_its_turn(kk, operator, agent, host):
+    agent().hears(f"Oh dear. {WORDS}").hook("stop")
+    (later := agent().hears("Go on.")).writes()
+    later.hook("stop")
+    operator.forget(kk.sessions().sessions[-1].turns[0].id, erase=True)
+    assert waiting(kk) == []
+    assert b"never use" not in (host.store.folder / "journal.jsonl").read_bytes()
+
+
+def test_a_correction_that_the_user_rewinds_is_dropped(kk, transcript):
+    kk.import_(file := transcript("2026-03-01", "Begin.", ("ls", 0, "")))
+    rows = [json.loads(line) for line in file.read_text().splitlines()]
+    for id, prompt, left in (("a", WORDS, [WORDS]), ("b", "Go on.", [])):
+        branch = {"uuid": id, "parentUuid": rows[2]["uuid"], "message": {"content": prompt}}
+        rows.append(rows[0] | branch)
+        file.write_text("\n".join(map(json.dumps, rows)))
+        kk.import_(file)
+        assert waiting(kk) == left
 
 
 def test_an_older_opposite_that_is_imported_later_replaces_nothing(kk, transcript):
@@ -226,6 +246,13 @@ def test_a_command_lesson_goes_stale_and_is_dropped_when_untrue(kk, agent, shop,
     kk.confirm(stale.id)
     assert "STALE" not in (told := agent().before("make test")) and "pytest" in told
     agent().ran(*event)
+    assert agent().before("make test") == ""
+
+
+def test_a_note_can_replace_a_lesson(kk, agent):
+    agent().ran("make test", 2, NO_TARGET).ran("pytest")
+    [[id]] = kk.cypher("MATCH (l:Lesson) RETURN l.id").rows
+    kk.remember("The tests run only in CI.", replaces=id)
     assert agent().before("make test") == ""
 
 
