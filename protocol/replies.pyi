@@ -789,6 +789,7 @@ class Item(dict[str, Any]):
     run_id: str | None
     turn_id: str | None
     note_id: str | None
+    version: str | None
     status: str
     decided_by: str | None
     decided_at: str | None

@@ -4,6 +4,7 @@ It only gathers. Each kind of item is decided by the operation of the package th
 """
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -13,17 +14,21 @@ from ...ontology.anchors.commands import recalled_holder, visible_holder
 from ...ontology.anchors.records import Holder
 from ...ontology.anchors.staleness import Anchors, broken_anchors
 from ...ontology.fields import Limit
+from ...ontology.following import follows
 from ...ontology.lessons import Lesson, decided_corrections, waiting_corrections
 from ...ontology.records import Claim, Proposal, Supersedes
 from ...ontology.scopes import in_scopes, visible
 from ...ontology.turns import Turn
 from ...operations import Arg, Context, Job, Opt, Reply
 from ...protocol.text import clipped, one_line
+from ...sources.citations.service import CitationAnchor, citations_of
+from ...sources.commands.citations import stale_citations
 from ...store.records import Audit
 from ...store.view import View
 from ..model.approvals import REVIEW, Approval, Waiver
 from ..model.tasks import Task
 from ..model.waiting import waiting_gates
+from ..sessions.report import left_broken
 from ..tasks.inbox import settle_reviews
 from ..tasks.lifecycle.upkeep import settle_overdue
 from ..tasks.review import run_of, unreviewed_tasks
@@ -55,6 +60,8 @@ class Item(Reply):
     run_id: str | None = None
     turn_id: str | None = None
     note_id: str | None = None
+    #: Of a stale citation, the version of its source.
+    version: str | None = None
     #: ``waiting``, or what was decided, such as ``accepted`` or ``sent back``.
     status: str = "waiting"
     decided_by: str | None = None
@@ -106,7 +113,7 @@ def waiting(ctx: Context) -> list[Item]:
     """Call it with no view or draft open. It first lets go of what no longer waits."""
     settle_overdue(ctx)
     settle_reviews(ctx)
-    broken = broken_anchors(ctx)
+    broken, citations = broken_anchors(ctx), _citations(ctx) if follows(ctx) else []
     with ctx.read() as graph:
         pending = sorted(graph.find(Approval, status="pending"), key=lambda a: a.requested_at)
         asked = [_approval(ctx, graph, approval) for approval in pending]
@@ -127,8 +134,10 @@ def waiting(ctx: Context) -> list[Item]:
             *(item for item in asked if item.kind == "request"),
             *_gates(ctx, graph),
             *(item for item in asked if item.kind != "request"),
+            *map(_broken, left_broken(ctx, graph)),
             *map(_unreviewed, unreviewed_tasks(graph)),
             *map(_correction, waiting_corrections(ctx, graph)),
+            *citations,
             *sorted(stale, key=lambda item: (item.why, item.id)),
             *map(_proposal, sorted(proposals, key=lambda each: (each.created_at, each.summary))),
         ]
@@ -232,6 +241,18 @@ def _unreviewed(task: Task) -> Item:
     )
 
 
+def _broken(turn: Turn) -> Item:
+    return Item(
+        id=turn.id,
+        kind="review",
+        title=_title(turn.prompt) or "A turn that failed",
+        why=turn.reason,
+        command=f"kk sessions {turn.id}",
+        at=turn.started_at,
+        turn_id=turn.id,
+    )
+
+
 def _correction(lesson: Lesson) -> Item:
     return Item(
         id=lesson.id,
@@ -245,6 +266,34 @@ def _correction(lesson: Lesson) -> Item:
         decided_at=lesson.ended_at,
         reason=lesson.reason,
     )
+
+
+def _citations(ctx: Context) -> list[Item]:
+    """Those that were not found, and then the others whose passage has changed."""
+    found = {
+        each.id: Item(
+            id=each.id,
+            kind="citation",
+            title=_title(each.sentence),
+            why=each.reason,
+            command=f"kk citations {shlex.quote(each.path)}",
+        )
+        for each in citations_of(ctx)
+        if each.verdict == "not_found"
+    }
+    stale = (
+        Item(
+            id=entry.id,
+            kind="stale",
+            title=_title(entry.text),
+            why=entry.reason,
+            command=f"kk confirm {entry.id}",
+            version=entry.version,
+        )
+        for entry in stale_citations(ctx)
+        if entry.id not in found
+    )
+    return [*found.values(), *stale]
 
 
 def _proposal(proposal: Proposal, reason: str | None = None) -> Item:
@@ -277,9 +326,15 @@ def _confirmed(ctx: Context, graph: View) -> Iterator[Item]:
     match = "MATCH (n:Operation) WHERE n.name IN ['confirm', 'workbench settle']"
     for commit in graph.select(Audit, match):
         reply = json.loads(commit.reply or "{}")
-        is_confirmed = commit.name == "confirm" or reply.get("verdict") == "confirm"
-        if is_confirmed and (note := _note(ctx, graph, reply.get("id", ""))):
-            yield _settled(note, "confirmed", commit)
+        if commit.name != "confirm" and reply.get("verdict") != "confirm":
+            continue
+        if note := _note(ctx, graph, reply.get("id", "")):
+            yield _settled(commit, "confirmed", note.id, note.text)
+        elif cited := graph.get(CitationAnchor, reply.get("id", "")):
+            title = f"A citation of {cited.source} in {cited.report}"
+            yield _settled(commit, "confirmed", cited.id, title).model_copy(
+                update={"note_id": None}
+            )
 
 
 def _replaced_or_retired(ctx: Context, graph: View) -> Iterator[Item]:
@@ -288,7 +343,7 @@ def _replaced_or_retired(ctx: Context, graph: View) -> Iterator[Item]:
     ended = {n.id: n for n in notes if n and n.status in _ENDINGS and n.kind != "correction"}
     times = {id: _ended_at(graph, note) for id, note in ended.items()}
     for id, commit in _commits_at(graph, times).items():
-        yield _settled(ended[id], _ENDINGS[ended[id].status], commit)
+        yield _settled(commit, _ENDINGS[ended[id].status], id, ended[id].text)
 
 
 def _ended_at(graph: View, note: Holder) -> datetime | None:
@@ -303,13 +358,13 @@ def _note(ctx: Context, graph: View, id: str) -> Holder | None:
     return note if note and note.status != "erased" else None
 
 
-def _settled(note: Holder, status: str, commit: Audit) -> Item:
+def _settled(commit: Audit, status: str, id: str, text: str) -> Item:
     return Item(
-        id=f"{commit.id}_{note.id}",
+        id=f"{commit.id}_{id}",
         kind="stale",
-        title=_title(note.text),
-        command=f"kk audit log {note.id}",
-        note_id=note.id,
+        title=_title(text),
+        command=f"kk audit log {id}",
+        note_id=id,
         status=status,
         decided_by=commit.actor,
         decided_at=commit.at,

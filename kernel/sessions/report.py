@@ -158,6 +158,20 @@ def _touches(turn: Turn, path: str | None) -> bool:
     return any(path in ("", ".") or f"{each}/".startswith(f"{path}/") for each in turn.changed)
 
 
+def left_broken(ctx: Context, graph: View) -> list[Turn]:
+    """The turns that failed, that their sessions did not mend, and that nobody has reviewed."""
+    match = f"MATCH (n:Turn {{verification: 'failed'}}) WHERE {SEEN} RETURN n.id, n.session_id"
+    if not (failed := graph.query(match, **seen_by(ctx))):
+        return []
+    reviewed = {id for (id,) in graph.query(f"{_REVIEWS} RETURN n.turn_id")}
+    found: list[Turn] = []
+    for session in {session for id, session in failed if id not in reviewed}:
+        turns = turns_of(graph, graph.need(Session, session))
+        unread = (t for t in turns if t.verification == "failed" and t.id not in reviewed)
+        found += [turn for turn in unread if _needs_reading(turn, turns, {})]
+    return sorted(found, key=lambda turn: turn.started_at)
+
+
 def _needs_reading(
     turn: Turn, session: Sequence[Turn], reviews: Mapping[str | None, Approval]
 ) -> bool:

@@ -61,7 +61,7 @@ class CodeTies:
         assert place, "only code that exists is drawn"
         code, path, symbol = place
         if symbol is None:
-            name, lines = path.rpartition("/")[2], code.entries[path].lines
+            name, lines = "/".join(path.split("/")[-2:]), code.entries[path].lines
         else:
             name, lines = symbol.name, symbol.end_line - symbol.line + 1
         type = "test" if is_test(path) else "symbol" if symbol else "file"

@@ -5,6 +5,7 @@ from typing import Literal
 from ...codegraph.code import Code
 from ...ontology.anchors.commands import (
     Confirm,
+    Confirmed,
     kind_of,
     recalled_holder,
     stale_entries,
@@ -18,8 +19,9 @@ from ...ontology.erasure import withdraw
 from ...ontology.evidence import EvidenceInfo, describe_memory, evidence_for
 from ...ontology.lessons import Lesson
 from ...ontology.records import Claim, Memory, SupportedBy
-from ...operations import Context, Operation, Reply, Text, Write
+from ...operations import Context, Job, Operation, Reply, Text, Write
 from ...operations.fields import require_seen
+from ...sources.commands.citations import stale_citations
 from ...sources.commands.remember import Remember
 from ...store.draft import Draft
 from ...store.view import not_found
@@ -112,6 +114,23 @@ def _before(ctx: Context, code: Code, anchor: Anchor) -> tuple[str | None, Excer
         if (content := ctx.checkout.blobs({path: File(blob, PLAIN)}).get(path)) is not None:
             return blob, excerpt_of(ctx, path, content, code.symbols(path, blob), anchor.symbol)
     return None, None
+
+
+class ConfirmCitation(Job[Confirmed]):
+    """Confirm a stale citation, if its source is still the version that the page showed."""
+
+    op = "workbench confirm"
+    internal = local_only = True
+
+    id: str
+    seen: str
+    reason: str | None = None
+
+    def run(self, ctx: Context) -> Confirmed:
+        entry = next((each for each in stale_citations(ctx) if each.id == self.id), None)
+        state = entry.reason if entry else "It is no longer stale."
+        require_seen(self.seen, entry and entry.version, state)
+        return Confirm(id=self.id, reason=self.reason).perform(ctx)
 
 
 class Settled(Reply):

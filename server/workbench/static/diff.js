@@ -125,10 +125,10 @@ function fileDiff({ path, rows, head, isCreate, isDelete, isBinary, oldMode, new
 /** Lines that each start with their sign, and belong to no file. */
 export const signedLines = (lines) => h(".file", listing("pre.diff", "lines", lines.map(plainRow)));
 
-/** How one excerpt became another. Of a whole file, only what is near a change is shown. */
-export function excerptDiff(key, before, now, { isWhole }) {
+/** How one excerpt became another. Of a long one, only what is near a change is shown. */
+export function excerptDiff(key, before, now, { isLong }) {
   const texts = [before, now].map((each) => (each ? `${each.text}\n` : ""));
-  const options = { context: isWhole ? 3 : Infinity, timeout: 2000 };
+  const options = { context: isLong ? 3 : Infinity, timeout: 2000 };
   const hunks = globalThis.Diff.structuredPatch("", "", ...texts, "", "", options)?.hunks;
   if (!hunks?.length) return now && source(key, now);
   const placed = hunks.map((hunk) => ({
@@ -136,7 +136,7 @@ export function excerptDiff(key, before, now, { isWhole }) {
     oldStart: hunk.oldStart + (before?.line ?? 1) - 1,
     newStart: hunk.newStart + (now?.line ?? 1) - 1,
   }));
-  return listing("pre.diff.numbered", key, rowsOf(placed).slice(isWhole ? 0 : 1));
+  return listing("pre.diff.numbered", key, rowsOf(placed).slice(isLong ? 0 : 1));
 }
 
 /** An excerpt with its lines numbered. The one that is `sought` is marked, and takes the focus. */

@@ -7,6 +7,8 @@ import { hierarchy, treemap } from "./vendor/d3-hierarchy/d3-hierarchy.min.mjs";
 import { Component, h as element } from "./vendor/preact/preact.mjs";
 
 const HEADING = 22;
+// A few functions among much prose say nothing of how a folder is tested.
+const MOST_LINES_A_FUNCTION = 400;
 
 /** `root` is a tile of `workbench map`. */
 export const map = (root) => element(Treemap, { root });
@@ -48,6 +50,7 @@ class Treemap extends Component {
 function tile({ data, parent, isHeading, x0, x1, y0, y1 }, busiest) {
   const { path, is_rest, files, lines, commits, edited, rules, enforced, functions, reached } =
     data;
+  const isCode = functions * MOST_LINES_A_FUNCTION > lines;
   const isFolder = path.endsWith("/");
   const name = is_rest ? counted(files, "more file") : path.slice(parent?.data.path.length);
   const said = [
@@ -81,11 +84,11 @@ function tile({ data, parent, isHeading, x0, x1, y0, y1 }, busiest) {
       h("span.clip", name),
       edited > 0 && h("span.edited"),
       rules > 0 && h(enforced ? "span.ruled.enforced" : "span.ruled", icon("rules"), rules),
-      isHeading && functions > 0 && h("span.share", `${percent(reached, functions)} reached`),
+      isHeading && isCode && h("span.share", `${percent(reached, functions)} reached`),
     ),
     !isHeading &&
       h(".figures", counted(lines, "line"), commits > 0 && `, ${counted(commits, "commit")}`),
-    !isHeading && functions > 0 && h(".reach", { "--share": String(reached / functions) }),
+    !isHeading && isCode && h(".reach", { "--share": String(reached / functions) }),
   );
 }
 

@@ -8,15 +8,24 @@ export const typed = {
   forget: (name) => sessionStorage.removeItem(`typed ${name}`),
 };
 
+// Firefox does not size a box to its text, so it is at least given a row for each line.
+const rowsFor = (text, least) => Math.max(least, Math.min(text.split("\n").length, 8));
+
 /** A box of text that is kept under `name`. It starts with `initial` if nothing is kept. */
-export const textBox = (name, { initial = "", ...props }) =>
-  h("textarea", {
+export function textBox(name, { initial = "", rows = 1, ...props }) {
+  const text = typed.get(name) ?? initial;
+  function oninput({ target }) {
+    typed.set(name, target.value);
+    target.rows = rowsFor(target.value, rows);
+  }
+  return h("textarea", {
     key: name,
-    rows: 1,
-    defaultValue: typed.get(name) ?? initial,
-    oninput: ({ target }) => typed.set(name, target.value),
+    rows: rowsFor(text, rows),
+    defaultValue: text,
+    oninput,
     ...props,
   });
+}
 
 /** Enter sends what was typed. With Shift it starts a new line, and it may also end a composition. */
 export const isSending = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing;

@@ -48,7 +48,7 @@ def test_code_grows_in_the_constellation_beside_entities_and_tasks(kk, repo):
         return {(names[tie.source], tie.type, names[tie.target]) for tie in sky.ties}
 
     kk.sync()
-    assert ties(kk.call("workbench graph")) == {("cart.py", "imports", "tax.py")}
+    assert ties(kk.call("workbench graph")) == {("shop/cart.py", "imports", "shop/tax.py")}
 
     kk.ontology.claim.set("Till", "tax/rate", "a fifth", cite=["src/shop/tax.py:tax"])
     task = kk.task.start(kk.task.create("Tidy the cart").id).id
@@ -61,10 +61,12 @@ def test_code_grows_in_the_constellation_beside_entities_and_tasks(kk, repo):
         ("total", "calls", "tax"),
         ("test_tax", "calls", "tax"),
         ("tax", "calls", "rate"),
-        ("tax.py", "defines", "tax"),
+        ("shop/tax.py", "defines", "tax"),
     }
     assert kk.call("workbench graph", around=sky.centre, limit=2).beyond == 3
-    assert ("Tidy the cart", "changed", "cart.py") in ties(kk.call("workbench graph", around=task))
+    assert ("Tidy the cart", "changed", "shop/cart.py") in ties(
+        kk.call("workbench graph", around=task)
+    )
 
     repo.write({"src/shop/cart.py": None})
     left = kk.call("workbench graph", shown=[star.id for star in sky.entities], limit=0)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 pytestmark = pytest.mark.slow
 
-OVERFLOWING = """() => [...document.querySelectorAll("main, .board, .frame")]
+OVERFLOWING = """() => [...document.querySelectorAll("main, .board, .frame, .card")]
     .filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.className)"""
 SHOW = """async (patch) => {
     const { render } = await import("/vendor/preact/preact.mjs");
@@ -29,15 +29,18 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def test_a_turn_is_caught_then_bends_a_test_and_is_sent_back(page, go, card, calculator):
+def test_a_turn_is_caught_then_bends_a_test_and_is_sent_back(page, go, card, agent, calculator):
     expect(card("Getting started")).to_contain_text("kk connect claude-code")
     calculator.prompt("Make add <b>generous</b>.")
     bent = calculator.files(1)
     assert calculator.edit({"calc.py": bent["calc.py"]}).refusal
+    [left] = agent.inbox().entries
+    assert left.id == left.turn_id and "test_add fails" in left.why
     assert not calculator.edit({"test_calc.py": bent["test_calc.py"]}).refusal
 
     expect(card("Recent sessions")).to_contain_text(re.compile("generous.*1 unverified1 caught"))
-    expect(page.locator(".key")).to_contain_text("reach 100% of 1 function")
+    expect(page.locator(".key")).to_contain_text("Tests reach 100% of 1 function")
+    expect(card("Waits for you").locator(".count")).to_have_text("1")
     card("Waits for you").get_by_role("link", name="generous").click()
 
     review = page.locator("article")
@@ -56,10 +59,16 @@ def test_a_turn_is_caught_then_bends_a_test_and_is_sent_back(page, go, card, cal
     expect(page.get_by_label("Reason")).to_have_value("Two and three make five.")
     button(page, "Send back").click()
     expect(page.locator(".decision")).to_contain_text("Sent back.")
-    assert "Two and three make five." in calculator.agent.call("hook news", session="one").context
+    assert "Two and three make five." in agent.call("hook news", session="one").context
 
     go("inbox?decided=1&q=three", "Inbox")
     expect(page.locator(".decided")).to_contain_text(re.compile("Sent back.*maria.*make five"))
+
+    saved = {name: agent.audit.run(name).rows for name in ("caught-turns", "reviews")}
+    assert saved["caught-turns"][0][3] == "Make add <b>generous</b>."
+    assert saved["reviews"][0][1:4] == ["maria", "denied", "Two and three make five."]
+    calculator.repo.commit(message="Be generous")
+    assert [row[1] for row in agent.audit.run("unverified-commits").rows] == ["Be generous"]
 
     go("files/calc.py", "calc.py")
     expect(card("Turns that changed it")).to_contain_text("generous")
@@ -74,7 +83,6 @@ def test_a_turn_is_caught_then_bends_a_test_and_is_sent_back(page, go, card, cal
     button(page, "Calc.test_add").click()
     button(page, "Expand").click()
     expect(page.locator(".subtitle")).to_contain_text("4 files and symbols")
-    calculator.repo.write(calculator.files(0))
 
 
 def test_an_unverified_task_is_accepted_and_every_page_fits(page, go, agent, calculator):
@@ -99,6 +107,7 @@ def test_an_unverified_task_is_accepted_and_every_page_fits(page, go, agent, cal
             "tasks": "Tasks",
             f"tasks/{task}": "Add a tip",
             "inbox?decided=1": "Inbox",
+            "files": "Files",
             "constellation": "Constellation",
         }.items():
             go(route, heading)
@@ -129,6 +138,27 @@ def test_a_correction_becomes_a_rule_and_a_pasted_report_keeps_its_lines(
     expect(card("Files that the work").locator("a").first).to_have_text(
         agent.recall(report).files[0].path
     )
+
+
+def test_a_citation_stands_beside_its_source_when_it_is_wrong_or_stale(page, go, agent, calculator):
+    study = "# Study\n\nThe trial lasted 14 years.\n\nIt had 120 patients{}.\n"
+    report = "It ran 9 years ([study](study.md)).\n\nIt had 120 patients ([study](study.md)).\n"
+    calculator.repo.commit({"study.md": study.format(""), "report.md": report})
+    agent.sync()
+
+    go("inbox?kind=citation", "Inbox")
+    expect(page.locator(".beside blockquote")).to_contain_text(["9 years", "14 years"])
+    page.locator(".beside").get_by_role("link", name="study.md:3").click()
+    expect(page.locator(".sought")).to_have_text("The trial lasted 14 years.")
+    assert [row[:2] for row in agent.audit.run("citations").rows] == [["report.md", 1]]
+
+    calculator.repo.write({"study.md": study.format(" at first")})
+    go("inbox?kind=stale", "Inbox")
+    page.get_by_label("Reason").fill("The figure is the same.")
+    button(page, "It still holds").click()
+    expect(page.locator(".decision")).to_contain_text("Confirmed.")
+    [decision] = agent.inbox(decided=True, search="figure").entries
+    assert decision.title == "A citation of study.md in report.md"
 
 
 def test_a_diff_that_was_cut_or_that_looks_like_a_header_hides_no_line(page):

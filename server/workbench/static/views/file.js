@@ -27,6 +27,7 @@ import {
 } from "../parts.js";
 import { prose } from "../prose.js";
 import { href } from "../routes.js";
+import { citation } from "./inbox.js";
 import { kindName } from "./note.js";
 import { turnRow } from "./sessions.js";
 
@@ -72,10 +73,11 @@ export default async function file({ id: path, query: { symbol: name = null, lin
         ".stack",
         text(page, Number(line), ref),
         listCard("Known about it", knowledge, known),
+        isCode && later(reach),
         listCard("Taken from it", taken, taker),
+        !name && exists && !isCode && later(citations),
         // A file outside the project, which was imported by name, has no rules.
         rules.error ? exists && failure(rules.error) : rulesCard("Rules that bind it", rules),
-        isCode && later(reach),
         listCard("What failed before", lessons, lesson),
       ),
       h(
@@ -150,6 +152,11 @@ async function reach(target, { symbol }) {
     commands.length > 0 &&
       meta("To run the first of them", ...commands.map((line) => h("code", line))),
   ];
+}
+
+async function citations(path) {
+  const { citations } = await call("citations", { path });
+  return listCard("Citations", citations, (each) => h(".grow.gate", citation(each)));
 }
 
 const turnsCard = (turns) =>

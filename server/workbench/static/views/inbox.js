@@ -27,6 +27,10 @@ import { taskReview, turnReview } from "../work.js";
 import { noteReview } from "./note.js";
 
 const AT_FIRST = 100;
+/** The key of each entry's review, which outlasts the entry so that its confirmation does. */
+const keys = new Map();
+
+const bringIntoView = (row) => row?.scrollIntoView({ block: "nearest" });
 
 /** How many things wait, in any scope. */
 export const waiting = ({ waiting, elsewhere }) =>
@@ -85,7 +89,7 @@ export const entry = (item, props) =>
     item.status === "waiting"
       ? meta(
           badge(item.kind === "proposal" ? "plain" : "pending", item.kind),
-          item.by ?? (item.why && h("span.clamp", prose(item.why, { isLinked: false }))),
+          item.by ?? (item.why && h(".clamp", prose(item.why, { isLinked: false }))),
           item.by && time(item.at),
         )
       : [
@@ -128,6 +132,7 @@ async function queue(page, decided) {
       href: link(each.id),
       "aria-current": each.id === id && "true",
       "data-focus": each.id === id,
+      ref: each.id === id ? bringIntoView : null,
     });
   const chip = ([name, count]) =>
     h(
@@ -139,6 +144,7 @@ async function queue(page, decided) {
       `${name} ${number(count)}`,
     );
   const shown = item ? await described(item, page.pulse).catch(unreadable) : GONE;
+  if (shown.key) keys.set(id, shown.key);
   return h(
     ".inbox",
     h(
@@ -149,7 +155,7 @@ async function queue(page, decided) {
       more(entries.length, total, limit),
       !entries.length && h("p.soft", "Nothing else is listed."),
     ),
-    id && review(shown.key ?? id, shown, { next, refresh: page.refresh }),
+    id && review(keys.get(id) ?? id, shown, { next, refresh: page.refresh }),
   );
 }
 
@@ -165,6 +171,8 @@ async function described(item, pulse) {
   const waits = status === "waiting";
   const past = !waits && decision(item);
   if (kind === "proposal") return proposal(id, past);
+  if (kind === "citation" || (kind === "stale" && !note_id))
+    return waits ? cited(item) : { title: revealed(item.title), status, body: past };
   if (note_id) {
     const shown = noteReview(await call("workbench note", { id: note_id }));
     return waits ? shown : { ...shown, body: [past, shown.body], choices: null, waits };
@@ -238,6 +246,52 @@ async function approval(item, past, { operator }) {
   };
 }
 
+/** A sentence beside the passage of its source that supports it, or that comes nearest. */
+export const citation = ({
+  path,
+  line,
+  sentence,
+  verdict,
+  reason,
+  source,
+  place: ref,
+  passage,
+}) => [
+  h("p", badge(verdict), " ", reason && prose(reason)),
+  h(
+    ".beside",
+    h("blockquote", h("p", revealed(sentence)), meta(place(path, line))),
+    h(
+      "blockquote",
+      passage ? h("p", revealed(passage)) : h("p.soft", "No passage comes near it."),
+      meta(place(source, null, ref)),
+    ),
+  ),
+];
+
+async function cited({ id, kind, why, version }) {
+  const found = (await call("citations")).citations.find((each) => each.id === id);
+  if (!found) return GONE;
+  if (kind === "citation")
+    return {
+      title: "A citation that its source does not support",
+      body: [citation(found), h("p.soft", "It leaves the inbox once the sentence is mended.")],
+    };
+  return {
+    title: "A citation whose passage has changed",
+    status: "stale",
+    version,
+    waits: true,
+    body: [h("p", revealed(why)), citation(found)],
+    choices: {
+      async "It still holds"({ seen, reason }) {
+        await call("workbench confirm", { id, seen, reason });
+        return ["Confirmed. It is anchored to the passage as it is now."];
+      },
+    },
+  };
+}
+
 /** It needs no version: the server applies a proposal only while it does what it did when filed. */
 async function proposal(id, past) {
   const {
@@ -278,16 +332,14 @@ async function proposal(id, past) {
 }
 
 async function staleLines() {
-  const lines = (await call("stale")).stale.filter(({ kind }) =>
-    ["line", "citation"].includes(kind),
-  );
+  const lines = (await call("stale")).stale.filter(({ kind }) => kind === "line");
   const row = ({ text, source, line, reason }) =>
     h(".grow", h("p.value", text), meta(place(source, line), prose(reason)));
   return (
     listCard("Lines to correct in their files", lines, row, 100) ||
     empty(
       "No line is stale",
-      "A line of a document is listed here when it names code that was removed, or cites a passage that has changed.",
+      "A line of a document is listed here when it names code that was removed.",
     )
   );
 }

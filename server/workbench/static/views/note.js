@@ -9,6 +9,8 @@ import { prose } from "../prose.js";
 import { review, unmet } from "../review.js";
 import { href } from "../routes.js";
 
+const LONGEST_SHOWN_WHOLE = 30;
+
 export const kindName = (kind) => ({ constraint: "rule", claim: "fact" })[kind] ?? kind;
 
 export default async function note({ id, refresh }) {
@@ -42,7 +44,11 @@ function anchored({ path, symbol, stale, now, before, is_exact }) {
       stale ? badge("stale") : badge("ok", "holds"),
     ),
     stale && h("p.why", prose(stale), caveat && ` ${caveat}`),
-    before ? excerptDiff(key, before, now, { isWhole: !symbol }) : now && source(key, now),
+    before
+      ? excerptDiff(key, before, now, {
+          isLong: !symbol || now?.text.split("\n").length > LONGEST_SHOWN_WHOLE,
+        })
+      : now && source(key, now),
   );
 }
 

@@ -14,6 +14,7 @@ import { sessionTitle, verdicts } from "./sessions.js";
 const FEW = 4;
 
 export default async function overview({ pulse, query: { folder = "" } }) {
+  if (folder) return h(".page.folder", header(folder), await repository(folder));
   const [{ sessions, totals }, inbox, stale, { steps }] = await Promise.all([
     call("sessions", { limit: FEW }),
     call("inbox", { limit: FEW }),
@@ -54,7 +55,7 @@ export default async function overview({ pulse, query: { folder = "" } }) {
         ),
       ),
     ),
-    live("div", folder, () => repository(folder)),
+    live("div", "map", () => repository("")),
   );
 }
 
@@ -110,7 +111,7 @@ function drawn({ root, commits, general_rules, is_reach_current }, folder, { isC
   const reach = isCounting
     ? "The tests' reach is being counted…"
     : root.functions > 0 &&
-      `Calls from tests reach ${percent(root.reached, root.functions)} of ${counted(root.functions, "function")}${is_reach_current ? "" : ", as counted before the latest edits"}`;
+      `Tests reach ${percent(root.reached, root.functions)} of ${counted(root.functions, "function")}${is_reach_current ? "" : ", as counted before the latest edits"}`;
   return [
     h(
       "h2",
@@ -121,20 +122,19 @@ function drawn({ root, commits, general_rules, is_reach_current }, folder, { isC
         `${counted(root.files, "file")}, ${counted(root.lines, "line")}`,
       ),
     ),
-    map(root),
     h(
       ".key",
       h("span", "Area is lines"),
-      commits > 0 &&
-        h("span", h("i.shades"), `Shade is change in the last ${counted(commits, "commit")}`),
+      commits > 0 && h("span", h("i.shades"), `Change in ${counted(commits, "commit")}`),
       reach && h("span", h("i.reach", { "--share": "0.7" }), reach),
       h(
         "a",
         { href: href("rules") },
         h("span.ruled", icon("rules")),
-        `Rules for these paths; ${number(general_rules)} more for all`,
+        `Rules for a path; ${number(general_rules)} bind all`,
       ),
-      root.edited > 0 && h("span", h("i.edited"), "Edited since the last commit"),
+      root.edited > 0 && h("span", h("i.edited"), "Edited"),
     ),
+    map(root),
   ];
 }

@@ -154,7 +154,7 @@ async function turnPage(session, turn, { pulse, refresh }) {
           null,
           h(
             ".inside",
-            told.map((text) => block(text)),
+            told.map((text) => block(text.replace(/<\/?knowledge-kernel>/g, "").trim())),
             meta(told.length ? counted(turn.tokens_told, "token") : "Nothing."),
           ),
         ),

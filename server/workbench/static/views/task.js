@@ -167,7 +167,7 @@ function terms(task) {
     "Terms",
     null,
     facts({
-      Checks: lines(task.due_checks) || "None, so it cannot end as verified",
+      Checks: lines(task.due_checks) || "None of its own, so only the policy's tests can verify it",
       Reads: lines(task.inputs),
       Writes: lines(task.outputs),
       Expects: lines(task.expects),
