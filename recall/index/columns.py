@@ -85,7 +85,8 @@ class Numbering:
         added = [string.encode() for string in self._added]
         ends = len(self._text) + np.cumsum(np.fromiter(map(len, added), np.int64))
         checksums = np.fromiter(map(zlib.crc32, added), np.int64)
-        table = np.hstack([self._table, [ends, checksums, np.arange(len(self._ends), len(self))]])
+        numbers = len(self._ends) + np.arange(len(added))
+        table = np.hstack([self._table, [ends, checksums, numbers]])
         table[1:] = table[1:, np.argsort(table[1], kind="stable")]
         return np.frombuffer(b"".join([self._text, *added]), np.uint8), table
 

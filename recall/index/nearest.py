@@ -111,13 +111,14 @@ class NearestIndex:
         # The sample sets a cut that leaves half as many again as are needed, to spare a full sort.
         sample = np.sort(distances[:, ::_SAMPLED_EVERY][sampled[blocks]])
         cut = int(sample[: 3 * size // _SAMPLED_EVERY // 2].max(initial=0))
+        step = 2
         while True:
             places = np.flatnonzero(distances <= cut)
             near = rows.take(_BLOCK * blocks[places // _BLOCK] + places % _BLOCK)
             kept = np.flatnonzero(are_wanted(near))
             if len(kept) >= size or len(places) == distances.size:
                 return distinct(near[kept[_least(distances.take(places[kept]), size)]])
-            cut += 1 + cut // 32
+            cut, step = cut + step, 2 * step
 
     def _scan(self, query: Vectors, blocks: Rows, handicaps: Rows) -> NDArray[np.uint16]:
         """For each place of the blocks, how many signs differ, plus its block's handicap."""

@@ -41,7 +41,7 @@ from .vectors import VectorFile
 
 _log = logging.getLogger(__name__)
 
-_EMBEDDING_BATCH, _BACKGROUND_BATCH = 64, 8
+_EMBEDDING_BATCH, _BACKGROUND_BATCH = 64, 4
 # Searches read every waiting document, so only so many may wait.
 _COMMIT_AT = 256
 _QUIET_SECONDS = 5.0
@@ -73,12 +73,13 @@ class Indexes(Service, Follower):
         super().__init__(host)
         self.models = Models(host.project)
         self._folder = host.project.store / "recall"
-        # Taken in this order. The first is held while a batch is embedded, the second while the
-        # catalog changes, and the last, which alone a recall needs, only to swap references.
+        # Taken in this order. They are held while the vectors are clustered, while vectors are
+        # made for somebody who waits or are stored, while the catalog changes, and only to swap
+        # references. A recall that follows no write needs the last alone.
+        self._clustering = threading.Lock()
         self._embedding = threading.RLock()
         self._changing = threading.RLock()
         self._swapping = threading.Lock()
-        self._clustering = threading.Lock()
         # The rows without a vector: those of the last few writes, and all the others.
         self._recent, self._earlier = list[int](), list[int]()
         self._unsaved = 0
@@ -201,6 +202,8 @@ class Indexes(Service, Follower):
         self._closing = True
         self._wake.set()
         self._keeper.join(timeout=10)  # It may be in the middle of a download.
+        with self._embedding:
+            self._recent, self._earlier = [], []
         self._seal()
         if self._unsaved:
             self._save()
@@ -275,7 +278,7 @@ class Indexes(Service, Follower):
         """Give these rows their vectors, and take them off the queue."""
 
         def is_current() -> bool:
-            """A rebuild or another model starts new queues."""
+            """A rebuild, another model and closing all start new queues."""
             return queue is self._recent or queue is self._earlier
 
         with self._changing:

@@ -8,6 +8,8 @@ import threading
 
 import pytest
 
+from knowledge_kernel.recall.index import nearest
+from knowledge_kernel.recall.index.clusters import Clusters
 from knowledge_kernel.recall.index.service import Indexes
 from knowledge_kernel.recall.index.text import Document, TextIndex
 from knowledge_kernel.recall.models.embedders import OnnxEmbedder
@@ -143,6 +145,32 @@ def test_erasure_leaves_no_word_and_no_vector(kk, operator, host, folder, embedd
     assert traces() == []
     assert found(kk, "qzxwvjkq") == []
     assert (found(kk), embedded.count(NOTE)) == ([NOTE], 1)
+
+
+def test_clusters_outlast_a_restart_but_not_damage_or_an_erasure(
+    kk, operator, host, root, folder, monkeypatch
+):
+    monkeypatch.setattr(nearest, "_WHOLE_UP_TO", 10)
+    secret, saved = kk.remember("The passphrase is qzxwvjkq."), folder / "vectors" / "clusters.npz"
+    notes = [NOTE, *(f"Invoice {number} was paid." for number in range(16))]
+    (root / "notes.jsonl").write_text("\n".join(json.dumps({"text": note}) for note in notes))
+    kk.call("import", path=str(root / "notes.jsonl"))
+
+    def clustered():
+        assert found(kk)[0] == NOTE
+        return len(Clusters.load(host.service(Indexes).snapshot().vectors).assigned)
+
+    monkeypatch.setattr(Indexes, "_cluster", lambda _: None)
+    with host.offline():
+        whole = saved.read_bytes()
+    assert clustered() == 18
+    with host.offline():
+        flip_a_byte(saved)
+    assert clustered() == 0
+    with host.offline():
+        saved.write_bytes(whole)
+    operator.forget(secret.id, erase=True)
+    assert (clustered(), saved.exists()) == (0, False)
 
 
 def test_without_a_model_keywords_and_the_graph_work_and_the_reply_says_so(kk, host, root):
