@@ -62,7 +62,7 @@ class Cache:
 
     def __init__(self, folder: Path | None = None) -> None:
         """Without a folder it is kept in memory. Several processes may share a folder."""
-        self._folder = folder
+        self.folder = folder
         self._lock = threading.Lock()
         self._added = _PRUNED_EVERY
         try:
@@ -77,7 +77,7 @@ class Cache:
             self._open(keep=False)
 
     def _open(self, *, keep: bool) -> None:
-        if folder := self._folder:
+        if folder := self.folder:
             folder.mkdir(parents=True, exist_ok=True)
             for file in folder.iterdir():
                 if not (keep and file.name.startswith(_FILE)):

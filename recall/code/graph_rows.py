@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
+from ...codegraph.apart import all_references
 from ...codegraph.code import Code
 from ...codegraph.file_kinds import is_test
 from ...codegraph.symbols import Outline, Symbol, language_of
@@ -99,7 +100,7 @@ def _references(code: Code) -> Iterator[Rows]:
     for id, path, symbol in _defined(code):
         symbols[path, symbol.name].append((symbol.end_line, id))
     edges = defaultdict[tuple[str, str], dict[tuple[str, str], tuple[int, bool]]](dict)
-    for path, holder, line, kind, certain, target_path, target in code.references.all():
+    for path, holder, line, kind, certain, target_path, target in all_references(code):
         if path in code.entries:
             # Overloads share a name.
             start = next((id for end, id in symbols.get((path, holder), ()) if end >= line), path)
