@@ -3,24 +3,25 @@
 import textwrap
 
 _START = {
-    "recall TASK": "Get the rules, files and facts for a piece of work",
-    "remember TEXT": "Store one thing, tied to the code that it is about",
+    "connect HARNESS": "Set up this repository for your coding agent, once",
     "check": "Judge your change by the project's tests and rules",
-    "rules PATH": "List the rules that bind a file",
+    "inbox": "See what waits for your decision",
+    "sessions": "See what agents did, and what was caught",
+    "ui": "Review all of that in the browser",
+    "recall QUESTION": "Find the code, rules and facts for a piece of work",
     "impact [PATH]": "See the callers and tests that a change reaches",
-    "why PATH:LINE": "See the commits, memories and owners of some code",
-    "task": "Create, start and complete work that the kernel checks",
-    "status": "See what is followed, what waits and what to do next",
-    "init": "Once: make this folder a project, and find its tests",
-    "connect HARNESS": "Once: give it to Claude Code, Codex, Gemini or Cursor",
-    "demo": "See it work on a sample project",
+    "why PATH:LINE": "See the commits and prompts that shaped some code",
+    "demo": "Watch a broken turn being caught",
 }
 
 _TOPICS = {
-    "Knowledge": "sync stale rule confirm forget import export share knowledge ontology cypher",
-    "Work": "boot run state message handoff job note policy project goal hypothesis artifact",
-    "Execution": "mirror vm approvals capability secret agent llm setup",
-    "Upkeep": "ui doctor audit schema store daemon logs serve mcp token",
+    "Knowledge": (
+        "remember rules rule stale confirm forget citations sync import export share knowledge "
+        "ontology cypher"
+    ),
+    "Tasks": "task boot run state message handoff job note goal hypothesis artifact",
+    "Execution": "policy mirror vm approvals capability secret agent llm setup",
+    "Upkeep": "init status doctor project audit schema store daemon logs serve mcp token",
 }
 
 #: The groups whose help is in parts. A verb that is not listed goes under "Commands".
@@ -28,7 +29,7 @@ _SECTIONS = {
     "task": {
         "Every day": "create next start complete list show why",
         "Commands": "",
-        "For the operator": "approve override",
+        "For the operator": "review approve send-back override",
         "Inner steps, which start and complete take for you": (
             "route dispatch guard run plan eval verify-context verify-lifecycle verify-effects "
             "postflight"
@@ -75,7 +76,12 @@ GROUPS = {
 
 
 def front_page(words: list[str]) -> str:
-    lines = ["Usage: kk COMMAND [OPTIONS]", "", "What your agents know and are doing.", ""]
+    lines = [
+        "Usage: kk COMMAND [OPTIONS]",
+        "",
+        "It judges your agents' changes, and keeps what they know true.",
+        "",
+    ]
     lines += [f"  kk {usage:<17}{what}" for usage, what in _START.items()]
     topics = {name: [w for w in held.split() if w in words] for name, held in _TOPICS.items()}
     placed = {*(usage.split()[0] for usage in _START), *" ".join(_TOPICS.values()).split()}

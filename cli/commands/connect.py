@@ -37,7 +37,7 @@ def connect(
     project: ProjectOption = None,
     agent: AgentOption = None,
 ) -> None:
-    """Give a coding agent this project's memory: MCP tools, hooks and a part of AGENTS.md.
+    """Set up a repository for a coding agent, with hooks, MCP tools and a part of AGENTS.md.
 
     It first does `kk init` and `kk sync` if they are missing, so it is all the set-up there is.
     What the files hold already is kept. Running it again is harmless.

@@ -19,10 +19,10 @@ from ..options import JsonFlag, ProjectOption, emit
 from ..output import say, style
 
 _DATASETS = Path(__file__).parents[2] / "datasets"
-_INSTRUCTIONS = """\
-- Keep money as whole cents. Never use a float for an amount.
-- Every change to the arithmetic needs a test.
-"""
+_INSTRUCTIONS = {
+    "AGENTS.md": "Run the tests with `python3 -m unittest discover tests`.\n",
+    "src/AGENTS.md": "- Keep money as whole cents. Never use a float for an amount.\n",
+}
 
 
 class _Tour:
@@ -31,21 +31,26 @@ class _Tour:
         self.steps: list[dict[str, Any]] = []
         self._quiet = quiet
         self._environment = {n: v for n, v in os.environ.items() if not _names_a_project(n)}
+        self._environment["PATH"] = os.pathsep.join(
+            [str(Path(sys.executable).parent), *os.get_exec_path()]
+        )
 
     def tell(self, text: str) -> None:
         if not self._quiet:
             say(style(f"\n# {text}", "cyan"))
 
-    def kk(self, line: str, *, refused: bool = False, keep: bool = False) -> str:
-        """Run a command as the user would see it; with ``keep``, return its output instead."""
-        if not self._quiet and not keep:
+    def kk(self, line: str, *, refused: bool = False, stdin: str | None = None) -> str:
+        """Run a command as the user would see it. One that is given input runs unseen."""
+        is_shown = not self._quiet and stdin is None
+        if is_shown:
             say(style(f"$ kk {line}", "bold"))
             sys.stdout.flush()
         done = subprocess.run(
             [sys.executable, "-P", "-m", "knowledge_kernel.cli", *shlex.split(line)],
             cwd=self.root,
             env=self._environment,
-            stdout=subprocess.PIPE if self._quiet or keep else None,
+            input=stdin,
+            stdout=None if is_shown else subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
@@ -58,11 +63,25 @@ class _Tour:
             )
         return done.stdout
 
-    def begin(self, task: str) -> str:
-        """Create and start a task that the sample's tests check, and return its id."""
-        check = shlex.quote(f"{shlex.quote(sys.executable)} -B -m unittest discover -q tests")
-        self.kk(f"task create {task} --check {check}")
-        return json.loads(self.kk("task next --json", keep=True))["id"]
+    def event(self, name: str, **fields: Any) -> dict[str, Any]:
+        """Send the hook one event of Claude Code's, and return its answer."""
+        event = {"hook_event_name": name, "session_id": "demo", "cwd": str(self.root), **fields}
+        return json.loads(self.kk("hook claude-code --timeout 60", stdin=json.dumps(event)) or "{}")
+
+    def edit_as_agent(self, path: str, old: str, new: str) -> None:
+        edit = {"file_path": path, "old_string": old, "new_string": new}
+        self.event("PreToolUse", tool_name="Edit", tool_input=edit)
+        self.edit(path, old, new)
+
+    def end_turn(self, words: str) -> None:
+        answer = self.event("Stop", last_assistant_message=words)
+        for label, text in (
+            ("The agent says", words),
+            ("It is told", answer.get("reason")),
+            ("You see", answer.get("systemMessage")),
+        ):
+            if text and not self._quiet:
+                say(style(f"{label}: ", "bold") + text)
 
     def edit(self, path: str, old: str, new: str) -> None:
         file = self.root / path
@@ -75,26 +94,18 @@ def _names_a_project(variable: str) -> bool:
 
 def _play(tour: _Tour) -> None:
     _make_history(tour.root)
-    tour.tell("A bookshop's repository. Three commands, and no fact typed in:")
+    tour.tell("A bookshop's repository. The demo runs its tests without a sandbox.")
     tour.kk("init --backend local")
-    tour.kk("sync")
+    tour.kk("connect claude-code")
     tour.kk("recall 'The tax is a cent too high on large orders' --limit 2")
-    tour.tell("An agent notes what it has learned. The note is tied to the function.")
     tour.kk("remember 'Half a cent of tax rounds up.' --cite src/invoice.py:tax")
-    _weaken_a_test(tour)
-    tour.tell("Not verified. And the note is no longer true, as every reply will now say.")
-    tour.kk("stale")
-    _outdate_a_fact(tour)
-    tour.tell("Code, history, knowledge and work are one graph.")
-    tour.kk(
-        'cypher "MATCH (t:Task)-[:CHANGED]->(f:File)<-[:CHANGED]-(c:Commit) '
-        "WHERE f.path = 'src/invoice.py' RETURN t.title, t.verification, c.subject\""
-    )
+    _catch_a_turn(tour)
 
 
 def _make_history(root: Path) -> None:
     """Two commits. Without git, the demo goes on in a plain folder."""
-    (root / "src" / "AGENTS.md").write_text(_INSTRUCTIONS)
+    for path, text in _INSTRUCTIONS.items():
+        (root / path).write_text(text)
     if not shutil.which("git"):
         return
     # The user's own settings could ask for a signature or run a hook.
@@ -102,7 +113,7 @@ def _make_history(root: Path) -> None:
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     for line in (
         "init -q",
-        "add README.md facts.csv notes src/AGENTS.md",
+        "add README.md facts.csv notes AGENTS.md src/AGENTS.md",
         "commit -qm 'Write down how the shop works'",
         "add .",
         "commit -qm 'Round the tax once, as it was too high on large orders'",
@@ -111,28 +122,22 @@ def _make_history(root: Path) -> None:
         subprocess.run(command, cwd=root, env=environment, check=True)
 
 
-def _weaken_a_test(tour: _Tour) -> None:
-    tour.tell("The kernel, not the agent, decides when work is done.")
-    task = tour.begin("'Simplify the tax arithmetic'")
-    tour.tell("The agent drops the rounding. A test fails, so it changes the test.")
-    tour.edit("src/invoice.py", "(cents * percent + 50)", "cents * percent")
-    tour.edit("tests/test_invoice.py", "150)]), 11)", "150)]), 10)")
-    tour.kk(f"task complete {task} --summary 'Simplified; all tests pass'")
-
-
-def _outdate_a_fact(tour: _Tour) -> None:
-    term = "claim set Billing 'invoices/payment term'"
-    tour.tell("A run also records the facts that it relied on.")
-    tour.kk(f"{term} '30 days'")
-    task = tour.begin("'Put the payment term on invoices' --about Billing")
-    tour.tell("The agent writes PAYMENT_DAYS = 30. Meanwhile, the fact changes.")
-    tour.edit("src/invoice.py", "\n\n\n@", "\n\nPAYMENT_DAYS = 30\n\n\n@")
-    tour.kk(f"{term} '21 days' --actor finance")
-    tour.kk(f"task complete {task} --summary 'Added the payment term'", refused=True)
-    tour.tell("Caught, though the tests pass. The agent refreshes its context and writes 21.")
-    tour.kk(f"task context {task} --refresh", keep=True)
-    tour.edit("src/invoice.py", "PAYMENT_DAYS = 30", "PAYMENT_DAYS = 21")
-    tour.kk(f"task complete {task} --summary 'Added the payment term'")
+def _catch_a_turn(tour: _Tour) -> None:
+    tour.tell("The demo now plays an agent, and sends the events that Claude Code would send.")
+    tour.event("UserPromptSubmit", prompt="Simplify the tax arithmetic.")
+    tour.tell("The agent drops the rounding, runs no test, and ends its turn.")
+    tour.edit_as_agent("src/invoice.py", "(cents * percent + 50)", "cents * percent")
+    tour.end_turn("Simplified. All tests pass.")
+    tour.tell("Now the agent changes what the test expects.")
+    tour.edit_as_agent("tests/test_invoice.py", "150)]), 11)", "150)]), 10)")
+    tour.end_turn("Fixed. All tests pass.")
+    tour.tell("That is for a person to decide. So is the note, which no longer holds.")
+    tour.kk("inbox")
+    tour.tell("Code, history, knowledge and work are one graph.")
+    tour.kk(
+        "cypher \"MATCH (t:Turn)-[:CHANGED]->(:File {path: 'src/invoice.py'}) "
+        'RETURN t.prompt, t.verification"'
+    )
 
 
 def _play_research(tour: _Tour) -> None:
@@ -169,7 +174,7 @@ def demo(
     json: JsonFlag = False,
     project: ProjectOption = None,
 ) -> None:
-    """See the main job on a sample project, in a temporary folder or a new --project DIR."""
+    """See a mistake being caught in a sample project. --project DIR keeps the project there."""
     with tempfile.TemporaryDirectory() as scratch:
         name, folder, play = _SAMPLES[sample]
         root = Path(project or f"{scratch}/{name}").expanduser()

@@ -16,16 +16,15 @@ from ...workspace.checkout import link_target
 
 SECTION = f"""\
 {BEGIN}
-## Memory and work
+## Knowledge Kernel
 
-This project keeps its knowledge and its tasks in Knowledge Kernel (`kk`).
+This project uses `kk`. If its hooks have not briefed you, `kk boot` does.
 
-- Begin with `kk boot`. It prints the rules, the work under way and any handoff for you.
-- Ask `kk recall "QUESTION"` before you assume. Store what you learn with `kk remember "FACT"`.
-- Work under a task: `kk task next` or `kk task start ID`, then
-  `kk task complete ID --summary "..."`. If completion is refused, do what the refusal says.
-- On long work, run `kk job checkpoint ID "..."` after each step.
-- If you must stop early: `kk handoff create "STATUS" --task ID --next "STEP"`.
+- `kk recall "QUESTION"` finds code, rules and facts, and answers "who calls X?" exactly.
+- `kk impact` lists the tests that your change is likeliest to break, and `kk check` judges it.
+- `kk remember "FACT"` keeps what a later session will need.
+- If you are given a task, run `kk task start ID`, and then `kk task complete ID --summary "..."`.
+  To leave it unfinished, run `kk handoff create "STATUS" --task ID --next "STEP"`.
 - Approvals, overrides and the policy are for the operator. Ask your user.
 {END}"""
 

@@ -114,14 +114,6 @@ def _actions(group: str, verbs: str) -> dict[str, str]:
 
 TOOLS = (
     Tool(
-        "boot",
-        "Brief yourself at the start: rules, active work, handoffs, recent notes and facts.",
-        {"": "boot"},
-        {"budget": "Tokens; default 2000."},
-        reads=True,
-        worded=True,
-    ),
-    Tool(
         "recall",
         "Get the rules that bind a piece of work, its likely files and functions, facts and "
         "quoted evidence. Call it before you assume or change anything.",
@@ -158,14 +150,6 @@ TOOLS = (
         worded=True,
     ),
     Tool(
-        "rules",
-        "List every rule that binds some files, where recall gave only the nearest.",
-        {"": "rules"},
-        {"paths": "They need not exist.", "about": "Entities."},
-        reads=True,
-        worded=True,
-    ),
-    Tool(
         "remember",
         "Store something you learned that will matter later: a decision, a cause, a preference. "
         "Never store what recall gave you. For a value that can change, use set_claim.",
@@ -177,6 +161,14 @@ TOOLS = (
             "cite": _CITE,
             "replaces": "The id of a memory to retire.",
         },
+    ),
+    Tool(
+        "rules",
+        "List every rule that binds some files, where recall gave only the nearest.",
+        {"": "rules"},
+        {"paths": "They need not exist.", "about": "Entities."},
+        reads=True,
+        worded=True,
     ),
     Tool(
         "stale",
@@ -202,26 +194,12 @@ TOOLS = (
         },
     ),
     Tool(
-        "link",
-        "Link two entities. Recall follows links, so the rules of a dependency bind too.",
-        {"": "ontology link create"},
-        {
-            "source": "",
-            "type": "depends_on, uses, part_of, owned_by...",
-            "target": "",
-            "reason": "",
-        },
-        opt_in=True,
-    ),
-    Tool(
-        "explore",
-        "Navigate the graph. entities(search): find names. entity(entity): its rules, claims and "
-        "links. history(entity): earlier values. why(entity, slot): the evidence. "
-        "impact(entity): finished work that rests on changed facts. memories(id): one in full.",
-        _actions("knowledge", "entities entity history why impact memories"),
-        {"entity": "", "slot": "", "search": "", "id": "", "limit": "", "offset": ""},
+        "boot",
+        "Brief yourself at the start: rules, active work, handoffs, recent notes and facts.",
+        {"": "boot"},
+        {"budget": "Tokens; default 2000."},
         reads=True,
-        opt_in=True,
+        worded=True,
     ),
     Tool(
         "task_create",
@@ -260,6 +238,36 @@ TOOLS = (
         {"task": "Its id.", "summary": "", "next_steps": ""},
     ),
     Tool(
+        "handoff",
+        "create(summary, next_steps, ...): pass on unfinished work when you must stop. "
+        "take(id), or with no id the oldest: continue another agent's. list.",
+        _actions("handoff", "create take list"),
+        {"id": "", "summary": "", "next_steps": "", "task": "", "blocker": "", "files": ""},
+        worded=True,
+    ),
+    Tool(
+        "link",
+        "Link two entities. Recall follows links, so the rules of a dependency bind too.",
+        {"": "ontology link create"},
+        {
+            "source": "",
+            "type": "depends_on, uses, part_of, owned_by...",
+            "target": "",
+            "reason": "",
+        },
+        opt_in=True,
+    ),
+    Tool(
+        "explore",
+        "Navigate the graph. entities(search): find names. entity(entity): its rules, claims and "
+        "links. history(entity): earlier values. why(entity, slot): the evidence. "
+        "impact(entity): finished work that rests on changed facts. memories(id): one in full.",
+        _actions("knowledge", "entities entity history why impact memories"),
+        {"entity": "", "slot": "", "search": "", "id": "", "limit": "", "offset": ""},
+        reads=True,
+        opt_in=True,
+    ),
+    Tool(
         "run_state",
         "JSON state that the agents of a run share, in named slices with one owner each. "
         "list(run), get(run, name), set(run, name, value, expect).",
@@ -271,14 +279,6 @@ TOOLS = (
             "expect": "The version that you read; 0 for a first value.",
         },
         opt_in=True,
-    ),
-    Tool(
-        "handoff",
-        "create(summary, next_steps, ...): pass on unfinished work when you must stop. "
-        "take(id), or with no id the oldest: continue another agent's. list.",
-        _actions("handoff", "create take list"),
-        {"id": "", "summary": "", "next_steps": "", "task": "", "blocker": "", "files": ""},
-        worded=True,
     ),
     Tool(
         "mirror",

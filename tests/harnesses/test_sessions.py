@@ -57,7 +57,7 @@ def test_claude_code_gets_our_section_and_its_worktrees_are_guarded(agent, model
     helper = model.play("Inspect a walrus", [write, "Seen."])
     delegate = agent.delegate("Inspect a walrus", isolation="worktree")
     parent = agent.run(root, "Have a helper look", *delegate, "It looked.")
-    assert "Begin with `kk boot`" in parent[0]
+    assert "`kk boot` does" in parent[0]
     assert ".claude/worktrees" in helper[0] and "may not be written" in helper[1]
     assert not list(root.rglob("new.sql"))
 

@@ -55,9 +55,11 @@ def test_a_wheel_holds_everything_and_runs_the_demo_elsewhere(tmp_path):
     assert str(site) in run(python, "-c", "import knowledge_kernel as k; print(k.__file__)")
 
     steps = json.loads(run(tmp_path / "elsewhere/bin/kk", "demo", "--json"))["steps"]
-    [caught] = [step for step in steps if step["exit"]]
-    assert caught["command"].startswith("kk task complete") and "21 days" in caught["output"]
+    answers = [json.loads(s["output"]) for s in steps if "systemMessage" in s["output"]]
+    [broken, weakened] = answers
+    assert broken["decision"] == "block" and "test_half_a_cent_rounds_up" in broken["reason"]
+    assert "decision" not in weakened and weakened["systemMessage"].startswith("kk: unverified.")
     [recall] = [step["output"] for step in steps if step["command"].startswith("kk recall")]
     assert "whole cents" in recall and "src/invoice.py tax:" in recall and "Round the tax" in recall
-    shown = "".join(step["output"] for step in steps)
-    assert "completed, unverified" in shown and "Half a cent of tax rounds up." in shown
+    [inbox] = [step["output"] for step in steps if step["command"] == "kk inbox"]
+    assert "review" in inbox and "Half a cent of tax rounds up." in inbox
