@@ -1910,7 +1910,7 @@ class Methods:
 
         Args:
             id: A session or a turn.
-            since: Only sessions that were active since this time.
+            since: Only sessions that were active since this time, such as yesterday or last week.
             path: Only turns that changed this file or folder.
             limit: The most sessions to give.
             offset: How many of the newest sessions to pass over.
@@ -3870,7 +3870,7 @@ class AsyncMethods:
 
         Args:
             id: A session or a turn.
-            since: Only sessions that were active since this time.
+            since: Only sessions that were active since this time, such as yesterday or last week.
             path: Only turns that changed this file or folder.
             limit: The most sessions to give.
             offset: How many of the newest sessions to pass over.

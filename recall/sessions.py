@@ -9,12 +9,11 @@ from typing import NamedTuple
 from ..ontology.records import Memory, Session
 from ..ontology.turns import SEEN, UNVERIFIED, Said, Turn, seen_by, turns_of
 from ..operations import Context
-from ..protocol.text import counted, one_line
+from ..protocol.text import clipped, counted, one_line
 from ..store.records import now
 from ..store.view import View
 from .analysis import keywords
 from .answers import Hit
-from .code.answers import quoted
 from .question import named_period
 
 _MOST_SESSIONS, _SESSIONS_READ, _MOST_TURNS = 5, 30, 3
@@ -146,20 +145,21 @@ def _as_hit(session: Session, turns: Sequence[Turn]) -> Hit:
     return Hit(
         id=session.id,
         kind="session",
-        text=" ".join([opening, *(f"{worded(turn)} [{turn.id}]." for turn in shown)]),
+        text=" ".join([opening, *(f"“{short_prompt(t)}” {what_changed(t)}." for t in shown)]),
         score=1.0,
         session=session.name,
         at=turns[-1].started_at,
     )
 
 
-def worded(turn: Turn) -> str:
-    outcome = f"changed {first_few(turn.changed)}: {turn.verification}" if turn.changed else ""
-    return f"{quoted_prompt(turn)} {outcome or 'changed nothing'}"
+def what_changed(turn: Turn) -> str:
+    if not turn.changed:
+        return f"changed nothing [{turn.id}]"
+    return f"changed {first_few(turn.changed)}: {turn.verification} [{turn.id}]"
 
 
-def quoted_prompt(turn: Turn) -> str:
-    return quoted(one_line(turn.prompt), _PROMPT_CHARACTERS)
+def short_prompt(turn: Turn) -> str:
+    return clipped(one_line(turn.prompt), _PROMPT_CHARACTERS)
 
 
 def first_few(names: Sequence[str]) -> str:

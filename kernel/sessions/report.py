@@ -5,14 +5,18 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
+from pydantic import BeforeValidator
+
 from ...ontology.fields import Label, Time
 from ...ontology.records import Session
-from ...ontology.scopes import in_scopes
-from ...ontology.turns import SEEN, Outcome, Turn, find_session, need_turn, seen_by, turns_of
+from ...ontology.scopes import in_scopes, visible
+from ...ontology.turns import SEEN, Outcome, Turn, find_session, seen_by, turns_of
 from ...operations import Arg, Context, Opt, Read, Reply
 from ...operations.paths import project_path
+from ...recall.question import named_period
 from ...store.draft import Draft
-from ...store.view import View
+from ...store.records import now
+from ...store.view import View, not_found
 from ..model.approvals import Approval, review_of
 from .record import with_pending_notes
 
@@ -93,6 +97,13 @@ class SessionList(Reply):
     totals: Totals
 
 
+def _start_of(value: Any) -> Any:
+    """Words that name a period stand for its start, in the user's own time zone."""
+    words = value.strip() if isinstance(value, str) and not any(map(str.isdigit, value)) else ""
+    period = named_period(words, now().astimezone())
+    return period.start if period and period.words == words else value
+
+
 class Sessions(Read[SessionList]):
     """Show what agents did, what the kernel caught, what needs reading and what its hooks cost.
 
@@ -102,7 +113,10 @@ class Sessions(Read[SessionList]):
     op = "sessions"
 
     id: Annotated[Label | None, Arg("A session or a turn.")] = None
-    since: Annotated[Time | None, Opt("Only sessions that were active since this time.")] = None
+    since: Annotated[
+        Annotated[Time, BeforeValidator(_start_of)] | None,
+        Opt("Only sessions that were active since this time, such as yesterday or last week."),
+    ] = None
     path: Annotated[str | None, Opt("Only turns that changed this file or folder.")] = None
     limit: Annotated[int | None, Opt("The most sessions to give.", ge=1)] = None
     offset: Annotated[int, Opt("How many of the newest sessions to pass over.", ge=0)] = 0
@@ -128,8 +142,12 @@ class Sessions(Read[SessionList]):
 
     def _sessions(self, ctx: Context, draft: Draft) -> list[tuple[Session, list[Turn]]]:
         if self.id:
-            session = find_session(ctx, draft, self.id)
-            session = session or draft.need(Session, need_turn(ctx, draft, self.id).session_id)
+            turn = visible(ctx, draft, Turn, self.id)
+            session = find_session(
+                ctx, draft, turn.session_id if turn and turn.is_shown else self.id
+            )
+            if session is None:
+                raise not_found("session or turn", self.id)
             return [(session, turns_of(draft, session))]
         columns = ", ".join(f"n.{column}" for column in _LISTED)
         rows = draft.query(f"MATCH (n:Turn) WHERE {SEEN} RETURN {columns}", **seen_by(ctx))

@@ -7,10 +7,11 @@ from ....ontology.records import Session
 from ....ontology.turns import Turn, recent_turns, topic_of
 from ....operations import Context
 from ....protocol.text import clipped, one_line
-from ....recall.sessions import first_few, quoted_prompt, worded
+from ....recall.sessions import first_few, short_prompt, what_changed
 from ....store.records import now
 from ....store.view import View
 from ...model.approvals import review_of
+from .records import quoted
 
 _TURNS_READ, _MOST_SESSIONS = 30, 4
 _LONGEST_TEST, _LONGEST_REASON = 80, 140
@@ -26,17 +27,21 @@ def left_off(ctx: Context, graph: View) -> list[str]:
     if not (turns := [t for t in turns if t.branch or t.checkout in (None, ctx.checkout_name)]):
         return []
     last, faults = turns[0], [*_broken(ctx, turns), *_silenced(ctx, graph, turns)]
-    if last.verification == "failed" and not faults and last.tree == ctx.tree.key:
+    is_current = not faults and last.tree == ctx.tree.key
+    if is_current and last.verification == "failed":
         faults = [f"Still failing: {clipped(one_line(last.reason or ''), _LONGEST_REASON)}"]
+    elif is_current and last.verification == "unverified" and last.outcomes[-1:] == ("failed",):
+        faults = [f"Its last command failed: {quoted(clipped(last.commands[-1], _LONGEST_TEST))}"]
     if not faults and last.started_at < now() - _RECENT:
         return []
     session, topic = graph.need(Session, last.session_id), topic_of(graph, last)
+    asked = quoted(short_prompt(topic))
     verdict = "failed its checks" if last.verification == "failed" else f"was {last.verification}"
     since = (
         ", and those files have changed since" if last.blobs and not _is_as_left(ctx, last) else ""
     )
     line = (
-        f"{_day(last.started_at)}, {session.actor} was asked {quoted_prompt(topic)} [{topic.id}]. "
+        f"{_day(last.started_at)}, {session.actor} was asked {asked} [{topic.id}]. "
         f"Its last change{f' on {branch}' * bool(last.branch)}, to {first_few(last.changed)}, "
         f"{verdict}{since}."
     )
@@ -52,7 +57,9 @@ def recent_sessions(ctx: Context, graph: View) -> list[str]:
     for id, turns in list(by_session.items())[:_MOST_SESSIONS]:
         turn = next((turn for turn in turns if turn.changed), topic_of(graph, turns[0]))
         who = f"{graph.need(Session, id).actor}{f' on {turn.branch}' * bool(turn.branch)}"
-        lines.append(f"{_day(turn.started_at)}, {who}: {worded(turn)} [{turn.id}]")
+        lines.append(
+            f"{_day(turn.started_at)}, {who}: {quoted(short_prompt(turn))} {what_changed(turn)}"
+        )
     return lines
 
 

@@ -155,6 +155,13 @@ def test_a_silenced_test_is_named_until_the_operator_accepts_that(agent, operato
     assert "silenced" not in agent("later").hook("start")
 
 
+def test_a_change_that_was_not_judged_is_told_with_its_failed_command(agent, unjudged):
+    (session := agent()).begin()
+    session.hook("ran", command="pytest | tail", output="1 failed in 0.1s", exit_code=0)
+    session.finish(BROKEN)
+    assert 'Its last command failed: "pytest | tail"' in agent("next").hook("start")
+
+
 def test_boot_gives_the_recent_work_of_four_sessions(agent, kk, unjudged):
     for number in range(4):
         agent(f"s{number}").turn(prompt=f"Explain how part {number} of it works")
@@ -182,10 +189,12 @@ def test_yesterday_and_last_week_mean_the_sessions_of_that_time(agent, kk):
     assert sessions("What did I change in the invoices in the past month?") == ["7 days ago"]
     assert sessions("where did we leave off?")[:1] == sessions("what happened last night?")
     assert sessions("what did we do today?") == sessions("Is the shop open today?") == []
+    assert [session.id for session in kk.sessions(since="last week").sessions] == last_week[::-1]
     told = agent("new").begin("Where did we leave off yesterday?")
     assert "payment client" in told and "I forget" not in told
 
 
+@pytest.mark.slow
 def test_why_and_cypher_lead_from_a_line_to_its_prompt(agent, repo, kk, unjudged):
     def code(body):
         return {"calc.py": f"{CALC}\n\ndef fee(amount):\n    return {body}\n"}
