@@ -100,9 +100,10 @@ class Invocation(NamedTuple):
         if tool in _TASK_FILES or tool in _WITH_VERBS.split():
             # A task runner takes more tasks after the first, and other programs take paths.
             names = [word for word in operands if word != "clean"]
-            found = map(_purpose_named, names[: 3 if tool in _TASK_FILES else 1])
-            bare = "build" if tool == "make" and operands in ([], ["all"]) else _purpose_of(tool)
-            return next(filter(None, found), bare)
+            for name in names[: 3 if tool in _TASK_FILES else 1]:
+                if purpose := _purpose_named(name):
+                    return purpose
+            return "build" if tool == "make" and operands in ([], ["all"]) else _purpose_of(tool)
         if tool in ("ruff", "biome") and operands[:1] == ["format"]:
             return "format"
         if tool in ("node", "tsx") and "--test" in arguments:

@@ -40,6 +40,7 @@ _BEGINS_PASTE = _words(
     rf"""(?m)^\#{{2,6}}~ | ^---+$ | \b(?<!\bi~)(?<!\bi've~)(?:says?|said|wrote|writes|reads|printed
       |prints|suggests|suggested|recommends|replied|commented|claims)\b | \baccording~to\b
     | \b(?:{_MATERIAL}|following|this|below|found|got|\w+\.(?:md|txt|rst))\b[^.:\n]{{0,40}}:(?=\s)
+    | \b(?:read|look~at|explain|review)\b[^.\n]{{0,30}}\b(?:this|following|below)\b[^\n]{{0,60}}\n
     | \bhttps?://\S+\s*\n | \bhere(?:'s|~is|~are)\b[^.:\n]*(?::|\n|\b(?:{_MATERIAL})\b)"""
 )
 _LISTS_RULES = _words(r"\b(?:remember|rules?|conventions?|from~now|going~forward|future)\b")
@@ -74,6 +75,7 @@ _NOT_A_PRACTICE = r"""(?:mind|seem|get|got|see|saw|seen|had|have|has|been|be|was
     |show|display|render|return|exit|receive|enter|the|an?|in|on|at|with|when|if|again|ever|not
     |true|false|good|happy|nice|care|think|\w+(?<!e)ed|\w+[^s\W]s|\w{2,}ing)\b"""
 _ALWAYS = r"(?:never(?:,?~ever)?|always|only~ever|(?:don'?t|do~not)~ever)"
+_BANNED = r"(?:banned|forbidden|prohibited|off.limits|(?:never|not)~allowed)"
 _HABIT = _words(
     rf"""{_CLAUSE}we~(?:(?:should|must|do|will)~)?{_ALWAYS}~(?!{_NOT_A_PRACTICE})\w
     | {_CLAUSE}(?:we|(?:this|our)~{_PLACE})~(?:(?:don'?t|do~not|doesn'?t|does~not|no~longer)
@@ -83,7 +85,7 @@ _HABIT = _words(
         \b(?:(?<!to~)not|never|instead~of|rather~than|here|everywhere|exclusively)\b
     | {_CLAUSE}we~(?:don'?t|do~not)~
         (?:mock|commit|push|force|squash|rebase|merge|write|put|import|edit|pin|vendor)\b.*\bhere\b
-    | \b(?:is|are)~(?:banned|forbidden|prohibited|off.limits|never~allowed|not~allowed~here)\b
+    | (?:(?-i:CODE)|\w\.\w+)~(?:is|are)~{_BANNED} | \b(?:is|are)~{_BANNED}~here\b
     | {_CLAUSE}(?:don'?t|do~not|never)~(?!{_NOT_A_PRACTICE}|try|ask).*\b(?:again|any~?more)\W*$
     | {_CLAUSE}i~(?:always~prefer|never~want|always~want|(?:don'?t|do~not)~ever~want)~"""
 )
@@ -95,7 +97,7 @@ _BARE_ORDER = _words(
 _DIRECTS = _words(
     rf"""{_CLAUSE}(?:{_ALWAYS}|don'?t|do~not|not|stop|avoid|no~(?:more~)?\w+|use(?!.*~to~)|prefer|only
       |we~(?:use|don'?t|do~not|write|put|keep|run|name|prefer))\b
-    | \b(?:must|should(?:n'?t)?|instead~of|rather~than|not~allowed|told~you~(?:not~)?to
+    | \b(?:must|should(?:n'?t)?|instead~of|rather~than|{_BANNED}|told~you~(?:not~)?to
       |to~(?:never|always))\b"""
 )
 _ORDERS = _words(rf"{_CLAUSE}(?:use|run|write|put|keep|name|call|import|ask|add)\b")
@@ -183,9 +185,8 @@ def _own_lines(prompt: str) -> Iterator[tuple[list[str], bool]]:
     for paste in _BEGINS_PASTE.finditer(text.replace("’", "'")):
         start = max(text.rfind(mark, 0, paste.start()) for mark in ("\n", ". ", "! ")) + 1
         lead_in = text[start : paste.end()]
-        if not (
-            paste[0].endswith(":") and (_LISTS_RULES.search(lead_in) or _stands(lead_in[:-1], True))
-        ):
+        is_own = _LISTS_RULES.search(lead_in) or _stands(lead_in[:-1], is_remark=True)
+        if not (is_own and lead_in.endswith(":")):
             text = text[:start]
             break
     for line in text.split("\n"):
@@ -202,7 +203,8 @@ def _without_sequel(sentence: str) -> list[str]:
     """
     head = sentence[: sequel.start()] if (sequel := _SEQUEL.search(sentence)) else sentence
     is_marked = _LASTS.search(head) or re.search(r"(?i)\bhere\b|^\W*(?:no|never|always)\b", head)
-    return [head, ""] if sequel and is_marked and _stands(head, True) else [sentence]
+    is_cut = sequel and is_marked and _stands(head, is_remark=True)
+    return [head, ""] if is_cut else [sentence]
 
 
 def _stands(sentence: str, is_remark: bool) -> bool:

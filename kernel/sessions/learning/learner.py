@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -139,9 +140,9 @@ class Learner:
             self._note_misuse(*observed.misuse)
         if observed.checker:
             self._note_failures(observed.checker, observed.diagnostics)
-        for lesson in (
-            self._lessons("command", "failure") if observed.passed or observed.ran_tests else ()
-        ):
+        if not (observed.passed or observed.ran_tests):
+            return
+        for lesson in self._lessons("command", "failure"):
             if lesson.at > self.at:
                 continue
             if lesson.kind == "command":
@@ -154,20 +155,22 @@ class Learner:
     def _correct(self, words: str) -> None:
         new = self._new("correction", words.casefold().rstrip(".! "), text=words)
         old = self.draft.get(Lesson, new.id)
-        if old and not self._is_revived(old):
-            if old.status in ("active", "accepted"):
-                self.draft.put(self._again(old))
+        known = old if old and not self._is_revived(old) else None
+        if known and known.status not in ("active", "accepted"):
             return
         opposed = self._opposed_by(words)
         if later := [other.at for other in opposed if other.at > self.at]:
-            self.draft.put(new.but(status="replaced", ended_at=min(later)))
+            self.draft.put(known or new.but(status="replaced", ended_at=min(later)))
             return
         # One that became a rule holds until the operator accepts its opposite.
         for other in opposed:
             if other.status == "active":
                 LESSONS.move(self.draft, other.id, "replace", ended_at=self.at)
-        lesson = self.draft.put(new.but(replaces=tuple(other.id for other in opposed)))
-        take_anchors(self.ctx, self.draft, lesson)
+        if known:
+            self.draft.put(self._again(known))
+        else:
+            lesson = self.draft.put(new.but(replaces=tuple(other.id for other in opposed)))
+            take_anchors(self.ctx, self.draft, lesson)
 
     def _opposed_by(self, words: str) -> list[Lesson]:
         corrections = self._lessons("correction", statuses=("active", "accepted"))
@@ -200,34 +203,31 @@ class Learner:
         """Drop the lesson if its command works now, or else complete it with one that does."""
         if (failed := step_of(self.ctx, lesson.command)) is None:
             return
-        is_waiting = lesson.status == "noted" and self.session in lesson.sessions
-        is_waiting = is_waiting and self.at <= lesson.at + _SOON
-        worked = [
-            step for step in observed.passed if is_waiting and mends(step, failed, lesson.text)
-        ]
-        if not worked:
-            ran = (*observed.passed, *observed.ran_tests)
-            started = (
-                step for step in ran if lesson.resolution or not mends(step, failed, lesson.text)
-            )
-            if any(repeats(self.ctx, step, lesson) for step in started):
-                LESSONS.move(self.draft, lesson.id, "drop", ended_at=self.at)
+        is_open = lesson.status == "noted"
+        mending = partial(mends, failed=failed, error=lesson.text)
+        is_soon = self.session in lesson.sessions and self.at <= lesson.at + _SOON
+        if is_open and is_soon and (worked := next(filter(mending, observed.passed), None)):
+            self._complete(lesson, worked)
             return
-        runs = (run for run in passing_runs(self.ctx, self.draft) if run.at > self.at)
-        if since := [
-            r.at for r in runs if is_repeated(r.invocation, failed, lesson.text, worked[0])
-        ]:
+        ran = (*observed.passed, *observed.ran_tests)
+        if any(repeats(self.ctx, it, lesson) and not (is_open and mending(it)) for it in ran):
+            LESSONS.move(self.draft, lesson.id, "drop", ended_at=self.at)
+
+    def _complete(self, lesson: Lesson, worked: Invocation) -> None:
+        """An old transcript teaches nothing about a command that has passed since."""
+        resolution = bounded(self.ctx, worked.from_root, LONGEST_LINE)
+        whole = lesson.but(status="active", resolution=resolution)
+        later = (run for run in passing_runs(self.ctx, self.draft) if run.at > self.at)
+        if since := [run.at for run in later if repeats(self.ctx, run.invocation, whole)]:
             LESSONS.move(self.draft, lesson.id, "drop", ended_at=max(since))
         else:
-            resolution = bounded(self.ctx, worked[0].from_root, LONGEST_LINE)
-            self._anchor_command(lesson.but(status="active", resolution=resolution))
+            self._anchor_command(whole)
 
     def _anchor_command(self, lesson: Lesson) -> None:
         """It goes stale when a file changes that defines one of its two commands."""
-        steps = filter(
-            None, (step_of(self.ctx, line) for line in (lesson.command, lesson.resolution))
-        )
-        self._put(lesson, (path for s in steps for path in (*s.task_files, s.script) if path))
+        steps = (step_of(self.ctx, line) for line in (lesson.command, lesson.resolution))
+        files = (path for step in steps if step for path in (*step.task_files, step.script))
+        self._put(lesson, filter(None, files))
 
     # Failures that recur
 

@@ -128,7 +128,9 @@ def test_an_opposite_correction_replaces_it_and_may_itself_be_replaced(kk, agent
 def test_a_rule_holds_until_its_opposite_is_accepted(kk, operator, agent):
     agent().hears(WORDS)
     operator.approvals.approve(kk.approvals.list().corrections[0].id)
-    agent().hears(opposite := "From now on, always use unittest.mock.")
+    user = agent().hears(opposite := "From now on, always use unittest.mock.").hears(WORDS)
+    assert waiting(kk) == []
+    user.hears(opposite)
     assert [rule.text for rule in kk.rules().rules] == [WORDS]
     assert WORDS in operator.approvals.approve(kk.approvals.list().corrections[0].id).grants
     assert [rule.text for rule in kk.rules().rules] == [opposite]
@@ -233,6 +235,7 @@ def test_no_lesson_without_a_mistake_and_a_proven_remedy(agent, commands):
     assert agent().before("make test") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "event",
     [("make test", 0, ""), ("make test", 2, "1 failed"), ("pytest", 127, "sh: pytest: not found")],
@@ -243,6 +246,9 @@ def test_a_command_lesson_goes_stale_and_is_dropped_when_untrue(kk, agent, shop,
     [stale] = kk.stale().stale
     assert (stale.kind, stale.path) == ("lesson", "Makefile")
     assert "STALE" in agent().before("make test")
+    kk.sync()
+    cited = kk.cypher("MATCH (:Lesson)-[c:CITES]->(f:File) RETURN f.path, c.stale").rows
+    assert cited == [["Makefile", True]]
     kk.confirm(stale.id)
     assert "STALE" not in (told := agent().before("make test")) and "pytest" in told
     agent().ran(*event)
