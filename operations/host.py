@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from ..protocol.errors import KernelError
 from ..protocol.operator import token_path
 from ..protocol.project import Project
+from ..protocol.secret_patterns import unload_vendor_rules
 from ..protocol.wire import Progress
 from ..store import manifest, resources
 from ..store.changes import ChangeSet
@@ -269,9 +270,6 @@ class Service:
         """Fields for ``kk status``. Only eager services are asked."""
         return {}
 
-    def rest(self) -> None:
-        """Drop what it keeps only for speed. The daemon has been idle, but a request may come."""
-
     def close(self) -> None: ...
 
 
@@ -375,12 +373,16 @@ class Host:
                 self.service(kind)
 
     def rest(self, *, long: bool) -> None:
-        """Give memory back while no request runs. A ``long`` rest slows the next request."""
+        """Give memory back while no request runs. A ``long`` rest slows the next request.
+
+        The rest after a sync or an import is a long one, since those leave the most behind.
+        """
         with self._users.shared():
-            for service in self.services if long else ():
-                service.rest()
-            if self._store:
-                self._store.rest(long=long)
+            if store := self._store:
+                long = long or store.graph.has_loaded_in_bulk
+                store.rest(long=long)
+        if long:
+            unload_vendor_rules()
         gc.collect()
         resources.trim_heap()
 

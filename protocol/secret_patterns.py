@@ -234,6 +234,11 @@ def _by_vendor(text: str, found: list[Secret]) -> Iterator[Secret]:
             yield Secret(start, start + len(finding.secret), "access token")
 
 
+def unload_vendor_rules() -> None:
+    """Free their 25 MB. They load again when a text calls for them."""
+    _scanner.cache_clear()
+
+
 @cache
 def _scanner() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 import shutil
 import sys
 import threading
@@ -54,6 +53,8 @@ class Graph:
         self.keys = KeyFilter()
         #: The kinds of edge that were written since the last checkpoint.
         self._edges_in_memory: set[str] = set()
+        #: The engine's pool keeps the memory of a bulk load until the file is closed.
+        self.has_loaded_in_bulk = False
         self._asleep = False
         self._waking = threading.Lock()
 
@@ -70,7 +71,14 @@ class Graph:
 
     def open(self, journal_bytes: int) -> Position | None:
         """Open the file and return its journal position, or None if it must be rebuilt."""
-        return self._open_sealed(most_bytes=3 * journal_bytes + _BLOAT_SLACK_BYTES)
+        if self.is_bloated(journal_bytes):
+            _log.warning("The graph will be rebuilt: it has grown far past what it holds.")
+            return None
+        return self._open_sealed()
+
+    def is_bloated(self, journal_bytes: int) -> bool:
+        most = 3 * journal_bytes + _BLOAT_SLACK_BYTES
+        return self.file.is_file() and self.file.stat().st_size > most
 
     def build(self, rows: ChangeSet, position: Position) -> None:
         """Load a new file beside the old one, then swap them."""
@@ -116,6 +124,7 @@ class Graph:
         self._unseal()
         with resources.exit_if_stuck(self.folder), self.database.connection() as connection:
             plan.apply(connection, position, bulk=True)
+        self.has_loaded_in_bulk = True
         self.checkpoint()
 
     @property
@@ -165,7 +174,7 @@ class Graph:
         """Unless ``trusted``, the file is left unsealed."""
         if self._asleep and not trusted:
             self._unseal()
-        self._asleep = False
+        self._asleep = self.has_loaded_in_bulk = False
         if not self._database:
             return
         try:
@@ -185,14 +194,12 @@ class Graph:
     def _log_bytes(self) -> int:
         return self._log_file.stat().st_size if self._log_file.exists() else 0
 
-    def _open_sealed(self, most_bytes: float = math.inf) -> Position | None:
+    def _open_sealed(self) -> Position | None:
         database = None
         try:
             fingerprint, _, boot = self._seal.read_text().partition("\n")
             if fingerprint != self._fingerprint():
                 raise EngineError("it does not match its seal or this release's schema")
-            if self.file.stat().st_size > most_bytes:
-                raise EngineError("it has grown far past what it holds")
             # If opening crashes the process, the next start finds no seal.
             self._unseal()
             if boot != str(psutil.boot_time()):

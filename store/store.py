@@ -159,12 +159,13 @@ class Store:
                     self._add_with_overlay(draft, record, earlier)
                 else:
                     self._add_to_group(draft, record, earlier)
-                group, may_wait = self._group, self._can_wait(draft.changes)
+                stored = self._group.stored if self._group.commits else None
+                may_wait = self._can_wait(draft.changes)
             finally:
                 if not may_wait:
                     self._store_group()
-        if group.commits:
-            group.stored.result()
+        if stored:
+            stored.result()
 
     def erase(
         self,
@@ -224,7 +225,13 @@ class Store:
         """Give memory back, unless a reader is at work. A ``long`` rest closes the graph."""
         with self.still(), suppress(TimeoutError), self._access.exclusive(timeout=0):
             try:
-                self.graph.sleep() if long else self.graph.tidy()
+                if not long:
+                    self.graph.tidy()
+                    return
+                # Each rest is a checkpoint, and a daemon that stays never opens its file anew.
+                if self.graph.is_bloated(self.journal.size):
+                    self.rebuild_graph()
+                self.graph.sleep()
             except (EngineError, OSError):
                 _log.exception("The graph failed in a checkpoint, and will be rebuilt.")
                 self.rebuild_graph()

@@ -112,6 +112,7 @@ class OnnxEmbedder:
         self._tokenizer = Tokenizer(export, _WINDOW_TOKENS)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # It would keep what the longest text needed.
         options.log_severity_level = 3
         try:
             self._session = runtime.InferenceSession(weights, options, ["CPUExecutionProvider"])
