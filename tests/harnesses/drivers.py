@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from .mock_model import Call
@@ -49,6 +50,19 @@ class Driver:
         print(done.stdout, done.stderr)
         assert done.returncode == 0
 
+    @contextmanager
+    def running(self, folder, *arguments):
+        """The harness as a process that stays, with a pipe to and from it."""
+        env = self.env | {"PWD": str(folder)} | self.configure()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(
+            [self.executable, *arguments], cwd=folder, env=env, **pipes
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
     def put(self, name, text):
         (file := self.home / name).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
@@ -57,16 +71,31 @@ class Driver:
 class ClaudeCode(Driver):
     name, program = "claude-code", "@anthropic-ai/claude-code-*/claude"
 
-    def turn(self, folder, prompt, options):
+    permissions = (
+        *("--permission-mode", "acceptEdits"),
+        "--allowedTools=Bash,Read,Edit,Write,Agent,mcp__knowledge-kernel",
+    )
+
+    def configure(self):
         self.put(".claude/settings.json", '{"enableAllProjectMcpServers": true}')
-        self.start(
-            folder,
-            *("--print", prompt, "--permission-mode", "acceptEdits", *options),
-            "--allowedTools=Bash,Read,Edit,Write,Agent,mcp__knowledge-kernel",
-            ANTHROPIC_BASE_URL=self.model.url,
-            ANTHROPIC_API_KEY=KEY,
-            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
-        )
+        return {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+
+    def turn(self, folder, prompt, options):
+        self.start(folder, "--print", prompt, *options, *self.permissions, **self.configure())
+
+    @contextmanager
+    def idle_after(self, folder, prompt):
+        """Begin a turn, in a session that stays open."""
+        streams = ("--input-format=stream-json", "--output-format=stream-json", "--verbose")
+        with self.running(folder, "--print", *streams, *self.permissions) as process:
+            message = {"type": "user", "message": {"role": "user", "content": prompt}}
+            print(json.dumps(message), file=process.stdin, flush=True)
+            next(line for line in process.stdout if json.loads(line)["type"] == "result")
+            yield
 
     def read(self, path):
         return Call("Read", {"file_path": str(path)})
@@ -169,17 +198,25 @@ class Gemini(Driver):
 class OpenCode(Driver):
     name, program = "opencode", "opencode-*[0-9]/bin/opencode"
 
-    def turn(self, folder, prompt, options):
+    def configure(self):
         provider = {"options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY}}
         settings = {"provider": {"anthropic": provider}, "model": "anthropic/claude-sonnet-4-5"}
         self.put(".config/opencode/opencode.json", json.dumps(settings))
-        self.start(
-            folder,
-            *("run", "--auto", *options, *prompt.split()),
-            OPENCODE_DISABLE_MODELS_FETCH="1",
-            OPENCODE_DISABLE_AUTOUPDATE="1",
-            npm_config_offline="true",
-        )
+        return {
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "npm_config_offline": "true",
+        }
+
+    def turn(self, folder, prompt, options):
+        self.start(folder, "run", "--auto", *options, *prompt.split(), **self.configure())
+
+    @contextmanager
+    def idle_after(self, folder, prompt):
+        with self.running(folder, "serve") as server:
+            address = next(line for line in server.stdout if "http://" in line).split()[-1]
+            self.turn(folder, prompt, ("--attach", address, "--dir", str(folder)))
+            yield
 
     def read(self, path):
         return Call("read", {"filePath": str(path)})

@@ -33,6 +33,14 @@ def turns_that_changed(kk, path):
     return kk.cypher(f"{match} RETURN t.prompt, t.verification ORDER BY t.started_at").rows
 
 
+def wait_until(has_happened):
+    for _ in range(300):
+        if has_happened():
+            return
+        time.sleep(1)
+    pytest.fail("It never happened.")
+
+
 def test_a_breaking_turn_is_sent_back_and_its_repair_is_verified(agent, kk, root):
     calc = root / "calc.py"
     heard = agent.run(
@@ -75,12 +83,24 @@ def test_a_failure_past_the_budget_arrives(agent, kk, root):
     with (root / ".kk/config.toml").open("a") as config:
         config.write("\n[hooks]\njudge_seconds = 0\n")
     agent.run(root, "Tidy the sums", agent.shell("sed -i s/+/-/ calc.py"), "All tests pass.")
-    for _ in range(1000):
-        if turns_that_changed(kk, "calc.py") == [["Tidy the sums", "failed"]]:
-            break
-        time.sleep(0.3)
+    wait_until(lambda: kk.cypher("MATCH (t:Turn) RETURN t.verification").rows == [["failed"]])
     heard = agent.run(root, "Anything else?", "No.", resume=True)
     assert heard[0].count("test_add fails because of this change") == 1
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "opencode"], indirect=True)
+def test_a_failure_past_the_budget_wakes_an_idle_model(agent, kk, model, root):
+    with (root / ".kk/config.toml").open("a") as config:
+        config.write("\n[hooks]\njudge_seconds = 0\n")
+    breaking, mending = (
+        agent.shell("sed -i s/+/-/ calc.py"),
+        agent.shell("sed -i 's/- b/+ b + 0/' calc.py"),
+    )
+    heard = model.play("Tidy the sums", [breaking, "All tests pass.", mending, "Mended."])
+    with agent.idle_after(root, "Tidy the sums"):
+        wait_until(lambda: len(heard) == 4)
+        wait_until(lambda: kk.cypher("MATCH (t:Turn) RETURN t.verification").rows == [["verified"]])
+    assert "test_add fails because of this change" in heard[2]
 
 
 @pytest.mark.parametrize("agent", ["claude-code"], indirect=True)
