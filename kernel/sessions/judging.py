@@ -76,6 +76,11 @@ class Judgement:
     #: What it is about, once that has been read.
     subject: tuple[Change, Terms] | None = None
 
+    @property
+    def is_being_mended(self) -> bool:
+        """The model was sent back and has not stopped again, so another verdict will follow."""
+        return self.turn.is_active and self.turn.times_sent_back > 0
+
     def record(self, ctx: Context, sent_back_for: Sequence[Finding] = ()) -> str:
         """Put the verdict on record, and changed tests in the inbox. Returns the user's line."""
         id, verdict, remarks = self.unjudged.turn_id, self.verdict, list[str]()
@@ -95,7 +100,7 @@ class Judgement:
         """A task in hand asks for its own review, when it is completed."""
         with ctx.read() as graph:
             holds_task = bool(tasks_in_hand(ctx, graph, self.turn.session))
-        if holds_task or self.subject is None:
+        if holds_task or self.is_being_mended or self.subject is None:
             return False
         return file_review(ctx, self.unjudged.turn_id, *self.subject, self.verdict)
 
@@ -245,7 +250,7 @@ class Judgements(Service):
             return
         faults = [fault for fault in judgement.faults if _name(fault) in new]
         line = judgement.record(ctx)
-        is_known = not faults and verdict.verification == "failed"
+        is_known = judgement.is_being_mended or (not new and verdict.verification == "failed")
         news = News(
             id=new_id("news"),
             turn_id=unjudged.turn_id,

@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...operations import Context
 from ...protocol.errors import KernelError
@@ -152,11 +152,7 @@ class Stop(End):
         refusal: str | None,
     ) -> tuple[str | None, str] | None:
         """The refusal, which may be that of a task's gates already, and the line for the user."""
-        judgements, files = (
-            ctx.service(Judgements),
-            derive_id("", str(sorted(unjudged.after.items()))),
-        )
-        may_send_back &= turn.sent_back_for != files
+        judgements = ctx.service(Judgements)
         judgement = judgements.start(turn, unjudged)
         # This verdict replaces whatever was found of the turn before.
         turn.news = [news for news in turn.news if news.turn_id != unjudged.turn_id]
@@ -164,7 +160,7 @@ class Stop(End):
             try:
                 if not _wait_for(judgement, deadline, may_send_back):
                     return None
-                faults = list(judgement.faults) if may_send_back else []
+                faults = list(judgement.faults) if may_send_back and _untold(judgement) else []
                 if refusal and not faults:
                     faults = [Finding("check", "", None, refusal.split("\n")[1])]
                 verdict, line = judgement.verdict, judgement.record(ctx, sent_back_for=faults)
@@ -176,7 +172,7 @@ class Stop(End):
             with self.state(ctx) as state:
                 key = derive_id("notice", line)
                 line, state.seen = "" if key in state.seen else line, state.seen | {key}
-        turn.sent_back_for = files if faults else turn.sent_back_for
+        turn.sent_back_for |= set(_keys(judgement, faults))
         return refusal or (for_model(faults) if faults else None), line
 
     def _failing_gates(self, ctx: Context) -> str | None:
@@ -199,16 +195,34 @@ def _wait_for(judgement: Judgement, deadline: float, may_send_back: bool) -> boo
 
     False if the user has broken off the waiting and begun another turn.
     """
-    kinds, began_at = ABOUT_RUNS if may_send_back else ("broken",), judgement.turn.began_at
+    began_at = judgement.turn.began_at
+
+    def is_enough() -> bool:
+        if may_send_back and any(fault.kind in ABOUT_RUNS for fault in _untold(judgement)):
+            return True
+        return judgement.is_over or any(fault.kind == "broken" for fault in judgement.faults)
+
     # What needs no run, such as a protected path, is waited for even if there is no time.
-    judgement.progress.wait_for(lambda: judgement.subject or judgement.is_over, _PATHS_SECONDS)
-    while not (judgement.is_over or any(fault.kind in kinds for fault in judgement.faults)):
-        if (left := deadline - time.monotonic()) <= 0:
-            break
+    judgement.progress.wait_for(
+        lambda: judgement.is_over or (judgement.subject and judgement.verdict.partial),
+        _PATHS_SECONDS,
+    )
+    while not is_enough() and (left := deadline - time.monotonic()) > 0:
         if judgement.turn.began_at != began_at:
             return False
         judgement.progress.wait(min(left, _POLL_SECONDS))
     return True
+
+
+def _untold(judgement: Judgement) -> list[Finding]:
+    """A model is sent back once for a fault in one state of the files."""
+    faults = _keys(judgement, judgement.faults)
+    return [fault for key, fault in faults.items() if key not in judgement.turn.sent_back_for]
+
+
+def _keys(judgement: Judgement, faults: Sequence[Finding]) -> dict[str, Finding]:
+    files = derive_id("", str(sorted(judgement.unjudged.after.items())))
+    return {derive_id("", files, fault.kind, fault.subject): fault for fault in faults}
 
 
 def _faults_of(ctx: Context, hook: Hook, run: Run) -> Iterator[str]:

@@ -98,8 +98,8 @@ class TurnState(_Stored):
     awaited_since: float = 0
 
     times_sent_back: int = 0
-    #: The state of the files for which it was last sent back.
-    sent_back_for: str = ""
+    #: A key for each fault for which it was sent back, in the state that the files then had.
+    sent_back_for: set[str] = set()
     #: It ended on a question, or was broken off, so only the user may set it going again.
     waits_for_user: bool = False
     last_notice: str = ""
