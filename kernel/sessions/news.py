@@ -149,5 +149,5 @@ def _sent_back(turn: Turn, review: Approval) -> str:
     return framed(
         f"Your user has sent back the change to {listed(turn.changed)} that was made{asked}.\n"
         f"The reason: {reason}\n"
-        f"Put it right. `kk sessions --id {turn.id}` shows the change."
+        f"Put it right. `kk sessions {turn.id}` shows the change."
     )
