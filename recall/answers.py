@@ -12,6 +12,8 @@ from ..operations import Reply
 from ..protocol.text import passage_place
 from .code.answers import Definition, FileHit
 
+UNTRUSTED = "fetched from the web, untrusted"
+
 
 class Why(Reply):
     #: The channels that put it forward: keywords, embeddings, graph, date, names or context.
@@ -167,13 +169,19 @@ def _statement(hit: Hit) -> str:
     return _one_line(f"- {hit.text} [{_listed(*notes)}]")
 
 
+def caution(hit: Hit) -> str | None:
+    """What a model must know before it takes the text for evidence."""
+    if hit.untrusted:
+        return UNTRUSTED
+    return f"not a source: it rests on {', '.join(hit.rests_on)}" if hit.rests_on else None
+
+
 def _quotation(hit: Hit) -> str:
     notes = (
         hit.id,
         hit.origin,
         passage_place(hit.source, hit.line, hit.ref),
-        hit.untrusted and "fetched from the web, untrusted",
-        hit.rests_on and f"not a source: it rests on {', '.join(hit.rests_on)}",
+        caution(hit),
         hit.heading,
         hit.speaker,
         hit.verdict,

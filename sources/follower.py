@@ -15,6 +15,7 @@ from ..ontology.following import follows
 from ..operations import Context, Host, Service
 from ..operations.extensions import MIDDLEWARE
 from ..protocol.errors import KernelError
+from ..workspace.reports import is_report
 from .sharing.exchange import Exchange
 from .sharing.format import FOLDER
 
@@ -58,7 +59,6 @@ def catch_up(ctx: Context, *, wait: bool = False) -> "Followed":
     No view or draft may be open. Without ``wait``, a long reading goes on in the background.
     """
     # Every request passes through this module, and these are slow to import.
-    from .citations.service import Citations, anchor_citations
     from .documents.service import follow_documents
     from .extraction.withdrawal import review_rules
 
@@ -67,9 +67,13 @@ def catch_up(ctx: Context, *, wait: bool = False) -> "Followed":
     if follows(ctx) and not followed.unread and reviewed.get(key) is not followed:
         review_rules(ctx)
         reviewed[key] = followed
-        if not wait:
-            ctx.service(Citations).notice(ctx)
+        if not wait and any(map(is_report, ctx.tree.edits)):
+            from .citations.service import Citations
+
+            ctx.service(Citations).anchor_edited(ctx)
     if wait:
+        from .citations.service import anchor_citations
+
         anchor_citations(ctx)
     return followed
 

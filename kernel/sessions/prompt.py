@@ -8,8 +8,9 @@ from ...ontology.rules.binding import binding_rules
 from ...operations import Context
 from ...protocol.harnesses import HARNESSES
 from ...protocol.redaction import without_long_secrets
+from ...protocol.text import passage_place
 from ...recall.analysis import keywords
-from ...recall.answers import Hit
+from ...recall.answers import Hit, caution
 from ...recall.budget import excerpt
 from ...recall.code.answers import FileHit, quoted
 from ...recall.english import SMALL_TALK, STEERING
@@ -106,7 +107,12 @@ def _worth_telling(results: list[Hit], query: str) -> list[Hit]:
     most, share = _FOR_A_QUESTION if "?" in query or _ASKS_HOW.search(query) else _FOR_A_TASK
     passages = [hit for hit in results if hit.kind == "memory" and hit.source]
     close = [p for p in passages if len(asked & {*keywords(p.text)}) >= share * len(asked)]
-    return [hit for hit in results if hit in close[:most] or hit not in passages]
+    # A draft often has the prompt's very words, and must not be told without its source.
+    sources = (
+        next((p for p in passages if p.source in (d.rests_on or ())), None) for d in close[:most]
+    )
+    told = [*close[:most], *sources]
+    return [hit for hit in results if hit in told or hit not in passages]
 
 
 def _located(file: FileHit) -> str:
@@ -117,10 +123,14 @@ def _located(file: FileHit) -> str:
 def _known(hit: Hit, query: str) -> Line:
     is_fact = hit.kind in ("claim", "constraint")
     source = None if not hit.source or hit.source.startswith(("/", "~")) else hit.source
+    place = passage_place(source, hit.line, hit.ref)
     notes = (
         hit.id,
         hit.origin,
-        source and (f"{source}:{hit.line}" if hit.line else source),
+        place,
+        # A Word file or a web page has no place but its headings.
+        place == source and source and hit.heading,
+        caution(hit),
         hit.speaker,
         hit.verdict,
         hit.at and not is_fact and f"{hit.at:%Y-%m-%d}",

@@ -26,6 +26,8 @@ _NAME_BEFORE = re.compile(r"(?<![\w’'])([A-Z][\w.+-]*|`[^`]*`) $")
 _OPENING_ADVERB = re.compile(
     "About|Almost|Among|Approximately|Around|Exactly|Fully|Just|Nearly|Overall|Roughly"
 )
+#: A longer one is a listing or a dump of data.
+_LONGEST_SENTENCE = 3000
 _OMISSION = re.compile(r"\[[^\]]*\]|\(?(?:…|\. ?\. ?\.)\)?")
 
 
@@ -75,6 +77,8 @@ Claim = Quotation | Amount
 
 def claims_of(statement: Statement) -> list[Claim]:
     """In the sentence's order. A figure inside a quotation is checked as a part of it."""
+    if len(statement.marked) > _LONGEST_SENTENCE:
+        return []
     text = re.sub(
         r"`[^`]*`", lambda found: "`".ljust(len(found[0]) - 1, "x") + "`", statement.marked
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
+from itertools import pairwise, permutations
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
@@ -28,6 +28,8 @@ _OUTDONE, _OUTDONE_IF_SPECIFIC, _OUTDONE_IN_ROWS = 0.65, 0.25, 0.75
 #: The share of a sentence's words that an excerpt has if the sentence restates it.
 _RESTATED, _FEWEST_SHARED = 0.5, 2
 _NEARLY_QUOTED = 80
+#: In letters.
+_LONGEST_OMISSION = 5000
 #: A page's head, foot or footnotes may lie within a quotation: so many letters at most.
 _LONGEST_BREAK, _FEWEST_WORDS_BESIDE_BREAK = 1500, 3
 
@@ -103,7 +105,8 @@ class Search:
                 if not (following := next(self.source.occurrences(part, spans[-1][1]), None)):
                     return
                 spans.append(following)
-            yield [excerpt for span in spans for excerpt in self.source.spanned(*span)]
+            if all(b[0] - a[1] <= _LONGEST_OMISSION for a, b in pairwise(spans)):
+                yield [excerpt for span in spans for excerpt in self.source.spanned(*span)]
 
     def _across_pages(self, quotation: Quotation) -> Iterator[list[Excerpt]]:
         words, least = quotation.parts[0], _FEWEST_WORDS_BESIDE_BREAK
@@ -117,10 +120,13 @@ class Search:
 
     def _amount(self, amount: Amount) -> Evidence:
         figure, words = amount.figure, self.words - stems(amount.figure.written)
-        here, elsewhere, rivals = self._candidates(figure, words)
-        own, other, rival = (
-            max(each, key=_rank, default=None) for each in (here, elsewhere, rivals)
-        )
+        here, rivals = self._candidates(figure, words, self.scope)
+        own, rival = (max(each, key=_rank, default=None) for each in (here, rivals))
+        other = None
+        # A row that is cited and has the figure spares a search of what may be a long table.
+        if self._is_narrow and not (own and own.excerpt.is_row and own.fit):
+            outside = [each for each in self.source.excerpts if each not in self._within]
+            other = max(self._candidates(figure, words, outside)[0], key=_rank, default=None)
         better = own and self._outdoing(figure, own, rivals, other)
         if own and not better:
             is_related = own.fit or own.label or figure.is_specific or self._is_narrow
@@ -145,26 +151,22 @@ class Search:
         return len(self.scope) < len(self.source.excerpts)
 
     def _candidates(
-        self, figure: Figure, words: frozenset[str]
-    ) -> tuple[list[_Candidate], list[_Candidate], list[_Candidate]]:
-        """The figure at the cited place and elsewhere, and the others of its kind at that place."""
-        here, elsewhere, rivals = list[_Candidate](), list[_Candidate](), list[_Candidate]()
-        scales = self.source.scales
+        self, figure: Figure, words: frozenset[str], excerpts: Sequence[Excerpt]
+    ) -> tuple[list[_Candidate], list[_Candidate]]:
+        """Where the figure stands, and the others of its kind that the sentence does not give."""
+        same, rivals, scales = list[_Candidate](), list[_Candidate](), self.source.scales
         others = [c.figure for c in self.claims if isinstance(c, Amount) and c.figure != figure]
-        for excerpt in self.source.excerpts:
-            is_within, fit = excerpt in self._within, None
+        for excerpt in (excerpt for excerpt in excerpts if excerpt.stated):
+            fit = self.source.likeness(words, excerpt)
             for stated in excerpt.stated:
+                label = stated.label & (words if excerpt.is_row else {figure.unit})
                 if figure.reports(stated.figure, scales):
-                    group = here if is_within else elsewhere
-                elif is_within and _is_alike(figure, stated, excerpt):
-                    group = rivals
-                else:
-                    continue
-                if group is not rivals or not any(f.reports(stated.figure) for f in others):
-                    fit = self.source.likeness(words, excerpt) if fit is None else fit
-                    label = stated.label & (words if excerpt.is_row else {figure.unit})
-                    group.append(_Candidate(fit, excerpt, stated, label))
-        return here, elsewhere, rivals
+                    same.append(_Candidate(fit, excerpt, stated, label))
+                elif fit or (label and not excerpt.is_row):
+                    is_given = any(other.reports(stated.figure) for other in others)
+                    if _is_alike(figure, stated, excerpt) and not is_given:
+                        rivals.append(_Candidate(fit, excerpt, stated, label))
+        return same, rivals
 
     def _outdoing(
         self, figure: Figure, own: _Candidate, rivals: list[_Candidate], other: _Candidate | None

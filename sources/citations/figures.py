@@ -3,17 +3,16 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from .words import is_content, stem
-
-Hedge = Literal["", "about", "above", "below"]
 
 _ONES = "one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-_NAMED = {word: n for n, word in enumerate(f"{_ONES}|{_TEENS}".split("|"), start=1)}
-_NAMED |= {word: 10 * n for n, word in enumerate(_TENS.split("|"), start=2)}
+_NAMED = {
+    **{word: n for n, word in enumerate(f"{_ONES}|{_TEENS}".split("|"), start=1)},
+    **{word: 10 * n for n, word in enumerate(_TENS.split("|"), start=2)},
+}
 SCALES = {
     "hundred": 1e2,
     "thousand": 1e3,
@@ -68,7 +67,8 @@ class Figure:
     is_negative: bool
     is_in_words: bool
     is_year: bool
-    hedge: Hedge
+    #: ``about``, ``above`` or ``below``, if the words before it say so.
+    hedge: str | None
     #: The stem of the word that it counts or measures, if one follows.
     unit: str
 
@@ -157,7 +157,7 @@ def _figure(text: str, found: re.Match[str]) -> Figure:
         is_negative=bool(_NEGATIVE.search(before)),
         is_in_words=bool(found["words"]),
         is_year=bool(_YEAR.fullmatch(text, found.start(), end)) and not is_money,
-        hedge=next((h for h in ("above", "below", "about") if hedge and hedge[h]), ""),
+        hedge=hedge and hedge.lastgroup,
         unit=stem(unit) if unit and is_content(unit) and not (unit.istitle() or is_money) else "",
     )
 

@@ -183,7 +183,7 @@ class Library:
     def _by_key(self, key: str, report: str) -> Located:
         """The entry's attached file, else one named by its key or title, else its address."""
         bibliography, entry = self._entries.get(key, ("", None))
-        fields = entry.fields if entry else {}
+        fields = entry.fields if entry else dict[str, str]()
         first = re.match(r"\d{1,6}", fields.get("pages", ""))
         for path in self._candidates(key, bibliography, entry):
             if path and path != report and self._has(path):

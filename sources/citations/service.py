@@ -99,7 +99,6 @@ class Citations(Service):
         super().__init__(host)
         self._readings = Readings()
         self._latest: dict[Path, tuple[int, Reports]] = {}
-        self._noticed: dict[Path, Tree] = {}
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1, "citations")
 
@@ -116,12 +115,9 @@ class Citations(Service):
             self._latest[root] = fetches, Reports(library, _still_said(last, tree))
             return self._latest[root][1]
 
-    def notice(self, ctx: Context) -> None:
-        """Anchor the reports that have changed. It may read large sources, so nobody waits."""
-        tree, before = ctx.tree, self._noticed.get(ctx.project.root)
-        self._noticed[ctx.project.root] = tree
-        changed = tree.edits if before is None else tree.changes_since(before)
-        if reports := [path for path in changed if is_own_report(path)]:
+    def anchor_edited(self, ctx: Context) -> None:
+        """Anchor the reports that no commit has. It may read large sources, so nobody waits."""
+        if reports := list(filter(is_own_report, ctx.tree.edits)):
             self._worker.submit(_anchor_quietly, ctx, reports)
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
@@ -38,13 +39,14 @@ _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _ATTRIBUTION = re.compile(rf"\s*(?:(?:[—–―]|--|Sources?:).*[{_MARKS}].*|\(.*[{_MARKS}].*\)\.?)\s*$")
 
 _UNPRINTED = re.compile(
-    r"^[ \t>]*(```|~~~).*?(?:^[ \t>]*\1[^\n]*|\Z)|<!--.*?-->|^ *(?:!!!|\?\?\?|:::)[^\n]*",
+    r"^[ \t>]*(```|~~~).*?(?:^[ \t>]*\1[^\n]*|\Z)"
+    r"|(?<!`)<!--.*?(?:-->|\Z)|^ *(?:!!!|\?\?\?|:::)[^\n]*",
     re.DOTALL | re.MULTILINE,
 )
 _FOOTNOTE_TEXT = re.compile(r"^ {0,3}\[\^([^\]\s]+)\]:(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 _LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\]^][^\]]*\]:.+", re.MULTILINE)
 # A block quotation stays with the paragraphs that introduce it and that say where it is from.
-_CHUNK = re.compile(r".*\S.*(?:\n.*\S.*|\n\s*\n *(?:[>—–]|Sources?:).*)*")
+_CHUNK = re.compile(r"(?m)^[ \t]*\S.*(?:\n[ \t]*\S.*|\n\s*\n *(?:[>—–]|Sources?:).*)*")
 _MATERIAL = "|".join(suffix[1:] for suffix in SOURCE_MATERIAL)
 _FORMAL_SIGN = re.compile(rf"\[\^|\^\[|(?<![\w/`])@\w|(?i:\.(?:{_MATERIAL}))\b")
 _LINK_SIGN = re.compile(r"\[|://")
@@ -63,6 +65,10 @@ _MARKDOWN_CITATION = re.compile(
 )
 _PATH_IN_A_NOTE = re.compile(r"(?<![\w./%-])[\w./%-]+\.[A-Za-z]{2,8}\b(?:#[\w=&%-]+)?")
 _NOT_QUOTED = re.compile(r"""["“„«]|\[!|(?i:note|warning|tip|important|caution)\b""")
+_END_OF_QUOTATION = re.compile(
+    rf"(?:\n(?:[—–―]|--|Sources?:).*|\s*\([^()]*[{_MARKS}].*|[{_MARKS}\s.]*)$"
+)
+_LONGEST_ATTRIBUTION = 300
 _BARE_LABEL = re.compile(r"[\[\d\]]*|\S*[/.][A-Za-z]\S*")
 _FOLLOWING_LOCATOR = re.compile(rf"[`,:\s(]*((?:{LOCATOR}[,\s]*)+)")
 
@@ -113,11 +119,14 @@ def statements(text: str, path: str) -> list[tuple[int, Statement]]:
 
 def _sentences(paragraph: str, labels: dict[str, str]) -> Iterator[tuple[int, str]]:
     """Each with its offset. None ends inside a quotation or brackets."""
-    spans = [found.span() for each in (QUOTATION, _BRACKETED) for found in each.finditer(paragraph)]
+    # By offset, where the quotation or the bracket that encloses it ends.
+    closes = [0] * len(paragraph)
+    for found in chain(_BRACKETED.finditer(paragraph), QUOTATION.finditer(paragraph)):
+        closes[found.start() : found.end()] = [found.end()] * len(found[0])
     ends = [
         found.end()
         for found in _SENTENCE_END.finditer(paragraph)
-        if not any(start < found.start() and found.end() <= end for start, end in spans)
+        if found.end() > closes[found.start()]
         if not _ABBREVIATION.search(paragraph[max(found.start() - 8, 0) : found.start()])
     ]
     start = 0
@@ -265,9 +274,7 @@ def _may_cite(chunk: str) -> bool:
 
 def _as_quotation(words: str) -> str:
     """A block quotation in quotation marks, unless it is a callout or links as it goes."""
-    end = re.search(
-        rf"(?:\n(?:[—–―]|--|Sources?:).*|\s*\([^()]*[{_MARKS}].*|[{_MARKS}\s.]*)$", words
-    )
+    end = _END_OF_QUOTATION.search(words, max(len(words) - _LONGEST_ATTRIBUTION, 0))
     body, source = words[: end.start() if end else None], end[0] if end else ""
     if _NOT_QUOTED.match(body) or MARK.search(body):
         return words

@@ -29,13 +29,13 @@ class Entry:
 
 
 def parse_entries(data: bytes, *, name: str) -> tuple[list[Entry], list[Problem]]:
-    import bibtexparser
+    from bibtexparser.entrypoint import parse_string
 
     # What it cannot parse is reported as a problem, so its own warnings would say that twice.
     logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
 
     with converting(name, "BibTeX"):
-        library = bibtexparser.parse_string(decode(data, name=name))
+        library = parse_string(decode(data, name=name))
     entries = [
         Entry(e.key, (e.start_line or 0) + 1, {f.key.lower(): str(f.value) for f in e.fields})
         for e in library.entries

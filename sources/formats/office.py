@@ -92,7 +92,8 @@ def _open_document_slides(file: io.BytesIO) -> Iterator[_Slide]:
         rows = shape.get_elements(".//table:table-row")
         return [[text(cell) for cell in row.children] for row in rows] or text(shape)
 
-    for page in odfdo.Document(file).body.get_draw_pages():
+    pages: list[Any] = odfdo.Document(file).body.get_draw_pages()
+    for page in pages:
         titles = page.get_elements("*[@presentation:class='title']")
         shapes = page.get_elements("*[not(@presentation:class='title')]")
         yield _Slide(" ".join(map(text, titles)), [part(shape) for shape in shapes])

@@ -13,7 +13,12 @@ from knowledge_kernel.protocol.version import VERSION
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-INSTALLED = [*PROJECT["tool"]["pyright"]["include"][1:], "datasets/audits", "datasets/demo"]
+INSTALLED = [
+    *PROJECT["tool"]["pyright"]["include"][1:],
+    "datasets/audits",
+    "datasets/demo",
+    "datasets/research",
+]
 
 
 def test_the_list_of_packages_matches_the_folders():

@@ -194,8 +194,8 @@ def _citation_gates(case: Case, verdict: Verdict) -> list[Gate]:
     if missing:
         remedy = "Correct each sentence from its source, or cite the place that has it."
         detail = summary(f._replace(message=f"{f.place}: {f.message}") for f in missing)
-        found = {"output": missing[0].output, "findings": noted(missing)}
-        return [case.gate(CITATIONS, _doubt(case), detail, remedy=remedy, **found)]
+        gate = case.gate(CITATIONS, _doubt(case), detail, remedy=remedy, output=missing[0].output)
+        return [gate.but(findings=noted(missing))]
     detail = verdict.citations_summary
     return [case.gate(CITATIONS, "pass", detail)] if detail else []
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from ....ontology.anchors.judging import Stale
 from ....ontology.anchors.staleness import mark, staleness
 from ....ontology.lessons import Lesson
-from ....ontology.records import Claim, Memory
+from ....ontology.records import FETCHED, Claim, Memory
 from ....ontology.rules.binding import for_paths
 from ....ontology.rules.book import rulebook
 from ....ontology.rules.rule import Rule
@@ -15,6 +15,7 @@ from ....operations import Context, Reply
 from ....operations.extensions import CONTEXT_PARTS
 from ....protocol.errors import KernelError
 from ....protocol.text import clipped
+from ....recall.answers import UNTRUSTED
 from ....recall.code.answers import FileHit, best_of
 from ....recall.code.files import find_files
 from ....recall.rules import best_first, within
@@ -172,7 +173,8 @@ def _marked(ctx: Context, briefing: Briefing) -> Briefing:
 
 
 def _with_heading(memory: Memory) -> str:
-    return f"{memory.heading}\n{memory.text}" if memory.heading else memory.text
+    caution = f"({UNTRUSTED})" if memory.kind == FETCHED else None
+    return "\n".join(filter(None, (memory.heading, caution, memory.text)))
 
 
 def _rules(

@@ -78,3 +78,15 @@ def test_a_turn_is_sent_back_only_for_a_citation_that_it_wrote(kk, root):
     refusal = turn("report.md", older + SOUTH.format(36))
     assert "report.md:3: “36 tonnes” is not in harvest.csv" in refusal and "Tonnes: 63" in refusal
     assert "25" not in refusal
+
+
+def test_a_turn_with_a_task_in_hand_is_sent_back_too(kk, root):
+    session = {"harness": "claude-code", "session": "s"}
+    (root / "harvest.csv").write_text(TABLE)
+    id = kk.task.create("Report").id
+    kk.call("hook prompt", prompt="Write the report.", **session)
+    kk.call("hook take", words=id, **session)
+    kk.task.start(id)
+    kk.call("hook write", path=str(root / "report.md"), **session)
+    (root / "report.md").write_text(SOUTH.format(16))
+    assert "“16 tonnes” is not in harvest.csv" in kk.call("hook stop", **session).refusal

@@ -122,3 +122,20 @@ def test_two_sources_that_disagree_conflict_though_no_value_holds(kk):
     say("11 years", "b.pdf")
     [conflict] = kk.knowledge.conflicts().conflicts
     assert (conflict.claims, [a.source for a in conflict.assertions]) == ([], ["a.pdf", "b.pdf"])
+
+
+def test_a_prompt_is_not_told_a_draft_without_its_source(kk, write):
+    write(said=9)
+    kk.sync()
+    prompt = "After how long does a grafted tree first bear fruit?"
+    told = kk.call("hook prompt", harness="claude-code", session="s", prompt=prompt).context
+    assert told.index("14 years") < told.index("not a source: it rests on sources/study.md")
+
+
+@pytest.mark.slow
+def test_the_research_demo_catches_the_figure_and_the_changed_row(cli):
+    steps = json.loads(cli.run("demo", "research", "--json").stdout)["steps"]
+    [caught] = [step for step in steps if step["exit"]]
+    assert "“9 years” is not in sources/survey.md" in caught["output"]
+    [stale] = [step["output"] for step in steps if step["command"] == "kk stale"]
+    assert "The South orchard gave 61.5 tonnes" in stale and "14 years" not in stale
