@@ -20,7 +20,7 @@ from ...operations.settings import ProjectSettings
 from ...protocol.errors import KernelError
 from ...recall.code.index import CodeIndex
 from ...recall.code.reach import Subject
-from ...store.records import new_id
+from ...store.records import derive_id, new_id
 from ...workspace.change import Change, content_of
 from ...workspace.patterns import as_patterns
 from ..execution.backend_choice import SandboxSettings
@@ -81,11 +81,18 @@ class Judgement:
         """The model was sent back and has not stopped again, so another verdict will follow."""
         return self.turn.is_active and self.turn.times_sent_back > 0
 
+    @property
+    def untold(self) -> list[Finding]:
+        """A model is sent back once for a fault in one state of the files."""
+        keyed = self._keyed(self.faults)
+        return [fault for key, fault in keyed.items() if key not in self.turn.sent_back_for]
+
     def record(self, ctx: Context, sent_back_for: Sequence[Finding] = ()) -> str:
         """Put the verdict on record, and changed tests in the inbox. Returns the user's line."""
         id, verdict, remarks = self.unjudged.turn_id, self.verdict, list[str]()
         amend_verdict(ctx, id, verdict, reason=self.reason, sent_back_for=sent_back_for)
         if sent_back_for:
+            self.turn.sent_back_for |= set(self._keyed(sent_back_for))
             remarks.append("The agent was sent back.")
         elif self._files_review(ctx):
             remarks.append("It waits for you in `kk inbox`.")
@@ -95,6 +102,10 @@ class Judgement:
             remarks.append("The rest go on in the background.")
         self.unjudged.found |= set(map(_name, verdict.findings))
         return for_user(verdict, self.reason, *remarks)
+
+    def _keyed(self, faults: Sequence[Finding]) -> dict[str, Finding]:
+        files = derive_id("", str(sorted(self.unjudged.after.items())))
+        return {derive_id("", files, _name(fault)): fault for fault in faults}
 
     def _files_review(self, ctx: Context) -> bool:
         """A task in hand asks for its own review, when it is completed."""
@@ -153,7 +164,7 @@ class Judgements(Service):
             if self._running_in(root) or root in self._turns.being_edited:
                 return
             for turn in self._turns.every():
-                if turn.root == root and turn.unjudged and not turn.is_active:
+                if turn.root == root and turn.unjudged and not (turn.is_active or turn.stopping):
                     judgement = Judgement(turn, turn.unjudged, Control(low_priority=True))
                     self._turns.behind[root] = judgement.control
                     self._start(judgement)
@@ -248,7 +259,7 @@ class Judgements(Service):
         is_final = judgement.is_over and judgement.subject is not None
         if not (judgement.control.low_priority and (new or is_final)):
             return
-        faults = [fault for fault in judgement.faults if _name(fault) in new]
+        faults = [fault for fault in judgement.untold if _name(fault) in new]
         line = judgement.record(ctx)
         is_known = judgement.is_being_mended or (not new and verdict.verification == "failed")
         news = News(

@@ -63,8 +63,9 @@ class AwaitNews(Job[Awaited]):
         if max(turn.awaited_since, turn.began_at) > self.since or not settings.turn_back:
             return Awaited()
         # The hook that judges the turn runs at the same time as this one, and goes first.
-        if turn.is_stopping or turn.is_active:
-            return Awaited(is_pending=turn.is_stopping or time.time() < self.since + _STOP_SECONDS)
+        if turn.stopping or turn.is_active:
+            is_due = time.time() < self.since + _STOP_SECONDS
+            return Awaited(is_pending=bool(turn.stopping) or is_due)
         if turn.waits_for_user or turn.times_sent_back >= MOST_SEND_BACKS:
             return Awaited()
         is_pending = turn.unjudged is not None

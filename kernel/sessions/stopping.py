@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ...operations import Context
 from ...protocol.errors import KernelError
@@ -86,14 +86,14 @@ class Stop(End):
     def run(self, ctx: Context) -> HookAnswer:
         turns = ctx.service(Turns)
         turn = turns.active(ctx, self.session) or turns.of(ctx, self.session)
-        turn.is_stopping = True
         if (turn.is_active or turn.unjudged or turn.has_background) and not self.interrupted:
             # The hook takes this as the sign to wait longer.
             ctx.progress("Judging the turn", 0, None)
+        turn.stopping += 1
         try:
             return self._stop(ctx if turn.root == ctx.project.root else context_of(ctx, turn), turn)
         finally:
-            turn.is_stopping = False
+            turn.stopping -= 1
             resume_judging(ctx)
 
     def _stop(self, ctx: Context, turn: TurnState) -> HookAnswer:
@@ -160,7 +160,7 @@ class Stop(End):
             try:
                 if not _wait_for(judgement, deadline, may_send_back):
                     return None
-                faults = list(judgement.faults) if may_send_back and _untold(judgement) else []
+                faults = list(judgement.faults) if may_send_back and judgement.untold else []
                 if refusal and not faults:
                     faults = [Finding("check", "", None, refusal.split("\n")[1])]
                 verdict, line = judgement.verdict, judgement.record(ctx, sent_back_for=faults)
@@ -172,7 +172,6 @@ class Stop(End):
             with self.state(ctx) as state:
                 key = derive_id("notice", line)
                 line, state.seen = "" if key in state.seen else line, state.seen | {key}
-        turn.sent_back_for |= set(_keys(judgement, faults))
         return refusal or (for_model(faults) if faults else None), line
 
     def _failing_gates(self, ctx: Context) -> str | None:
@@ -198,7 +197,7 @@ def _wait_for(judgement: Judgement, deadline: float, may_send_back: bool) -> boo
     began_at = judgement.turn.began_at
 
     def is_enough() -> bool:
-        if may_send_back and any(fault.kind in ABOUT_RUNS for fault in _untold(judgement)):
+        if may_send_back and any(fault.kind in ABOUT_RUNS for fault in judgement.untold):
             return True
         return judgement.is_over or any(fault.kind == "broken" for fault in judgement.faults)
 
@@ -212,17 +211,6 @@ def _wait_for(judgement: Judgement, deadline: float, may_send_back: bool) -> boo
             return False
         judgement.progress.wait(min(left, _POLL_SECONDS))
     return True
-
-
-def _untold(judgement: Judgement) -> list[Finding]:
-    """A model is sent back once for a fault in one state of the files."""
-    faults = _keys(judgement, judgement.faults)
-    return [fault for key, fault in faults.items() if key not in judgement.turn.sent_back_for]
-
-
-def _keys(judgement: Judgement, faults: Sequence[Finding]) -> dict[str, Finding]:
-    files = derive_id("", str(sorted(judgement.unjudged.after.items())))
-    return {derive_id("", files, fault.kind, fault.subject): fault for fault in faults}
 
 
 def _faults_of(ctx: Context, hook: Hook, run: Run) -> Iterator[str]:

@@ -92,8 +92,8 @@ class TurnState(_Stored):
     subagents: set[str] = set()
     #: The model has stopped, but a subagent of its own had not.
     waits_for_subagents: bool = False
-    #: The hook at the turn's end is running.
-    is_stopping: bool = Field(default=False, exclude=True)
+    #: How many hooks for the turn's end are running. Those start its judgement themselves.
+    stopping: int = Field(default=0, exclude=True)
     #: When the latest hook began that waits to wake the model.
     awaited_since: float = 0
 
@@ -118,7 +118,7 @@ class TurnState(_Stored):
 
 _OUTLAST_A_TURN = {
     *("root", "session", "agent", "actor", "session_began_at", "ended_at"),
-    *("unjudged", "news", "heard"),
+    *("stopping", "unjudged", "news", "heard"),
 }
 
 

@@ -12,7 +12,7 @@ export const KnowledgeKernel = async ({ client, directory }) => {
   const briefs = new Map()
   const compacted = new Set()
   const aborted = new Set()
-  const sentBack = new Set()
+  const ended = new Map()
   const endings = new Set()
   const closing = new AbortController()
 
@@ -63,8 +63,15 @@ export const KnowledgeKernel = async ({ client, directory }) => {
       .map((part) => part.text)
       .join("\n")
 
+  // The end of a turn that we began comes both as an event and as the answer to our prompt.
   const endTurn = async (id) => {
     const { data: messages } = await client.session.messages({ path: { id } })
+    const last = messages.at(-1).info.id
+    if (ended.get(id)?.last !== last) ended.set(id, { last, judged: judge(id, messages) })
+    return ended.get(id).judged
+  }
+
+  const judge = async (id, messages) => {
     // OpenCode keeps its sessions in a database, so the kernel is given a file.
     const folder = await mkdtemp(join(tmpdir(), "kk-opencode-"))
     const transcript = join(folder, `${id}.jsonl`)
@@ -85,10 +92,8 @@ export const KnowledgeKernel = async ({ client, directory }) => {
   // No event can hold a turn open, so a new one begins. `opencode run` waits for it in `dispose`.
   const sendBack = async (id, { agent, model }, text) => {
     const order = { type: "text", text, synthetic: true, metadata: { sentBack: true } }
-    sentBack.add(id)
-    const { error } = await client.session
-      .prompt({ path: { id }, body: { agent, model, parts: [order] } })
-      .finally(() => sentBack.delete(id))
+    const body = { agent, model, parts: [order] }
+    const { error } = await client.session.prompt({ path: { id }, body })
     if (!error) await endTurn(id)
   }
 
@@ -130,7 +135,7 @@ export const KnowledgeKernel = async ({ client, directory }) => {
         briefs.delete(id)
       } else if (type === "session.error") {
         aborted.add(id)
-      } else if (type === "session.idle" && !parents.has(id) && !sentBack.has(id)) {
+      } else if (type === "session.idle" && !parents.has(id)) {
         const ending = endTurn(id)
           .catch(() => {})
           .finally(() => endings.delete(ending))
