@@ -1,14 +1,15 @@
 """How many false citations are reported, how many true ones, and what syncing documents costs.
 
     python benchmarks/citations.py check FOLDER [--part tuning] [--verbose]
-    python benchmarks/citations.py sync FOLDER
+    python benchmarks/citations.py sync FOLDER [--no-embeddings]
 
 For ``check``, the folder holds the public documents that ``ORIGINS`` names. Each sentence of
 citations.txt is checked twice by ``kk check``: as it is true, and with a figure, a quotation or a
 place falsified. A model wrote and labelled each part before the checker was run on it.
 
 For ``sync``, the folder holds any documents. The floor is the time in which the libraries alone
-turn them into text.
+turn them into text. A sync does not wait for the embedding that goes on behind it, so only with
+``--no-embeddings`` is its CPU time that of the work which it waits for.
 """
 
 import argparse
@@ -119,9 +120,14 @@ def convert(file):
             return anydoc.to_markdown(file)
 
 
-def sync(folder):
+def sync(folder, embeds):
     files = sorted(file for file in folder.rglob("*") if file.is_file())
-    with fresh_project() as (root, kk):
+
+    def prepare(root):
+        (root / ".kk").mkdir()
+        (root / ".kk/config.toml").write_text("" if embeds else '[recall]\nembedder = "none"\n')
+
+    with fresh_project(prepare=prepare) as (root, kk):
         daemon = psutil.Process(run_kk(root, "daemon", "status")["pid"])
         shutil.copytree(folder, root / "sources")
         started, used = time.perf_counter(), sum(daemon.cpu_times()[:2])
@@ -136,10 +142,9 @@ def sync(folder):
     floor = time.perf_counter() - started, time.process_time() - used
     print(dict(Counter(file.suffix for file in files)), hardware())
     print(f"{synced.documents} documents, {len(synced.problems)} problems")
-    clocks = ("Wall", "CPU, with the embedding that goes on meanwhile")
     print_table(
         ["Seconds", "Libraries alone", "kk sync", "Ratio"],
-        [[clock, a, b, b / a] for clock, a, b in zip(clocks, floor, ours, strict=True)],
+        [[clock, a, b, b / a] for clock, a, b in zip(("Wall", "CPU"), floor, ours, strict=True)],
     )
 
 
@@ -149,8 +154,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--part", choices=["tuning", "second", "held out"])
     parser.add_argument("--verbose", action="store_true", help="Print each wrong verdict.")
+    parser.add_argument("--no-embeddings", action="store_true")
     options = parser.parse_args()
     if options.measure == "check":
         check(options.folder, options.part, options.verbose)
     else:
-        sync(options.folder)
+        sync(options.folder, not options.no_embeddings)

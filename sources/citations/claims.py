@@ -20,7 +20,9 @@ _NOT_A_FIGURE = re.compile(
     r"\(?(?:19|20)\d\d[a-z]?(?=\)|;|, ?p|[\U000f0000])"
 )
 #: The name of a source, as in "([2023 report](a.pdf))", claims nothing.
-_SOURCE_NAME = re.compile(rf"\([^()=%\"“]*{MARK.pattern}|\bSources?:.*")
+_SOURCE_NAME = re.compile(
+    rf"""\((?:(?=(?:19|20)\d\d\b)|(?![$€£]?\d))[^()=%;"“]*{MARK.pattern}|\bSources?:.*"""
+)
 _CURRENCY = re.compile(r"\b(?:USD|EUR|GBP|CHF|JPY|US\$) ?(?=\d)")
 _NAME_BEFORE = re.compile(r"(?<![\w’'])([A-Z][\w.+-]*|`[^`]*`) $")
 _OPENING_ADVERB = re.compile(

@@ -15,19 +15,21 @@ from .words import spelled, stems
 
 Outcome = Literal["seen", "missing", "computed", "unsure"]
 
-#: Words by which a sentence says that its figure was worked out.
-_COMPUTING = re.compile(
-    r"(?i)\b(?:total|altogether|combined|together|sum|averag|mean\b|median|differen|gap\b|ratio\b"
-    r"|increase|decrease|rise\b|drop\b|fall\b"
-    r"|(?:more|less|fewer|higher|lower|longer)\b(?! than \W?\d)"
-    r"|times\b|fold\b|(?:rose|fell|grew|up|down) by|per (?!cent)|implie|works out|calculat|comput"
-    r"|remaining|equivalent)"
+#: Words by which a sentence says that its figure sums others up, or compares them.
+_SUMMING = re.compile(r"(?i)\b(?:total|altogether|combined|together|sum\b|averag|mean\b|median)")
+_COMPARING = re.compile(
+    r"(?i)\b(?:differen|gap\b|ratio\b|increase|decrease|rise\b|drop\b|fall\b|times\b|fold\b"
+    r"|(?:more|less|fewer|higher|lower|longer)\b(?! than \W?\d)|(?:rose|fell|grew|up|down) by"
+    r"|implie|works out|calculat|comput|remaining|equivalent)"
 )
+_THE_REST = re.compile(r"(?i)\b(?:not?|never|without|remaining|rest|other|so|thus|hence)\b")
 #: A figure that stands in the source counts unless another fits the sentence this much better.
 _OUTDONE, _OUTDONE_IF_SPECIFIC, _OUTDONE_IN_ROWS = 0.65, 0.25, 0.75
 #: The share of a sentence's words that an excerpt has if the sentence restates it.
 _RESTATED, _FEWEST_SHARED = 0.5, 2
 _NEARLY_QUOTED = 80
+#: From more figures than these, some step would lead to nearly any number.
+_MOST_OPERANDS = 6
 #: In letters.
 _LONGEST_OMISSION = 5000
 #: A page's head, foot or footnotes may lie within a quotation: so many letters at most.
@@ -205,24 +207,37 @@ class Search:
 
     def _computed_from(self, figure: Figure, rival: _Candidate | None) -> list[Excerpt]:
         """The excerpts from which a figure that the source lacks may have been worked out."""
-        cues = {cue.lower() for cue in _COMPUTING.findall(self.sentence)}
-        nearest = [rival.excerpt] if rival else self.nearest()
+        sums, compares = (each.findall(self.sentence.lower()) for each in (_SUMMING, _COMPARING))
         rows = [excerpt for excerpt in self.scope if excerpt.is_row and excerpt.stated]
-        named = [row for row in rows if self.words & row.words]
-        for some in (named, rows) if cues or not named else ():
+        fits = {row: len(self.words & row.words) for row in rows}
+        best_fit = max(fits.values(), default=0)
+        named = [row for row in rows if fits[row] == best_fit]
+        related = [row for row in rows if self.words & row.words]
+        for some in (named, related, rows) if sums or compares else [named]:
             if any(map(figure.rounds, _aggregates(some))):
                 return some
-        cited = [c.figure for c in self.claims if isinstance(c, Amount) and c.figure != figure]
-        near = [stated.figure for excerpt in nearest for stated in excerpt.stated]
-        has_own_share = figure.is_percent and any(each.is_percent for each in near)
-        operands = cited + (near if (cues or figure.is_percent) and not has_own_share else [])
-        if any(map(figure.rounds, _results(operands[:6], figure.is_percent))):
+        nearest = [rival.excerpt] if rival else self.nearest()
+        if self._follows_from(figure, nearest, is_cued=bool(sums or compares)):
             return nearest or list(self.scope[:1])
-        # Where the source itself speaks of a total or a mean, the sentence only repeats it.
+        # Where the source itself speaks of a total or a rise, the sentence only repeats it.
         said = " ".join(excerpt.text for excerpt in nearest).lower()
-        is_repeated = any(cue in said for cue in cues) or bool(rival and self._is_rival(rival))
-        # A source's own figures are as often rates, so "per" alone shows nothing.
-        return nearest if cues - {"per "} and not is_repeated else []
+        if any(cue in said for cue in sums + compares) or (rival and self._is_rival(rival)):
+            return []
+        # Writers say "on average" of any typical figure, so that excuses no rival with its unit.
+        is_rivalled = rival and rival.label and rival.fit and not rival.excerpt.is_row
+        is_average = {*sums} <= {"averag", "mean", "median"}
+        return nearest if compares or (sums and not (is_average and is_rivalled)) else []
+
+    def _follows_from(self, figure: Figure, nearest: Sequence[Excerpt], *, is_cued: bool) -> bool:
+        """Whether one step leads to it from the sentence's other figures, or from those nearby."""
+        operands = [c.figure for c in self.claims if isinstance(c, Amount) and c.figure != figure]
+        near = [stated.figure for excerpt in nearest for stated in excerpt.stated]
+        shares = [each.value for each in near if each.is_percent and figure.is_percent]
+        if (is_cued or figure.is_percent or " per " in self.sentence) and not shares:
+            operands += near
+        results = _results(operands[:_MOST_OPERANDS], figure.is_percent)
+        rests = [100 - share for share in shares] if _THE_REST.search(self.sentence) else []
+        return any(map(figure.rounds, [*results, *rests]))
 
     def _is_rival(self, rival: _Candidate) -> bool:
         """Whether the sentence restates the rival's excerpt, rather than drawing on several."""
@@ -267,7 +282,7 @@ def _is_misquoted(quotation: Quotation, excerpt: Excerpt) -> bool:
 
 
 def _aggregates(rows: Sequence[Excerpt]) -> Iterator[float]:
-    """The number of the rows, and each column's sum, mean and median."""
+    """The number of the rows, and each column's sum, mean and median, or difference."""
     columns: dict[str, list[float]] = {}
     for stated in (stated for row in rows for stated in row.stated if not stated.figure.is_year):
         columns.setdefault(stated.column, []).append(stated.figure.value)
@@ -275,6 +290,7 @@ def _aggregates(rows: Sequence[Excerpt]) -> Iterator[float]:
         yield len(rows)
         for values in columns.values():
             yield from (sum(values), fmean(values), median(values))
+            yield from [abs(values[0] - values[1])] if len(values) == 2 else ()
 
 
 def _results(operands: Sequence[Figure], is_percent: bool) -> Iterator[float]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, time
 from itertools import zip_longest
+from math import isclose
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
@@ -150,7 +151,9 @@ def _column_texts(column: Sequence[object], percentages: frozenset[str]) -> list
             spellings = (f"{value:.{decimals}%}" for decimals in range(4, -1, -1))
             if not (spelling := next((s for s in spellings if s in percentages), None)):
                 return list(map(_text, column))
-            shown[value] = spelling
+            # A cell may show fewer digits than it holds, and a citation may use them all.
+            is_exact = isclose(float(spelling[:-1]), 100 * value)
+            shown[value] = spelling if is_exact else f"{100 * value:.13g}%"
     if shown.keys() <= {0, 1}:
         shown = {}  # Such a column more likely holds answers of yes and no.
     return [shown.get(value) or _text(value) for value in column]

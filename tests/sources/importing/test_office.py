@@ -45,9 +45,9 @@ def test_a_table_reads_the_same_however_it_was_saved(kk, root, graph, name, cont
 
 
 def test_a_workbook_gives_its_percentages_as_it_shows_them(kk, root, graph):
-    make.xlsx(root / "t.xlsx", [["Share", "Rate"], [0.37, 0.37], [0.5, 0.2]], percent_column=0)
+    make.xlsx(root / "t.xlsx", [["Share", "Rate"], [0.37, 0.37], [0.502, 0.2]], percent_column=0)
     kk.import_("t.xlsx")
-    assert graph.texts() == ["Share: 37% | Rate: 0.37", "Share: 50% | Rate: 0.2"]
+    assert graph.texts() == ["Share: 37% | Rate: 0.37", "Share: 50.2% | Rate: 0.2"]
 
 
 def test_a_second_table_in_a_sheet_has_its_own_header(kk, graph, save):
