@@ -26,8 +26,6 @@ from ...store.view import View
 from ...workspace.ignoring import is_reserved
 from .excerpts import Excerpt, excerpt_now
 
-_MOST_SYMBOLS = 8
-
 
 class FileRow(Reply):
     path: str
@@ -40,7 +38,7 @@ class FileRow(Reply):
 class FileList(Reply):
     files: list[FileRow]
     total: int
-    #: With ``with_symbols``, the first few that have just the name that was sought.
+    #: With ``with_symbols``, those that have just the name that was sought.
     symbols: list[Definition]
 
 
@@ -71,7 +69,7 @@ class ListFiles(Operation[FileList]):
         code = ctx.service(Anchors).code(ctx)
         named = code.find(self.search) if self.with_symbols and follows(ctx) else []
         named.sort(key=lambda place: (is_test(place.path), place.path))
-        symbols = [Definition.of(place) for place in named[:_MOST_SYMBOLS]]
+        symbols = [Definition.of(place) for place in named]
         return FileList(files=rows, total=len(paths), symbols=symbols)
 
 

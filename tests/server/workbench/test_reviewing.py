@@ -142,7 +142,7 @@ def test_a_correction_becomes_a_rule_and_a_pasted_report_keeps_its_lines(
 
 def test_a_citation_stands_beside_its_source_when_it_is_wrong_or_stale(page, go, agent, calculator):
     study = "# Study\n\nThe trial lasted 14 years.\n\nIt had 120 patients{}.\n"
-    report = "It ran 9 years ([study](study.md)).\n\nIt had 120 patients ([study](study.md)).\n"
+    report = "The trial lasted 9 years ([it](study.md)).\n\nIt had 120 patients ([it](study.md)).\n"
     calculator.repo.commit({"study.md": study.format(""), "report.md": report})
     agent.sync()
 
