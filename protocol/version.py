@@ -1,6 +1,6 @@
 """The release number, which client and daemon compare on every request."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 
 
 def is_newer(version: str) -> bool:
