@@ -40,8 +40,17 @@ def read(reply: Record) -> None:
 
 
 def check(reply: Record) -> None:
-    for execution in reply.checks:
-        say(style("passed", "green"), execution.command)
+    for run in reply.checks:
+        outcome = (
+            (f"exited with {run.exit_code}", "yellow") if run.exit_code else ("passed", "green")
+        )
+        say(style(*outcome), run.command)
+    _show_doubt(reply)
+
+
+def _show_doubt(reply: Record) -> None:
+    if reply.verification == "unverified":
+        say(style("Unverified:", "yellow"), reply.reason)
 
 
 def plan(reply: Record) -> None:
@@ -64,6 +73,7 @@ def apply(reply: Record) -> None:
         say(style("passed", "green"), command)
     if reply.approved_by:
         say("Approved by", reply.approved_by)
+    _show_doubt(reply)
     say(style(f"Undo it with: kk mirror rollback {reply.mirror_id}", "dim"))
 
 

@@ -73,10 +73,13 @@ class Judged(Reply):
     def of(cls, basis: str, verdict: Verdict, executions: list[Execution]) -> "Judged":
         found = [finding for check in verdict.checks for finding in check.findings]
         faults = [finding for finding in found if finding.kind in FAULTS]
+        reason = verdict.reason
+        if not faults and any(finding.kind == "inconclusive" for finding in found):
+            reason = f"{reason} A mirror has only the files that were fetched into it."
         return cls(
             basis=basis,
             verification=verdict.verification,
-            reason=verdict.reason,
+            reason=reason,
             tests=verdict.tests,
             findings=[f"{finding.kind} {finding.subject}" for finding in verdict.findings],
             failure=summary(faults),

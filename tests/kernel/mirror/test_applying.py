@@ -265,3 +265,26 @@ def test_what_a_mirror_cannot_do_is_named(kk, project, mirror, sh, refused, monk
     refused("not_text", kk.mirror.read, mirror, "data.bin")
     monkeypatch.setattr("knowledge_kernel.kernel.mirror.planning._MOST_CHANGES", 1)
     refused("plan_too_large", kk.mirror.plan, mirror)
+
+
+@pytest.mark.slow
+def test_tests_that_were_not_fetched_are_not_shown_as_passed(cli_in, project):
+    (project / "tests").mkdir()
+    (project / "tests/test_calc.py").write_text(
+        "import unittest\nclass Calc(unittest.TestCase):\n    def test_it(self): pass\n"
+    )
+    cli = cli_in(project)
+    (tests,) = cli.json("init", "--backend", "local")["tests"]
+    mirror = cli.json("mirror", "init", "--check", "sh check.sh")["id"]
+    cli.run("mirror", "fetch", mirror, "src", "check.sh")
+    cli.run("mirror", "exec", mirror, "--", "sh", "-c", "echo '# a + b' >> src/calc.py")
+
+    checked = cli.run("mirror", "check", mirror).stdout
+    cli.run("mirror", "plan", mirror)
+    applied = cli.run("mirror", "apply", mirror).stdout
+
+    assert f"exited with 1 {tests}" in checked
+    for said in (checked, applied):
+        assert "passed sh check.sh" in said
+        assert "Unverified:" in said
+        assert "only the files that were fetched" in " ".join(said.split())
