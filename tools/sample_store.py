@@ -71,12 +71,20 @@ def use(host: Host) -> None:
     kk("job plan", task=task, milestones=["Write it", "Check it"])
     kk("job checkpoint", task=task, summary="Read the code")
     mirror = kk("mirror init", task=task)["id"]
-    kk("mirror fetch", id=mirror, paths=["src/invoice.py"])
+    kk("mirror fetch", id=mirror, paths=["src", "tests"])
     kk("mirror exec", id=mirror, command=["sh", "-c", "echo 'PAYMENT_DAYS = 30' >> src/invoice.py"])
     for step in ("check", "plan", "apply"):
         kk(f"mirror {step}", id=mirror)
     kk("task complete", id=task, summary="Added")
     kk("handoff create", summary="The constant is in", next_steps=["Print it"], task=later)
+
+    session = {"harness": "claude-code", "session": "morning"}
+    report = host.project.root / "report.md"
+    kk("hook prompt", prompt="Write the report. We never use floats for money here.", **session)
+    kk("hook write", path=report, **session)
+    report.write_text("Invoices are due after 14 days ([billing](notes/services/billing.md)).\n")
+    kk("hook stop", answer="The report is written.", **session)
+    kk("sync")
 
 
 def add_specimens(host: Host) -> None:
