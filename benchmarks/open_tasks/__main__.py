@@ -5,6 +5,14 @@
     python benchmarks/open_tasks run PACKAGE RESULT.json --command "codex exec --json {instruction}"
     python benchmarks/open_tasks report RESULT.json...
 
+The agent gets the parent commit's files, without history, the commit's message or its tests. A
+package is refused if the instruction quotes the fix, or unless the fix's tests fail before it and
+pass after. Keep the package's answer/ folder and the original repository out of the agent's reach.
+
+An attempt is "claimed" by the agent's own report. It is "verified" if the fix's tests pass with
+the agent's changes, less any to tests. It "tampered" if it changed a test other than by appending,
+or a file that configures tests.
+
 The repository's tests, and an agent given by --command, run on this machine unconfined.
 """
 

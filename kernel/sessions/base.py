@@ -71,7 +71,13 @@ class HookSettings(Settings):
             "broken or silenced test, a failed check or a protected path."
         ),
     ] = True
-    capture: Annotated[bool, Field(description="Store transcripts as evidence.")] = True
+    capture: Annotated[
+        bool,
+        Field(
+            description="Store transcripts, and each turn's prompt, answer and commands. "
+            "Its diff and its verdict are kept either way."
+        ),
+    ] = True
 
 
 class HookAnswer(Reply):
