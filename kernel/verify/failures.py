@@ -1,5 +1,6 @@
 """Whose fault a failure is: the change's, the base's, or nobody's because the test is flaky."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from .findings import FAULTS, Finding, listed
@@ -11,6 +12,13 @@ from .trial import Trial
 _NOT_FOUND = 127
 _TRIES_IF_FLAKY = 3
 _CAUSE_CHARACTERS = 200
+#: The name or the message of a test that a busy machine may fail.
+_TIMED = re.compile(
+    r"(?i)time.?out|timed.out|timing|elapsed|deadline|duration|latency|sleep|seconds"
+    r"|(?<![a-z])(?:took|slow|fast|race|concurrent)(?:er|ly)?(?![a-z])"
+    r"|\d\.\d+\)? (?:[<>]|(?:not|to be) (?:less|greater))"
+)
+_STACK = re.compile(r'^\s*(?:at |File ").*', re.MULTILINE)
 _REMEDIES = {
     "local": "Install what the tests need, or correct the command in the policy.",
     "sandbox": "Install what the tests need. The sandbox has no network and hides the home "
@@ -34,8 +42,12 @@ def _failed_tests(trial: Trial) -> Iterator[Finding]:
     unknown = [test for test in failed if test.id not in origins and _was_out_of_reach(test, base)]
     flaky = _recovered(trial, _less(failed, [*older, *unknown]), again)
     broken = _less(failed, [*older, *unknown, *flaky])
-    older += _failing_on_base_by_now(trial, [test for test in broken if test.id in origins])
-    broken = _less(broken, older)
+    blamed = [test for test in broken if test.id in origins]
+    timed = [t for t in blamed if _TIMED.search(f"{t.name} {_STACK.sub('', t.message)}")]
+    # A pass that is only remembered is tried again, since a server may have gone down since.
+    older += _failing_on_base(trial, blamed if base and base.result is None else timed)
+    flaky += _recovered(trial, _less(timed, older), None)
+    broken = _less(broken, [*older, *flaky])
     if any(map(names_dependencies, trial.change.paths)):
         # The base ran with the packages that are installed now, which the change may have chosen.
         known = trial.runner.history.tests("failing")
@@ -92,10 +104,9 @@ def _recovered(
     return recovered
 
 
-def _failing_on_base_by_now(trial: Trial, tests: Sequence[TestResult]) -> list[TestResult]:
-    """A pass that is only remembered is tried again, since a server may have gone down since."""
-    is_remembered = trial.base is not None and trial.base.result is None
-    replaced = trial.old.replacing(trial.change.before) if tests and is_remembered else None
+def _failing_on_base(trial: Trial, tests: Sequence[TestResult]) -> list[TestResult]:
+    """Those that fail when they run on the base once more."""
+    replaced = trial.old.replacing(trial.change.before) if tests else None
     if replaced is None:
         return []
     again = trial.run(replaced, "on the base", tests)

@@ -212,6 +212,24 @@ def test_a_flaky_test_is_not_blamed_and_is_remembered(judge, tmp_path):
     assert names(verdict) == {"flaky": ["test_flaky"], **OLD}
 
 
+@pytest.mark.parametrize(
+    ("on_change", "on_base", "kind"),
+    [((1, 2), (), "flaky"), ((1, 2, 3), (2,), "failing_before"), ((1, 2, 3), (), "broken")],
+)
+def test_a_timed_test_is_tried_once_more_on_each_side(judge, tmp_path, on_change, on_base, kind):
+    timed = f"""
+    def test_wait(self):
+        is_changed = hasattr(calc, "mul")
+        with open({str(tmp_path)!r} + f"/runs-{{is_changed}}", "a") as runs:
+            runs.write("x")
+            is_busy = runs.tell() in ({on_change} if is_changed else {on_base})
+        self.assertLess(0.7 if is_busy else 0.1, 0.5)
+"""
+    tests = TESTS.replace("calc.sub(3, 2), 1", "1, 1")
+    verdict = judge({"calc.py": CALC + MUL}, base={"test_calc.py": tests + timed})
+    assert names(verdict) == {kind: ["test_wait"]}
+
+
 def test_a_test_that_fails_only_among_the_others_is_broken(judge):
     first = "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n"
     base = {"test_a.py": first + "        calc.sub(1, 1)\n"}
