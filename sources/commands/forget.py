@@ -51,6 +51,9 @@ class Forget(Job[Forgotten]):
             nodes += corrections_from(draft, ctx.scope, said)
             if self.erase:
                 ctx.require_operator(f"Erasing {self.id} for good")
+            elif any(isinstance(node, Turn) and node.was_watched for node in nodes):
+                # An agent could otherwise hide the verdict on its own work.
+                ctx.require_operator("Forgetting a turn that the hooks recorded")
             for node in () if self.erase else nodes:
                 withdraw(ctx, draft, node)
         notices = erase(ctx, nodes, self.reason) + _unshare(ctx, nodes) if self.erase else []
