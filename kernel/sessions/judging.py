@@ -97,7 +97,7 @@ class Judgement:
         elif self._files_review(ctx):
             remarks.append("It waits for you in `kk inbox`.")
         if self.unjudged.is_shared and verdict.verification == "failed":
-            remarks.append("Another session edited the same files.")
+            remarks.append("Somebody else may have edited the same files.")
         if not self.is_over and verdict.reason == NOT_ALL_RAN:
             remarks.append("The rest go on in the background.")
         self.unjudged.found |= set(map(_name, verdict.findings))
@@ -226,12 +226,16 @@ class Judgements(Service):
         runner = checkout_runner(ctx, Holder(), seconds, was_asked_for=False)
         limits = replace(runner.limits, control=judgement.control)
         runner = replace(runner, limits=limits, reuse_since=turn.last_tool_at)
-        tests_alone = all(map(suite_of(change, terms).holds_tests, change.paths))
+        holds_tests = suite_of(change, terms).holds_tests
+        tests_alone = all(map(holds_tests, change.paths))
+        written_first = unjudged.own if all(map(holds_tests, unjudged.own)) else set[str]()
         for verdict in verify_in_rounds(change, terms, runner, lambda: _likeliest(ctx, change)):
             if verdict.checks and not runner.unmoved():
                 raise _FilesMovedError
             verdict = _less_older(verdict, unjudged)
             faults = faults_of(verdict, tests_alone=tests_alone, is_shared=unjudged.is_shared)
+            # A test may be meant to fail even while an earlier turn's source is judged with it.
+            faults = [f for f in faults if f.kind != "broken" or f.path not in written_first]
             with judgement.progress:
                 if judgement.control.cancelled:
                     raise CancelledError
@@ -272,8 +276,9 @@ class Judgements(Service):
             caught=[fault.message for fault in faults],
             to_undo=[fault.path for fault in faults if fault.kind in ABOUT_PATHS],
         )
-        with self._turns.editing(turn):
-            turn.news = [*turn.news, news][-_MOST_NEWS:]
+        if news.for_model or news.for_user:
+            with self._turns.editing(turn):
+                turn.news = [*turn.news, news][-_MOST_NEWS:]
 
 
 def may_run(ctx: Context) -> bool:

@@ -79,13 +79,12 @@ class AwaitNews(Job[Awaited]):
 
 def resume_judging(ctx: Context) -> None:
     """Take up what was left unjudged, as by a daemon that stopped or a turn that was broken off."""
-    root = ctx.project.root
-    unjudged = any(turn.root == root and turn.unjudged for turn in ctx.service(Turns).every())
-    if unjudged and HookSettings.of(ctx.project).judge:
-        # Most hooks have no need of the verifier, which is slow to import.
-        from .judging import Judgements
+    for turn in ctx.service(Turns).every():
+        if turn.unjudged and turn.root.is_dir() and HookSettings.of(ctx.project).judge:
+            # Most hooks have no need of the verifier, which is slow to import.
+            from .judging import Judgements
 
-        ctx.service(Judgements).resume(root)
+            ctx.service(Judgements).resume(turn.root)
 
 
 def take_news(ctx: Context, hook: Hook, *, for_user_alone: bool = False) -> tuple[str, str]:
@@ -93,7 +92,8 @@ def take_news(ctx: Context, hook: Hook, *, for_user_alone: bool = False) -> tupl
     turns = ctx.service(Turns)
     turn = turns.of(ctx, hook.session)
     peers = [t for t in turns.every() if (t.root, t.agent) == (turn.root, turn.agent)]
-    waiting = [*_verdicts(turn, peers), *_decisions(ctx, hook, turn, peers)]
+    elsewhere = [t for t in turns.of_session(ctx, hook.session) if t is not turn]
+    waiting = [*_verdicts(turn, [*peers, *elsewhere]), *_decisions(ctx, hook, turn, peers)]
     if not (waiting := [news for news in waiting if not (for_user_alone and news.for_model)]):
         return "", ""
     taken, room = list[News](), hook.room
@@ -118,10 +118,12 @@ def _note_sent_back(ctx: Context, news: News) -> None:
 
 def _verdicts(turn: TurnState, peers: list[TurnState]) -> Iterator[News]:
     """The session's own, and those that were still to come when it took over from another."""
+    heard = turn.heard.union(*(peer.heard for peer in peers if peer.session == turn.session))
     for peer in peers:
         for news in peer.news:
             took_over = news.turn_ended_at < turn.session_began_at < news.at
-            if news.id not in turn.heard and (peer is turn or (took_over and news.for_model)):
+            is_told = peer.session == turn.session or (took_over and news.for_model)
+            if is_told and news.id not in heard:
                 yield news
 
 

@@ -133,26 +133,27 @@ class Recorder:
         """Commit the turn. Call it with no view or draft open, and again if the turn goes on.
 
         ``change`` is all that the turn has changed so far. It is unverified, for this ``reason``,
-        until ``amend_verdict`` is called.
+        until ``amend_verdict`` is called. A failure stands for as long as no file has changed.
         """
         ctx = self.ctx
-        fields: dict[str, Any] = {
-            "ended_at": now(),
-            "checkout": ctx.checkout_name,
-            "branch": ctx.checkout.branch(),
-        }
-        if answer:
-            fields["answer"] = self._words(answer, LONGEST_TEXT)
+        work: dict[str, Any] = {"checkout": ctx.checkout_name, "branch": ctx.checkout.branch()}
+        answer = self._words(answer, LONGEST_TEXT)
         if change:
-            fields |= _changes(ctx, change) | _judgement(ctx, _NO_VERDICT, reason or NOT_JUDGED)
-            fields |= {} if change.paths else {"verification": None, "reason": None}
+            work |= _changes(ctx, change) | _judgement(ctx, _NO_VERDICT, reason or NOT_JUDGED)
+            work |= {} if change.paths else {"verification": None, "reason": None}
         notes = ctx.service(Notes)
         with notes.committing:
             pending = notes.read(self.file)
             with ctx.write("hook turn") as draft:
                 turn = self.fold(draft, pending) or self._add_turn(draft, new_id("turn"), now())
+                is_elsewhere = bool(turn.changed) and turn.checkout not in (None, work["checkout"])
+                if is_elsewhere and change and change.paths:
+                    # A turn's record holds the change of one checkout.
+                    turn = self._add_turn(draft, new_id("turn"), now(), turn.prompt)
+                elif is_elsewhere or (turn.blobs and not change) or _still_fails(turn, work):
+                    work = {}
                 if turn.status == "active":
-                    turn = draft.put(turn.but(**fields))
+                    turn = draft.put(turn.but(ended_at=now(), answer=answer or turn.answer, **work))
                 self.extend_session(draft, turn)
             notes.drop(self.file, len(pending))
         return turn
@@ -320,6 +321,11 @@ def _with_note(turn: Turn, note: dict[str, Any]) -> Turn:
         return turn.having_run([*turn.ran, Command(*note["command"])][-MOST_COMMANDS:])
     told = (*turn.told, note["told"])[-_MOST_TOLD:] if note.get("told") else turn.told
     return turn.but(told=told, tokens_told=turn.tokens_told + note.get("tokens", 0))
+
+
+def _still_fails(turn: Turn, work: dict[str, Any]) -> bool:
+    is_same = all(getattr(turn, name) == work.get(name) for name in ("tree", "changed", "blobs"))
+    return is_same and turn.verification == "failed"
 
 
 def _changes(ctx: Context, change: Change) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def faults_of(verdict: Verdict, *, tests_alone: bool, is_shared: bool) -> list[F
     """What the turn itself did wrong, the gravest first.
 
     A turn that changed ``tests_alone`` may have meant them to fail. If a file ``is_shared`` with
-    another session, no run shows whose edit did the harm.
+    somebody else, no run shows whose edit did the harm.
     """
 
     def is_own_fault(finding: Finding) -> bool:

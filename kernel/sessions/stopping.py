@@ -85,7 +85,7 @@ class Stop(End):
 
     def run(self, ctx: Context) -> HookAnswer:
         turns = ctx.service(Turns)
-        turn = turns.active(ctx, self.session) or turns.of(ctx, self.session)
+        turn = next(iter(turns.active(ctx, self.session)), None) or turns.of(ctx, self.session)
         if (turn.is_active or turn.unjudged or turn.has_background) and not self.interrupted:
             # The hook takes this as the sign to wait longer.
             ctx.progress("Judging the turn", 0, None)
@@ -134,12 +134,14 @@ class Stop(End):
         # The request is repeated if the daemon stopped while it waited for the tests.
         may_have_written |= ctx.caller.retry and turn.unjudged is not None
         if may_have_written and not turn.waits_for_subagents:
-            turn_id, change = ctx.service(Turns).end(ctx, self, turn, answer)
+            recorded, change = ctx.service(Turns).end(ctx, self, turn, answer)
             if change.paths:
                 return turn.unjudged
-            withdraw_review(ctx, turn_id)
+            if not recorded.changed:
+                withdraw_review(ctx, recorded.id)
         elif not self.final:
             self.record(ctx).end_turn(answer)
+            turn.ended_at = time.time()
         return None
 
     def _judged(

@@ -16,6 +16,7 @@ from zipfile import BadZipFile
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ...ontology.turns import Turn
 from ...operations import Context, Host, Service
 from ...store.records import derive_id
 from ...workspace.baseline import Baseline, watched_tree, work_since
@@ -29,6 +30,8 @@ from .base import Hook, HookSettings
 _MOST_SESSIONS = 32
 #: How long the baseline of a turn that has ended and was judged is kept, in case it goes on.
 _KEPT_SECONDS = 3600
+#: How long after its hook an edit tool may take to write.
+_WRITE_SECONDS = 3
 _UNFINISHED = "The tests had not finished when the turn ended."
 _JUDGING_OFF = "Judging is turned off by `judge = false` under `[hooks]`."
 
@@ -49,7 +52,7 @@ class Unjudged(_Stored):
     #: The kind and subject of what has been found so far, and of what earlier turns were told.
     found: set[str] = set()
     older: set[str] = set()
-    #: Another session has written to one of the files since, so the blame is not certain.
+    #: Somebody else may have written to one of the files since, so the blame is not certain.
     is_shared: bool = False
 
 
@@ -79,7 +82,9 @@ class TurnState(_Stored):
     ended_at: float = 0
     #: The turn has used a tool that can write, or was sent back, and has not ended since.
     is_active: bool = False
+    #: When its latest tool began, and when a hook last told of a tool's start or end.
     last_tool_at: float = 0
+    last_hook_at: float = 0
     watched: tuple[str, ...] = ()
     #: Its own paths, each with the time at which it last took it.
     written: dict[str, float] = {}
@@ -125,7 +130,7 @@ _OUTLAST_A_TURN = {
 class Turns(Service):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._folder = host.project.store / "turns"
+        self._folder, self._began_at = host.project.store / "turns", time.time()
         self._lock = threading.RLock()
         self._worker = ThreadPoolExecutor(1, "turns")
         self._states: dict[str, TurnState] = {}
@@ -160,11 +165,15 @@ class Turns(Service):
     def every(self) -> list[TurnState]:
         return list(self._states.values())
 
-    def active(self, ctx: Context, session: str) -> TurnState | None:
-        """The session's turn if it is active, here or else in the worktree where it has worked."""
+    def of_session(self, ctx: Context, session: str) -> list[TurnState]:
+        """Its turn in each worktree where it has been."""
         own = (t for t in self.every() if (t.session, t.agent) == (session, ctx.scope))
-        active = [turn for turn in own if turn.is_active and turn.root.is_dir()]
-        return max(active, key=lambda turn: turn.root == ctx.project.root, default=None)
+        return [turn for turn in own if turn.root.is_dir()]
+
+    def active(self, ctx: Context, session: str) -> list[TurnState]:
+        """Those that have written come first, and among equals the caller's checkout."""
+        active = (turn for turn in self.of_session(ctx, session) if turn.is_active)
+        return sorted(active, key=lambda turn: (not turn.written, turn.root != ctx.project.root))
 
     @contextmanager
     def editing(self, turn: TurnState) -> Generator[None]:
@@ -175,16 +184,15 @@ class Turns(Service):
 
     def begin(self, ctx: Context, hook: Hook, prompt: str) -> None:
         """A turn that the user broke off had no end, so it is ended here."""
-        if broken_off := self.active(ctx, hook.session):
+        for broken_off in self.active(ctx, hook.session):
             self.disown_refused(there := context_of(ctx, broken_off), broken_off)
-            self.end(there, hook, broken_off, "")
+            self.end(there, hook, broken_off, "", is_shared=_was_edited_since(broken_off))
         hook.record(ctx).begin_turn(prompt)
         current = self.of(ctx, hook.session)
-        for turn in self.every():
-            if (turn.session, turn.agent) == (hook.session, ctx.scope):
-                with self.editing(turn):
-                    for name in TurnState.model_fields.keys() - _OUTLAST_A_TURN:
-                        setattr(turn, name, TurnState.model_fields[name].get_default())
+        for turn in self.of_session(ctx, hook.session):
+            with self.editing(turn):
+                for name in TurnState.model_fields.keys() - _OUTLAST_A_TURN:
+                    setattr(turn, name, TurnState.model_fields[name].get_default())
         self._take_baseline(ctx, current)
 
     def disown_refused(self, ctx: Context, turn: TurnState) -> None:
@@ -219,8 +227,10 @@ class Turns(Service):
                 turn.ran_command = True
                 turn.has_background |= goes_on
 
-    def end(self, ctx: Context, hook: Hook, turn: TurnState, answer: str) -> tuple[str, Change]:
-        """Record what the turn has changed so far, to be judged. Returns the record's id too."""
+    def end(
+        self, ctx: Context, hook: Hook, turn: TurnState, answer: str, *, is_shared: bool = False
+    ) -> tuple[Turn, Change]:
+        """Record what the turn has changed so far, to be judged."""
         now = self._observe(ctx, turn)
         change = work_since(self.baseline(ctx, turn), ctx.checkout, now, turn.watched).change
         if not turn.ran_command:
@@ -230,14 +240,16 @@ class Turns(Service):
         recorded = hook.record(ctx).end_turn(answer, change, reason=reason)
         with self.editing(turn):
             turn.is_active, turn.running, turn.ended_at = False, [], time.time()
+            turn.last_write = None
             if change.paths and turn.unjudged and turn.unjudged.turn_id != recorded.id:
                 turn.inherited = self._still_standing(ctx, turn, turn.unjudged)
             if change.paths and is_judged:
                 turn.unjudged = self._unjudged(turn, recorded.id, change)
+                turn.unjudged.is_shared |= is_shared
             elif not is_judged or (turn.unjudged and turn.unjudged.turn_id == recorded.id):
                 turn.unjudged = turn.inherited if is_judged else None
             self.being_edited.discard(turn.root)
-        return recorded.id, change
+        return recorded, change
 
     def baseline(self, ctx: Context, turn: TurnState) -> Baseline:
         """It is taken now if no prompt began the turn, or if its file is lost."""
@@ -264,9 +276,13 @@ class Turns(Service):
             yield None
             return
         turn = self.of(ctx, hook.session)
+        with self._lock:
+            if not turn.is_active and 0 < turn.began_at < turn.ended_at < self._began_at:
+                # The hook for this turn's prompt gave up while the daemon was starting.
+                self.begin(ctx, hook, "")
         self._observe(ctx, turn, has_run=has_run)
         with self.editing(turn):
-            turn.is_active, turn.last_write = True, None
+            turn.is_active, turn.last_write, turn.last_hook_at = True, None, time.time()
             turn.last_tool_at = turn.last_tool_at if has_run else time.time()
             yield turn
 
@@ -387,6 +403,15 @@ class Turns(Service):
 def context_of(ctx: Context, turn: TurnState) -> Context:
     """The same context for the turn's own checkout, scope and actor."""
     return ctx.acting_as(checkout=turn.root, agent=turn.agent, actor=turn.actor)
+
+
+def _was_edited_since(turn: TurnState) -> bool:
+    """A harness may not say that a turn was broken off, so the user has had time to edit."""
+    for path in turn.written:
+        with suppress(OSError):
+            if (turn.root / path).lstat().st_mtime > turn.last_hook_at + _WRITE_SECONDS:
+                return True
+    return False
 
 
 def _key(root: Path, agent: str, session: str) -> str:

@@ -298,6 +298,30 @@ def test_an_erased_turn_leaves_nothing_and_does_not_come_back(
     assert [holding(host, word) for word in ("walrus", "narwhal", "penguin")] == [[], [], []]
 
 
+def test_only_the_operator_forgets_a_turn(agent, kk, operator, refused, unjudged):
+    turn = agent().turn(BROKEN)
+    [[source]] = kk.cypher("MATCH (s:Source) RETURN s.id").rows
+    for id in (turn.id, "s", source):
+        refused("operator_required", kk.forget, id)
+    kk.forget(memory_of(kk, "walrus calculator"))
+    assert kk.sessions().totals.unverified == 1
+    operator.forget(turn.id)
+    assert kk.sessions().sessions == []
+
+
+def test_a_turn_whose_prompt_missed_a_starting_daemon_is_a_new_one(agent, host, repo, kk, unjudged):
+    session = agent()
+    session.turn(BROKEN)
+    with host.offline():
+        repo.write({"calc.py": CALC})
+    session.write_down("user", "Now write the notes")
+    session.finish({"notes.txt": "x"})
+    assert [(turn.prompt, turn.changed) for turn in kk.sessions().sessions[0].turns] == [
+        (PROMPT, ["calc.py"]),
+        ("Now write the notes", ["notes.txt"]),
+    ]
+
+
 def test_a_turn_expires_with_its_messages(agent, host, kk):
     SessionSettings.update(host.project, keep_days=30)
     for days, prompt in {31: "Feed the old walrus", 29: "Feed the young walrus"}.items():

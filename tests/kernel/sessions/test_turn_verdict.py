@@ -337,3 +337,53 @@ def test_a_task_that_was_completed_in_the_turn_has_judged_it_already(agent, kk, 
     before = runs()
     agent.hook("stop")
     assert verdicts() == ["verified"] and runs() == before
+
+
+def test_a_failure_stays_on_record_when_its_repair_is_broken_off(agent, kk, hold, verdicts):
+    hold.unlink()
+    assert agent.turn(BROKEN).refusal
+    hold.touch()
+    agent.hook("command", command="ls", folder=".")
+    agent.hook("stop", interrupted=True, final=True)
+    assert verdicts() == ["failed"]
+
+
+def test_a_test_written_first_is_not_sent_back_with_an_earlier_change(agent, setting, hold):
+    setting("judge_seconds = 0")
+    agent.turn(HARMLESS)
+    agent.hook("prompt", prompt="Go on.")
+    agent.edit({"test_new.py": TESTS.replace("3), 5", "3), 6")})
+    hold.unlink()
+    assert agent.hook("stop").refusal is None
+    news = agent.next_news()
+    assert news.context is None and "is new, and fails" in news.notice
+
+
+def test_what_the_user_edits_after_breaking_a_turn_off_is_not_sent_back(agent, repo):
+    agent.hook("prompt", prompt="Go on.")
+    agent.edit(HARMLESS)
+    repo.write(BROKEN)
+    os.utime(repo.root / "calc.py", (time.time() + 60,) * 2)
+    agent.hook("prompt", prompt="I have begun it my way.")
+    news = agent.next_news()
+    assert news.context is None and "Somebody else" in news.notice
+
+
+@pytest.mark.parametrize("edits_here", [False, True])
+def test_a_turn_is_judged_in_each_worktree_that_it_wrote(agent, kk, repo, tmp_path, edits_here):
+    other = repo.worktree(tmp_path / "feature")
+    agent.hook("prompt", prompt="Go on.")
+    agent.hook("command", command="ls", folder=".")
+    agent.hook("ran", command="ls")
+    agent.edit({"tax.py": "RATE = 20  # percent\n"} if edits_here else {})
+    agent.hook("write", path=other.root / "calc.py")
+    other.write(BROKEN)
+    assert bool(agent.hook("stop").refusal) != edits_here
+    agent.hook("prompt", prompt="And now?")
+    assert "test_add" in agent.next_news().context
+    query = (
+        "MATCH (t:Turn {prompt: 'Go on.'}) RETURN t.changed, t.verification ORDER BY t.started_at"
+    )
+    assert kk.cypher(query).rows == [[["tax.py"], "verified"]] * edits_here + [
+        [["calc.py"], "failed"]
+    ]
