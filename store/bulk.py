@@ -7,6 +7,7 @@ a list. So a null and the end of an item are written with a random mark, which n
 import csv
 import glob
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ def copy_rows(
     file = connection.database.path.with_name("rows.csv")
     try:
         while _write_some(file, lines):
+            sys.audit("kk.fault", "rows.written")
             source = _source(file, list(columns.values()), mark)
             connection.run_once(f"COPY {table.name} FROM ({source}){between}")
     finally:

@@ -10,9 +10,11 @@ from knowledge_kernel.migrations import schema
 from knowledge_kernel.ontology.scrubbing import Quotations, Repetitions, Scrubber
 from knowledge_kernel.operations.known_secrets import KnownSecrets
 from knowledge_kernel.operations.secrets import Screen
+from knowledge_kernel.protocol.project import Project
 from knowledge_kernel.store.changes import ChangeSet
 from knowledge_kernel.store.draft import Draft
 from knowledge_kernel.store.records import Handle
+from knowledge_kernel.store.writer import BULK_ROWS
 
 MARKER = "Zanzibar quokka"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -207,6 +209,22 @@ def test_an_erasure_on_a_full_disk_is_finished_at_the_next_start(
     assert [hit.text for hit in kk.recall(f"kept {MARKER}").results] == ["kept"]
     assert holding(host.store.folder, MARKER) == []
     assert kk.audit.verify().ok and not list(host.store.folder.glob("erasing*"))
+
+
+@pytest.mark.parametrize("command", [("import", "../many.jsonl"), ("store", "rebuild")])
+def test_the_file_of_a_killed_bulk_load_does_not_outlive_an_erasure(cli, root, command):
+    lines = [{"text": MARKER}, *({"text": f"Filler {n}"} for n in range(BULK_ROWS))]
+    (root.parent / "many.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    store = Project(root).store
+    if "rebuild" in command:
+        cli.run("import", "../many.jsonl")
+    cli.run("daemon", "stop")
+    cli.run("status", env={"KK_FAULT": "rows.written"})
+    cli.run(*command)
+    assert "Killed at the fault point" in (store / "daemon.log").read_text()
+    [hit] = cli.json("recall", MARKER, "--limit", 1)["results"]
+    cli.run("forget", hit["id"], "--erase", operator=True)
+    assert not holding(store, MARKER) and not list(store.rglob("*.csv"))
 
 
 def test_another_file_of_the_store_that_holds_the_text_is_named(kk, operator, host):
