@@ -302,7 +302,7 @@ class Documents(Service):
         files, passages = ctx.checkout.read(ctx.tree, texts), 0
         until = time.monotonic() + _BATCH_SECONDS
         for path, blob in batch.items():
-            if passages >= _BATCH_PASSAGES or (passages and time.monotonic() > until):
+            if passages >= _BATCH_PASSAGES or (read and time.monotonic() > until):
                 break
             if blob and path not in read:
                 data = (files if path in texts else ctx.checkout.read(ctx.tree, [path])).get(path)

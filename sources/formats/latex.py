@@ -50,10 +50,14 @@ _SYMBOLS = {
     "\\approx": "≈",
     "\\sim": "≈",
     "\\times": "×",
+    "\\pm": "±",
+    "\\textendash": "–",
+    "\\textminus": "−",
     "\\textquotesingle": "'",
     "`": "‘",
 }
 _MARKUP = re.compile(r"``|''|---?|\{,\}|\}\{|\\[A-Za-z]+\*?|\\.|[{}$~`]")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)(?=\\(?!textendash)[A-Za-z]+\{?\}?\d)")
 _ENQUOTE = re.compile(rf"\\(?:enquote|textquote|say)\*?{BRACED}")
 
 
@@ -80,4 +84,6 @@ def as_printed(latex: str) -> str:
     """The words, numbers and quotation marks, without the commands. Lines stay where they are."""
     text = _ENQUOTE.sub(r"“\1”", _WORDLESS.sub("", latex))
     text = _ACCENT.sub(lambda found: found[2] + _MARKS[found[1]], text)
+    # A command that is dropped must not join two numbers into one.
+    text = _BETWEEN_DIGITS.sub(" ", text)
     return _MARKUP.sub(lambda found: _SYMBOLS.get(found[0], ""), text)

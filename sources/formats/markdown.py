@@ -137,7 +137,9 @@ def _item(node: SyntaxTreeNode, lines: list[str]) -> Block:
 def _table(node: SyntaxTreeNode, lines: list[str]) -> Block:
     header, *body = [row for part in node.children for row in part.children]
     columns = tuple(plain(_words(cell)) for cell in header.children)
-    names = [field_name(column) or f"column_{n}" for n, column in enumerate(columns, start=1)]
+    names: list[str] = []
+    for number, name in enumerate(map(field_name, columns), start=1):
+        names.append(name if name and name not in names else f"column_{number}")
     rows = tuple(
         TableRow(
             _lines_of(row, lines)[0], dict(zip(names, map(_words, row.children), strict=False))

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,8 +24,8 @@ Grid = list[list[str]]
 _HEADER_WITHIN_ROWS = 50
 _NUMBER = re.compile(r"[-−+(]?[$€£]? ?\d[\d., ]*(?:%|\)|[$€£])?")
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
-_RULED = re.compile(r"[-=_:+ ]*")
-_PERCENTAGE = re.compile(r"-?\d+(?:\.\d+)?%")
+_RULED = re.compile(r"[-=_:+ ]*|```\w*")
+_PERCENTAGE = re.compile(r"(-?\d+(?:[.,]\d+)?)\s?%")
 _DECIMAL_COMMA = re.compile(r"[-−+]?(?:\d+|\d{1,3}(?:[. ]\d{3})+),(\d+) ?%?")
 _DECIMAL_POINT = re.compile(r"[-−+]?[\d,]+\.(?:\d{1,2}|\d{4,}) ?%?")
 
@@ -34,8 +34,8 @@ def parse_rows(data: bytes, *, name: str) -> Document:
     """CSV or TSV. A row has the number that a spreadsheet would show beside it."""
     text = decode(data, name=name)
     _check_size(max(map(text.count, ",;\t\n")), name)
-    rows, problems = parse_grid(text, name=name)
-    grid = _with_decimal_points([[one_line(cell) for cell in row] for row in rows])
+    rows, separator, problems = parse_grid(text, name=name)
+    grid = _with_decimal_points([[one_line(cell) for cell in row] for row in rows], separator)
     return replace(_document({"": grid}, name), problems=tuple(problems))
 
 
@@ -123,40 +123,63 @@ def _is_amount(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) and not _YEAR.fullmatch(cell))
 
 
-def _with_decimal_points(grid: Grid) -> Grid:
-    """Where a table was plainly saved with decimal commas, those are written as points."""
-    cells = [cell for row in grid for cell in row]
-    commas = filter(None, map(_DECIMAL_COMMA.fullmatch, cells))
-    # A comma before three digits may as well separate thousands.
-    if all(len(found[1]) == 3 for found in commas) or any(map(_DECIMAL_POINT.fullmatch, cells)):
-        return grid
+def _with_decimal_points(grid: Grid, separator: str) -> Grid:
+    """The columns that were plainly saved with decimal commas are written with points."""
+    uses = [_uses_decimal_commas(column) for column in zip_longest(*grid, fillvalue="")]
+    # A column that does not show it goes by the others, unless commas also part the cells.
+    usually = separator != "," and True in uses and False not in uses
     swap = str.maketrans(",.", ".,")
-    return [[c.translate(swap) if _DECIMAL_COMMA.fullmatch(c) else c for c in row] for row in grid]
+    for at in (at for at, use in enumerate(uses) if use or (use is None and usually)):
+        for row in grid:
+            if at < len(row) and _DECIMAL_COMMA.fullmatch(row[at]):
+                row[at] = row[at].translate(swap)
+    return grid
 
 
-def _percentages(data: bytes) -> frozenset[str]:
-    """The percentages that a workbook shows. Calamine gives only the fractions behind them."""
+def _uses_decimal_commas(column: Sequence[str]) -> bool | None:
+    """None if it cannot be told: a comma before three digits may as well separate thousands."""
+    if any(map(_DECIMAL_POINT.fullmatch, column)):
+        return False
+    commas = filter(None, map(_DECIMAL_COMMA.fullmatch, column))
+    return any(len(found[1]) != 3 or found[0].startswith("0,") for found in commas) or None
+
+
+def _percentages(data: bytes) -> list[list[str]]:
+    """For each column, the percentages that it shows. Calamine gives only their fractions."""
     import anydoc
 
+    columns = defaultdict[tuple[int, int], list[str]](list)
     with suppress(anydoc.UnsupportedError, anydoc.MalformedError, anydoc.MissingPartError):
-        return frozenset(_PERCENTAGE.findall(anydoc.to_markdown_bytes(data)))
-    return frozenset()
+        for number, table in enumerate(anydoc.to_markdown_bytes(data).split("\n\n")):
+            for row in (row for row in table.split("\n") if "%" in row):
+                for at, cell in enumerate(row.split(" | ")):
+                    if found := _PERCENTAGE.fullmatch(cell.strip("|* ")):
+                        columns[number, at].append(found[1].replace(",", "."))
+    return [columns[place] for place in sorted(columns)]
 
 
-def _column_texts(column: Sequence[object], percentages: frozenset[str]) -> list[str]:
-    """A column is one of percentages if the workbook shows each of its numbers as one."""
-    shown: dict[object, str] = {}
-    for value in column if percentages else ():
-        if isinstance(value, float):
-            spellings = (f"{value:.{decimals}%}" for decimals in range(4, -1, -1))
-            if not (spelling := next((s for s in spellings if s in percentages), None)):
-                return list(map(_text, column))
-            # A cell may show fewer digits than it holds, and a citation may use them all.
-            is_exact = isclose(float(spelling[:-1]), 100 * value)
-            shown[value] = spelling if is_exact else f"{100 * value:.13g}%"
-    if shown.keys() <= {0, 1}:
-        shown = {}  # Such a column more likely holds answers of yes and no.
-    return [shown.get(value) or _text(value) for value in column]
+def _column_texts(column: Sequence[object], percentages: list[list[str]]) -> list[str]:
+    """If its numbers are those of one of ``percentages``, it takes that one out of the list."""
+    texts = list(map(_text, column))
+    numbers = {
+        at: 100 * value
+        for at, value in enumerate(column if percentages else ())
+        if isinstance(value, float) and not _YEAR.fullmatch(texts[at])
+    }
+    for shown in percentages:
+        if len(shown) == len(numbers) and all(map(_rounds_to, numbers.values(), shown)):
+            for (at, number), spelling in zip(numbers.items(), shown, strict=True):
+                # A cell may show fewer digits than it holds, and a citation may use them all.
+                texts[at] = (
+                    f"{spelling}%" if isclose(float(spelling), number) else f"{number:.13g}%"
+                )
+            percentages.remove(shown)
+            break
+    return texts
+
+
+def _rounds_to(number: float, spelling: str) -> bool:
+    return abs(number - float(spelling)) < 0.501 * 10 ** -len(spelling.partition(".")[2])
 
 
 def _text(value: object) -> str:

@@ -50,8 +50,8 @@ def parse_table(
     return _table(text, name, *min(found, key=lambda header: (header[0], -len(header[2]))))
 
 
-def parse_grid(text: str, *, name: str) -> tuple[list[list[str]], list[Problem]]:
-    """Every row as a spreadsheet would show it. A row that cannot be read is left empty.
+def parse_grid(text: str, *, name: str) -> tuple[list[list[str]], str, list[Problem]]:
+    """Every row as a spreadsheet would show it, and the separator. A bad row is left empty.
 
     The separator is the one that gives the most rows of one width.
     """
@@ -69,7 +69,7 @@ def parse_grid(text: str, *, name: str) -> tuple[list[list[str]], list[Problem]]
         if isinstance(cells, csv.Error):
             problems.append(_bad_row(name, line, str(cells)))
         rows.append([] if isinstance(cells, csv.Error) else [_restored(cell) for cell in cells])
-    return rows, problems
+    return rows, separator, problems
 
 
 def inert_cell(text: str) -> str:

@@ -50,6 +50,25 @@ def test_a_workbook_gives_its_percentages_as_it_shows_them(kk, root, graph):
     assert graph.texts() == ["Share: 37% | Rate: 0.37", "Share: 50.2% | Rate: 0.2"]
 
 
+def test_a_plain_number_is_no_percentage_because_another_column_shows_it_as_one(kk, root, graph):
+    make.xlsx(root / "t.xlsx", [["Rate", "Share"], [0.5, 0.5], [0.5, 0.125]], percent_column=1)
+    kk.import_("t.xlsx")
+    assert graph.texts() == ["Rate: 0.5 | Share: 12.5%", "Rate: 0.5 | Share: 50%"]
+
+
+@pytest.mark.parametrize(
+    ("row", "text"),
+    [
+        ("52,5;1,240", "A: 52.5 | B: 1.240"),
+        ("52,5;33.4%", "A: 52.5 | B: 33.4%"),
+        ('"52,5","1,240"', "A: 52.5 | B: 1,240"),
+    ],
+)
+def test_each_column_shows_its_own_decimal_sign(kk, graph, save, row, text):
+    kk.import_(save("t.csv", "A;B" if ";" in row else "A,B", row))
+    assert graph.texts() == [text]
+
+
 def test_a_second_table_in_a_sheet_has_its_own_header(kk, graph, save):
     kk.import_(save("t.csv", "Site,Trees", "North,410", "", "Month,Rain", "May,31", "", "June,8"))
     assert graph.texts() == [
