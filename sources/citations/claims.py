@@ -15,13 +15,16 @@ _NOT_A_FIGURE = re.compile(
     rf"`[^`]*`|{LOCATOR}|@[\w:.-]+|\[\d+\]|\(\d\)|\b\d\d?:\d\d\b|[#§] ?\d[\d.]*"
     r"|\b(?i:tables?|fig(?:ure)?s?\.?|sec(?:tion)?s?\.?|chapters?|appendix|annex|equation|eq\.|step"
     r"|part|article|paragraph|note|no\.|vol(?:ume)?\.?|version|release|lines?) ?\(?\d[\d.]*"
-    r"|[^\W\d_]+[-_/]?\d[\w.]*|\b\d+(?:\.\d+){2,}\b|\b\d+-[A-Z]\b|\b\d[\d.]*(?:\.x\b|\+(?! ?[a-z]))"
+    r"|[^\W\d_]+[-_/]?\d[\w.]*|\b(?!\d+(?:\.\d{3})+\b)\d+(?:\.\d+){2,}\b|\b\d+-[A-Z]\b"
+    r"|\b\d[\d.]*(?:\.x\b|\+(?! ?[a-z]))"
     r"|(?:\b(?!(?:In|By|Since|From|Until|Before|After|Between|During)\b)[A-Z][\w’'-]+|\bal\.),? "
     r"\(?(?:19|20)\d\d[a-z]?(?=\)|;|, ?p|[\U000f0000])"
 )
-#: The name of a source, as in "([2023 report](a.pdf))", claims nothing.
+#: The name of a source, as in "([2023 report](a.pdf))", claims nothing. "(in 9 villages)" does.
 _SOURCE_NAME = re.compile(
-    rf"""\((?:(?=(?:19|20)\d\d\b)|(?![$€£]?\d))[^()=%;"“]*{MARK.pattern}|\bSources?:.*"""
+    r"\((?![^()]*\b(?:about|among|at|by|for|from|in|of|on|over|to|with) "
+    r"(?!(?:19|20)\d\d\b)[$€£]?\d[\d,.]* [a-z])"
+    rf"""(?:(?=(?:19|20)\d\d\b)|(?![$€£]?\d))[^()=%;"“]*{MARK.pattern}|\bSources?:.*"""
 )
 _CURRENCY = re.compile(r"\b(?:USD|EUR|GBP|CHF|JPY|US\$) ?(?=\d)")
 _NAME_BEFORE = re.compile(r"(?<![\w’'])([A-Z][\w.+-]*|`[^`]*`) $")
@@ -114,10 +117,11 @@ def _amount(text: str, figure: Figure) -> Amount | None:
         return None
     name = _NAME_BEFORE.search(text, 0, figure.start)
     follows_name = name and is_content(name[1]) and not _OPENING_ADVERB.fullmatch(name[1])
-    is_bare = re.fullmatch(r"[\d.]+", figure.written)
+    is_bare = re.fullmatch(r"[\d.]+", figure.written) and not figure.is_measure
     if follows_name and is_bare and "." in figure.written:
         return None  # It is a version, as in "Python 3.11".
     is_in_words = figure.is_in_words and not figure.is_percent and figure.scale == 1
     is_firm = not (figure.is_year or is_in_words or (follows_name and is_bare))
     unit = re.match(r"[\s-]?[^\W\d_]+", text[figure.end :]) if figure.unit else None
-    return Amount(figure, is_firm, figure.written + (unit[0] if unit else ""))
+    signs = "−" * figure.is_negative + figure.currency
+    return Amount(figure, is_firm, signs + figure.written + (unit[0] if unit else ""))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, permutations
+from itertools import chain, pairwise, permutations
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
@@ -134,8 +134,10 @@ class Search:
             is_related = own.fit or own.label or figure.is_specific or self._is_narrow
             if figure.is_year and not self._restates(words, own):
                 return Evidence("seen")  # A year that merely occurs bears nothing out.
-            return Evidence("seen" if is_related else "unsure", [own.excerpt])
-        if figure.is_year and figure.written in self.source.title:
+            is_seen = is_related and figure.reports(own.stated.figure, self.source.scales)
+            return Evidence("seen" if is_seen else "unsure", [own.excerpt])
+        columns = (column for each in self.scope if each.block for column in each.block.columns)
+        if figure.is_year and any(figure.written in n for n in chain([self.source.title], columns)):
             return Evidence("seen")
         if not own and not figure.is_year and (operands := self._computed_from(figure, rival)):
             return Evidence("computed", operands)
@@ -156,7 +158,9 @@ class Search:
         self, figure: Figure, words: frozenset[str], excerpts: Sequence[Excerpt]
     ) -> tuple[list[_Candidate], list[_Candidate]]:
         """Where the figure stands, and the others of its kind that the sentence does not give."""
-        same, rivals, scales = list[_Candidate](), list[_Candidate](), self.source.scales
+        same, rivals = list[_Candidate](), list[_Candidate]()
+        # A bare number may be in millions although the source does not seem to say so.
+        scales = self.source.scales or {figure.scale}
         others = [c.figure for c in self.claims if isinstance(c, Amount) and c.figure != figure]
         for excerpt in (excerpt for excerpt in excerpts if excerpt.stated):
             fit = self.source.likeness(words, excerpt)

@@ -23,7 +23,9 @@ _SENTENCE_END = re.compile(r"""(?<=[a-z\d)%"”]{2}[.!?])(?<! al\.)\s+(?=[A-Z"�
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
 _COLUMN_OF_YEARS = re.compile(r"(?i)^$|year|yr|date|time|period|born|died|founded|since")
 _DECLARED_SCALE = re.compile(
-    r"(?i)(?:\bin |\()[$€£]?(thousand|million|billion)s?\b|(?<![\w.])[$€£](k|m|bn)\b"
+    r"(?im)(?:\bin |\(|[$€£] ?|\b(?:USD|EUR|GBP) |(?:^|, )(?!\w+ of ))"
+    r"(thousand|[mb]illion|trillion|[mb]n)s?\b"
+    r"|(?<![\w.])(?:[$€£]|\((?=(?-i:M)\)))(k|m)\b|(?<!\d)[$€£('’]000s?\b"
 )
 #: How much the words of the sentence before, and of the headings above, count for an excerpt.
 _CONTEXT = 0.5
@@ -62,7 +64,8 @@ class Excerpt:
     @cached_property
     def stated(self) -> list[Stated]:
         if not (self.block and self.is_row):
-            return [_labelled(figure) for figure in figures(self.text, split_groups=True)]
+            found = figures(self.text, split_groups=True)
+            return [_labelled(figure, self.text) for figure in found]
         cells = zip(self.block.columns, self.block.cells, strict=True)
         return [
             _in_cell(figure, column, cell) for column, cell in cells for figure in figures(cell)
@@ -75,7 +78,11 @@ class Excerpt:
         return hashlib.sha256(words.encode()).hexdigest()[:16]
 
 
-def _labelled(figure: Figure) -> Stated:
+def _labelled(figure: Figure, text: str) -> Stated:
+    """Accounts write a negative number as "(3.5)" or "3.5-"."""
+    around = text[figure.start - 1 : figure.start] + text[figure.end : figure.end + 1]
+    if around == "()" or text == f"{figure.written}-":
+        figure = replace(figure, is_negative=True)
     return Stated(figure, frozenset([figure.unit] if figure.unit else []))
 
 
@@ -87,7 +94,8 @@ def _in_cell(figure: Figure, column: str, cell: str) -> Stated:
         figure = replace(figure, is_year=False)
     # A single letter in a column's name marks a footnote.
     label = frozenset(word for word in stems(column) if len(word) > 1 or not word.isascii())
-    return Stated(figure, label | _labelled(figure).label, column)
+    figure, unit, _ = _labelled(figure, cell)
+    return Stated(figure, label | unit, column)
 
 
 class Source:
@@ -167,7 +175,7 @@ class Source:
     def scales(self) -> set[float]:
         """Those that it declares for its tables, as by "in millions"."""
         declared = _DECLARED_SCALE.findall("\n".join(excerpt.text for excerpt in self.excerpts))
-        return {SCALES[(word or short).lower()] for word, short in declared}
+        return {SCALES[(word or short or "k").lower()] for word, short in declared}
 
     @cached_property
     def _counts(self) -> Counter[str]:

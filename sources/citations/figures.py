@@ -1,6 +1,7 @@
 """The numbers in a text, whatever their spelling, and whether one is a fair report of another."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -31,7 +32,9 @@ _FIGURE = re.compile(
     r"(?<![\d^_])(?<!\d[.])(?P<digits>"
     rf"[1-9]\d{{0,2}}(?P<group>[,.'’{_SPACES}])\d{{3}}(?:(?P=group)\d{{3}})*(?!\d)(?:[.,]\d+)?"
     r"|\d{1,2}(?:,\d\d)+,\d{3}(?!\d)|\d+(?:[.·]\d+|,\d+(?![\d,]\d))?|(?<![\w.])\.\d+"
-    r")(?P<exponent>[eE][-+]?\d{1,2}\b)?(?!\d|\.\d)"
+    # The text of a PDF does not raise a power of ten, and so has "103" for a thousand.
+    r")(?:(?:[eE](?=[-+]?\d\d?\b)|\s?×\s?10(?:\^|(?=[1-9]\b|[-−⁻¹²³⁴-⁹])))"
+    r"(?P<exponent>[-+−]?\d\d?|⁻?[⁰¹²³⁴-⁹]{1,2}))?(?!\d|\.\d)"
     rf"|\b(?P<words>(?ai:(?:{_TENS})(?:[- ](?:{_ONES}))?|{_TEENS}|{_ONES}))\b"
 )
 _SUFFIX = re.compile(
@@ -48,7 +51,7 @@ _HEDGE = re.compile(
 _NEGATIVE = re.compile(r"(?:^|[\s(=:])[-−–][$€£]?$")
 _YEAR = re.compile(r"1[5-9]\d\d|20\d\d")
 #: A figure with a unit of these stems is not the same figure with another.
-_MEASURE = re.compile("secon|minut|hour|day|week|month|year|decad|mg|kg|tonne|cm|km")
+_MEASURE = re.compile("secon|minut|hour|day|week|month|year|decad|mg|g|kg|tonne|cm|metre|km|mile")
 _LOOSEST_ROUNDING, _LOOSEST_BOUND = 0.15, 1.5
 _BEFORE = 24
 _MOST_DIGITS = 30
@@ -64,6 +67,8 @@ class Figure:
     #: The factor of a word such as "million" after it.
     scale: float
     is_percent: bool
+    #: The sign of a currency that stands before it, if one does.
+    currency: str
     is_negative: bool
     is_in_words: bool
     is_year: bool
@@ -92,6 +97,8 @@ class Figure:
         """
         if self.is_negative and not source.is_negative:
             return False
+        if self.currency and source.currency and self.currency != source.currency:
+            return False
         if self.unit != source.unit and self.is_measure and source.is_measure:
             return False
         if self.is_percent != source.is_percent and (source if self.is_percent else self).unit:
@@ -100,8 +107,8 @@ class Figure:
         if source.is_year and not source.unit and (self.value != source.value or is_loose):
             return False  # Nobody rounds a year.
         factors = {source.scale}
-        if source.scale == 1:
-            factors |= {*scales, *([] if source.unit else [self.scale])}
+        if source.scale == 1 and not source.unit:
+            factors.update(scales)
         if self.is_percent and not source.is_percent and source.value <= 1:
             factors.add(100)
         return any(self.rounds(value * f) for value, _ in source.readings for f in factors)
@@ -142,9 +149,9 @@ def _figure(text: str, found: re.Match[str]) -> Figure:
     before = text[max(found.start() - _BEFORE, 0) : found.start()]
     suffix, hedge = _SUFFIX.match(text, found.end()), _HEDGE.search(before)
     assert suffix
-    is_money = before.rstrip().endswith(tuple("$€£"))
+    currency = next(filter(before.rstrip().endswith, "$€£"), "")
     # Without a currency, "5m" is more likely five metres.
-    short = suffix["short"] if suffix["short"] != "m" or is_money else None
+    short = suffix["short"] if suffix["short"] != "m" or currency else None
     unit = suffix["unit"] or ""
     end = max(suffix.end("scale"), suffix.end("short"), suffix.end("percent"), found.end())
     return Figure(
@@ -154,11 +161,12 @@ def _figure(text: str, found: re.Match[str]) -> Figure:
         readings=_readings(found),
         scale=SCALES.get((suffix["scale"] or short or "").lower(), 1),
         is_percent=bool(suffix["percent"]),
+        currency=currency,
         is_negative=bool(_NEGATIVE.search(before)),
         is_in_words=bool(found["words"]),
-        is_year=bool(_YEAR.fullmatch(text, found.start(), end)) and not is_money,
+        is_year=bool(_YEAR.fullmatch(text, found.start(), end)) and not currency,
         hedge=hedge and hedge.lastgroup,
-        unit=stem(unit) if unit and is_content(unit) and not (unit.istitle() or is_money) else "",
+        unit=stem(unit) if unit and is_content(unit) and not (unit.istitle() or currency) else "",
     )
 
 
@@ -172,7 +180,7 @@ def _readings(found: re.Match[str]) -> tuple[tuple[float, float], ...]:
             spellings.insert(0, digits)
     else:
         spellings = [digits.replace(",", "") if digits.count(",") > 1 else digits]
-    power = float(f"1{found['exponent'] or ''}")
+    power = 10.0 ** int(unicodedata.normalize("NFKC", found["exponent"] or "0").replace("−", "-"))
     parts = (re.sub("[,·]", ".", spelling).split(".") for spelling in spellings)
     return tuple(
         (float(".".join(part[:2])) * power, 10.0 ** -len("".join(part[1:2])) * power)

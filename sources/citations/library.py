@@ -200,9 +200,9 @@ class Library:
         return Located(lack=f"No bibliography has the key @{key}, and no file is named after it.")
 
     def _candidates(self, key: str, bibliography: str, entry: Entry | None) -> Iterator[str | None]:
-        written = (
-            ";".join(entry.fields.get(name, "") for name in ("file", "pdf", "url")) if entry else ""
-        )
+        fields = (entry.fields.get(name, "") for name in ("file", "pdf", "url") if entry)
+        # An address that ends in "report.pdf" says nothing of the project's file of that name.
+        written = ";".join(field for field in fields if not field.startswith(("http:", "https:")))
         for path in _ATTACHMENT.findall(re.sub(r"\\(?=[_&%#])", "", written).replace("\\", "/")):
             # A reference manager may give a path on its owner's machine.
             yield self._by_path(path.strip(), bibliography)

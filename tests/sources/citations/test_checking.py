@@ -29,6 +29,7 @@ PAGES = (
 FILES = {
     "harvest.csv": "Orchard,Trees,Tonnes,Share\nNorth,410,52.5,0.334\nEast,295,31,0.197\n",
     "refs.bib": "@article{pears, file = {:/elsewhere/papers/a.pdf:PDF}}\n@book{lost, title={Lost}}",
+    "web.bib": "@misc{web, url = {https://example.org/another/a.pdf}}",
     "notes.md": "# Notes\n\n## Setup\n\nUse Python 3.9.\n\n## Age\n\nA tree lives 80 years.",
     "scan.pdf": "%PDF-1.4 and no more",
 }
@@ -99,6 +100,14 @@ def test_each_way_to_cite_leads_to_the_page(cite, form):
         ("The crop sold for $2.5 million in 2019", 2, "supported"),
         ("The crop sold for $2.5 billion", 2, "not_found"),
         ("The crop sold for $2.5m in 2017", 2, "not_found"),
+        ("The crop sold for €2.5 million", 2, "not_found"),
+        ("They counted 1.24 × 10³ trees", 1, "supported"),
+        ("They counted 1.24 × 10⁶ trees", 1, "not_found"),
+        ("They counted 1.240.000 trees in 9 villages", 1, "not_found"),
+        ("They counted trees in 9 million villages", 1, "not_found"),
+        ("In Kent 99.5 tonnes came from 1,240 trees", 1, "not_found"),
+        ('The wait "was 1,4 years"', 2, "not_found"),
+        ('They said that "frost hit 36,8% of them"', 1, "supported"),
         ("The median wait for fruit was 14 months", 2, "not_found"),
         ("Losses were −3.5 tonnes", 3, "supported"),
         ("Frost is “now the MAIN limit on the harvest”", 2, "supported"),
@@ -128,12 +137,53 @@ def test_a_figure_or_a_quotation_must_be_at_the_cited_page(cite, sentence, page,
         ("North gave 52.5 tonnes", "#row=3", "not_found"),
         ("North gave 31 tonnes", "", "not_found"),
         ("North gave 410 tonnes", "", "not_found"),
+        ("North gave 52.5 million tonnes", "", "not_checkable"),
         ("North has a lead of 115 trees on East", "", "not_checkable"),
         ("The orchards have 705 trees", "", "not_checkable"),
     ],
 )
 def test_a_figure_must_be_in_its_row_and_column(cite, sentence, fragment, verdict):
     assert verdicts(cite(f"{sentence} ([data](harvest.csv{fragment})).")) == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("table", "sentence", "verdict"),
+    [
+        *(
+            (f"| Item | Cost {unit} |\n|-|-|\n| Fences | 12 |", f"Fences cost 12 {scale}", verdict)
+            for unit in ("in millions", "(USD million)", "£m", "(M)")
+            for scale, verdict in (("million", "supported"), ("billion", "not_found"))
+        ),
+        ("| Item | £'000 |\n|-|-|\n| Fences | 12 |", "Fences cost £12,000", "supported"),
+        ("| Site | Profit |\n|-|-|\n| East | (3.5) |", "East's profit was -3.5", "supported"),
+        ("| Site | Profit |\n|-|-|\n| East | 3.5 |", "East's profit was -3.5", "not_found"),
+        ("| Site | 2020 | 2021 |\n|-|-|-|\n| East | 41 | 52 |", "East had 52 in 2021", "supported"),
+        ("| Site | 2020 | 2021 |\n|-|-|-|\n| East | 41 | 52 |", "East had 41 in 2021", "not_found"),
+        (
+            "| n | n | Trees | Age |\n|-|-|-|-|\n| 1 | 2 | 30 | 40 |",
+            "It has 40 trees",
+            "not_checkable",
+        ),
+        ("| n | n | Trees | Age |\n|-|-|-|-|\n| 1 | 2 | 30 | 40 |", "It has 30 trees", "supported"),
+    ],
+)
+def test_a_cell_is_read_with_its_header(cite, root, table, sentence, verdict):
+    (root / "papers/table.md").write_text(table)
+    assert verdicts(cite(f"{sentence} ([data](papers/table.md#L3)).")) == [verdict]
+
+
+def test_a_figure_in_the_brackets_of_a_citation_is_checked(cite):
+    text = "They counted 1,240 trees (in {} villages [@pears])."
+    assert [*verdicts(cite(text.format(9))), *verdicts(cite(text.format(77)))] == [
+        "supported",
+        "not_found",
+    ]
+
+
+def test_a_latex_command_keeps_two_numbers_apart(cite):
+    for between in (r"\pm", r"\textendash{}", r"\le"):
+        [citation] = cite(rf"They counted $12{between}40$ trees \cite{{pears}}.", "report.tex")
+        assert citation.verdict == "not_found"
 
 
 def test_a_figure_on_another_page_is_pointed_to(cite):
@@ -172,6 +222,7 @@ def test_a_block_quotation_is_checked(cite, form):
     [
         "[@lost]",
         "[@unknown]",
+        "[@web]",
         "[a](gone.pdf)",
         "[a](scan.pdf)",
         "[a](closed.csv)",
