@@ -7,6 +7,7 @@ keeps the headings and the lead-in above it: "Push to main" under "Never:" is no
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode
@@ -95,7 +96,7 @@ class _Reader:
         first, lead_in = len(self.rules), list[str]()
         # The blocks belong to something that is struck or retired.
         skipping = False
-        for node, following in zip(nodes, [*nodes[1:], None], strict=True):
+        for node, following in zip_longest(nodes, nodes[1:]):
             if node.type in ("paragraph", "heading"):
                 words = _standing(self._without_import_lines(node))
                 if _IMPORT_LINES.fullmatch(_source(node)):

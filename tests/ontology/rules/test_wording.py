@@ -120,3 +120,8 @@ def test_imports_are_not_taken_from_code_or_addresses():
         "See @docs/a.md, not `@b.md`; ask ada@c.md.\n\n```\n@d.md\n```\n\n- ~~@e.md~~\n- @f.md"
     )
     assert read_wording(markdown).imports == ((1, "docs/a.md"), (8, "f.md"))
+
+
+@pytest.mark.parametrize("empty", ["-", "1.", "- <!-- to do -->", ">"])
+def test_an_empty_item_or_quotation_says_nothing(empty):
+    assert said(f"- Be brief.\n\n{empty}\n\nKeep cents.") == ["Be brief.", "Keep cents."]
