@@ -25,6 +25,7 @@ _BREAKS, _HINT, _SHARED_WORDS = 2.0, 0.5, 0.45
 _MOST_LINES, _LONGEST_LINE = 2_000, 300
 _NAME = re.compile(r"-{0,2}[\w$]+(?:-\w+)*")
 _PLAIN = re.compile(r"[A-Za-z][a-z]*")
+_DOTTED = re.compile(r"\w+(?:\.\w+)+(?:\(\))?")
 _PLACEHOLDER = re.compile(r"\{\w+\}|<[\w -]+>|\.\.\.|…")
 #: What a short prompt or a command may set out to do, as stems.
 _DEEDS = word_set("branch commit deploy merg pr publish push rebas releas")
@@ -71,6 +72,12 @@ class Act(ABC):
             return not _PLACEHOLDER.search(code) and f" {code} " in self.text
         if not all(name in self.text or name.isdigit() for name in names):
             return False
+        if _DOTTED.fullmatch(code):
+            # `logger.info(error)` is no `logger.error`, but `from os import path` is `os.path`.
+            chain = r"(?:\(.*\)|\[.*\])?(?:\??\.\w+)*\??\.".join(map(re.escape, names))
+            imports = (_NAME.findall(line) for line in self.lines if _IMPORTS.search(line))
+            is_imported = any(_in_order(names, line) for line in imports)
+            return is_imported or bool(re.search(rf"(?<![\w$]){chain}(?![\w$])", self.text))
         if len(names) > 1 and "*" not in code:
             return any(_in_order(names, line) for line in self.names)
         return bool(re.search(_pattern(code), self.text))
@@ -121,14 +128,22 @@ class _Edit(Act):
         self._code = [_COMMENT.sub("", line) for line in code.splitlines()]
 
     def signs(self, rule: Reading) -> Iterator[float]:
-        forbidden = rule.that("forbids")
+        # A rule that asks for an argument is not broken by a call that has it.
+        given = {callee: self._passes(callee, argument) for callee, argument in rule.arguments}
+        kept = {code for callee in given if given[callee] for code in (callee, f"{callee}()")}
+        forbidden = [phrase for phrase in rule.that("forbids") if kept.isdisjoint(phrase.code)]
         yield max((self._writes(rule, phrase) for phrase in forbidden), default=0)
         yield _BREAKS * any(self._is_banned_file(rule, phrase) for phrase in forbidden)
         yield _BREAKS * any(_is_named(construct, rule) for construct in self._constructs)
         if self._code:
             yield _BREAKS * any(map(self.holds, rule.bad_examples))
-            yield self._touches_subject(rule)
-            yield _SURE * self._omits(rule)
+            yield 0 if kept else self._touches_subject(rule)
+            yield _SURE * (self._omits(rule) or False in given.values())
+
+    def _passes(self, callee: str, argument: str) -> bool | None:
+        """Whether the argument follows each call of the function. None if there is no call."""
+        _, *calls = re.split(rf"(?<![\w.]){re.escape(callee)}\(", "\n".join(self._code))
+        return all(argument.lower() in call.lower() for call in calls) if calls else None
 
     def _writes(self, rule: Reading, phrase: Phrase) -> float:
         """How plainly the edit writes the thing that the phrase forbids."""

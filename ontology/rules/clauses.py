@@ -73,6 +73,18 @@ _BAD_EXAMPLE = re.compile(
 )
 _GOOD_EXAMPLE = re.compile(r"(?i)(?://|#|--)\W*(?:correct|good|right|do|prefer\w*|instead)\b|✅")
 _CALLED = re.compile(r"\b(?:\w+\.)+[A-Za-z]\w*(?=[({,)]|$)|(?<![\w.])[A-Za-z]\w+\(", re.MULTILINE)
+_CALLEE = r"(?:every |each )?(?P<callee>\w+(?:\.\w+)+|\w+(?=\())(?:\(\))?"
+_ARGUMENT = r"(?:an? |the )?(?:explicit )?(?P<argument>\w+)"
+_ORDER = r"(?i)(?:^|[.:;,] |\b(?:always|must|should|please) )"
+_ASKS_FOR_ARGUMENT = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_ORDER}(?:pass|set|give|specify|provide|use) {_ARGUMENT}\S*(?: argument| parameter)? "
+        rf"(?:to|in|on|for|with|when (?:calling|you call)) {_CALLEE}",
+        rf"{_ORDER}(?:call|use) {_CALLEE} with {_ARGUMENT}\b(?! (?!argument|parameter)\w)",
+        rf"(?i)(?:never|not|n['’]t) (?:call|use) {_CALLEE} without {_ARGUMENT}",
+    )
+]
 
 
 @dataclass
@@ -123,6 +135,13 @@ class Reading:
         code = (each for p in self.phrases for each in (*p.code, *p.setting))
         parts = terms_of(part for each in code for part in HUMP.findall(each))
         return frozenset(parts).union(*(phrase.terms for phrase in self.phrases))
+
+    @cached_property
+    def arguments(self) -> list[tuple[str, str]]:
+        """Each function with what it must be given, as in "Pass a timeout to `requests.get`"."""
+        plain = re.sub(r"[`*]", "", self.prose)
+        found = (each for form in _ASKS_FOR_ARGUMENT for each in form.finditer(plain))
+        return [(each["callee"], each["argument"]) for each in found]
 
 
 @lru_cache(maxsize=10_000)
@@ -183,7 +202,7 @@ class _Parser:
             elif kind == "example":
                 phrase.is_example |= phrase.is_empty
                 self._in_setting = not phrase.is_empty and phrase.stance != "forbids"
-            elif kind in ("code", "bare"):
+            elif kind in ("code", "bare") and token[kind].strip():
                 phrase.words += f" {token[kind].strip().lower()}"
                 (phrase.setting if self._in_setting else phrase.code).append(token[kind].strip())
             elif said in ("it", "that", "them") and phrase.words == " use":

@@ -52,6 +52,14 @@ EXAMPLES = "Close what you open.\n```go\n// WRONG\npool.Take(n)\n// RIGHT\npool.
         (EXAMPLES, "a.go", "c := pool.Take(2)", "pool.With(2, f)"),
         ("Write Acme Cloud, not `AcmeCloud`.", "a.md", "AcmeCloud is fast.", "Acme Cloud is fast."),
         ("`print()` is fine, but never `input()`.", "a.py", "input()", "print(1)"),
+        ("Never call `logger.error`.", "a.py", "self.logger.error(x)", "logger.info(error)"),
+        ("Never use `os.path`.", "a.py", "from os import path", "os.chdir(path)"),
+        ("Always pass a timeout to http.get", "a.py", "http.get(a)", "http.get(a,\n timeout=3)"),
+        ("Use `errors.As` with a guarded return.", "a.go", None, "errors.As(err, &e)"),
+        ("Never pass a body to http.get", "a.py", None, "http.get(a)"),
+        ("Never call `http.get` without a timeout", "a.py", "http.get(a)", "http.get(timeout=1)"),
+        ("Always call sh.run with check=True", "a.py", "sh.run(a)", "sh.run(a, check=True)"),
+        ("Use `encoding=` with `open()`.", "a.py", "open(a)\nopen(encoding=b)", "open(encoding=b)"),
         ("We cache it to avoid `load()` calls.", "a.py", None, "load()"),
     ],
 )
@@ -96,6 +104,10 @@ def test_an_edit_is_matched_by_its_path(rule, banned):
 def test_a_command_is_matched_by_what_it_runs(rule, breaking, harmless):
     assert concerns(rule, Act.command(breaking))
     assert not concerns(rule, Act.command(harmless))
+
+
+def test_a_rule_may_quote_a_space():
+    assert not concerns("Use ` ` between words.", Act.command("npm install"))
 
 
 @pytest.mark.parametrize(
