@@ -1,7 +1,8 @@
 """Finding a user's standing corrections in a prompt, by their wording alone. It reads English.
 
 Most prompts that sound like a correction are about one moment, so a sentence counts only if it
-says that it holds from now on: "we never", "always", "in this project", "don't ... again".
+says that it holds from now on, as "we never", "always" and "in this project" do, or if it forbids a
+whole practice, as "please don't use mocks" does.
 """
 
 import re
@@ -29,7 +30,15 @@ _ENCLOSED = re.compile(
     r"|(?<!\S)[\"“](?=[^\"“”]*[.!?]\s)\S[^\"“”]*(?:[\"”]|\Z)"
 )
 _QUOTED = re.compile(r"`[^`]*`|[\"“][^\"“”]*[\"”]|(?<!\w)'.*?'(?!\w)")
-_COPIED_LINE = re.compile(r"\s{2,}\S|\t|\s*(?:[>|$+│⎿●⏺\[]|//|/\*|# |\S+:\d+|\d{4}-\d\d-\d\d)")
+_COPIED_LINE = re.compile(r"\s{2,}\S|\t|\s*(?:[>|+│]|//|/\*|# )")
+#: From such a line on, the prompt is what a terminal, a log or a harness has printed.
+_BEGINS_OUTPUT = _words(
+    r"""(?m)^~*(?:[$%❯➜⎿●⏺✖✗×⚠] | \[(?!image) | \w+@[\w.-]+[:\ ].*[$%\#]~
+      | \S+:\d+ | \d{4}-\d\d-\d\d
+      | (?:[\w.]*(?:error|exception|warning)|warn|fatal|hint|help|info|panic|remote)(?:\[\w+\])?:
+      | npm~(?:warn|err) | traceback~\( | i~ran~the~following | this~session~is~being~continued)
+    | <[a-z][\w-]*>~*$"""
+)
 _MATERIAL = (
     "article|blog|comments?|docs?|document(?:ation)?|e-?mail|error|excerpt|feedback|guide(?:lines)?"
     "|issue|log|message|notes|output|page|plan|post|readme|reply|review|snippet|text|thread|ticket"
@@ -41,9 +50,15 @@ _BEGINS_PASTE = _words(
       |prints|suggests|suggested|recommends|replied|commented|claims)\b | \baccording~to\b
     | \b(?:{_MATERIAL}|following|this|below|found|got|\w+\.(?:md|txt|rst))\b[^.:\n]{{0,40}}:(?=\s)
     | \b(?:read|look~at|explain|review)\b[^.\n]{{0,30}}\b(?:this|following|below)\b[^\n]{{0,60}}\n
+    | \b(?:(?:th[ei]se?|the|an?)~(?:\w+~)?(?:errors?|warnings?|output)|(?:fail|crash)\w*~with)~*\n
+    | :~*\n(?!\s*(?:[-*•]|\d+[.)])~) | \bfrom~[^.:\n]{{1,40}}:~*\n
     | \bhttps?://\S+\s*\n | \bhere(?:'s|~is|~are)\b[^.:\n]*(?::|\n|\b(?:{_MATERIAL})\b)"""
 )
-_LISTS_RULES = _words(r"\b(?:remember|rules?|conventions?|from~now|going~forward|future)\b")
+#: A lead-in to the user's own rules, unless it names where they come from.
+_LISTS_RULES = _words(
+    r"""^(?!.*\b(?:from~(?!now)|their|output|linter))
+    .*\b(?:remember|rules?|conventions?|from~now|going~forward|future)\b"""
+)
 #: The whole prompt is then about a text that it holds.
 _ABOUT_A_PASTE = _words(
     r"""\b(?:pasted?|pasting|copied|summari[sz]e|translate|proofread|rephrase|reword|the~above
@@ -70,7 +85,8 @@ _CLAUSE = r"""(?:^\W*|[,;:—–(]~?|~-+~)(?:(?:no|nope|and|but|also|so|ok|okay|
     |i~want|i'd~like|from~now~on|going~forward|in~(?:the~)?future|next~time
     |in~(?:this|our)~\w+)\W+)*"""
 #: These tell what happens or what a program should do, and not how to work.
-_NOT_A_PRACTICE = r"""(?:mind|seem|get|got|see|saw|seen|had|have|has|been|be|was|were|is|are|did
+_NOT_A_PRACTICE = r"""(?!(?:bring|embed|focus|alias|be~sure)\b)
+    (?:mind|seem|get|got|see|saw|seen|had|have|has|been|be|was|were|is|are|did
     |know|knew|thought|said|heard|hit|reach|end|fail|need|want|find|found|ran|made|wrote|forget~to
     |show|display|render|return|exit|receive|enter|the|an?|in|on|at|with|when|if|again|ever|not
     |true|false|good|happy|nice|care|think|\w+(?<!e)ed|\w+[^s\W]s|\w{2,}ing)\b"""
@@ -92,6 +108,10 @@ _HABIT = _words(
 _BARE_ORDER = _words(
     rf"""{_CLAUSE}(?:{_ALWAYS}~(?!{_NOT_A_PRACTICE})\w|(?:stop|quit)~(?:using|importing|adding)~
       (?!(?:it|this|that|the)\b))
+    | {_CLAUSE}(?:(?:please|pls),?~(?:don'?t|do~not)|(?:don'?t|do~not)(?=.*[,;]~we~))
+      ~(?:use|import|call|add|write|leave|put|mock|hard.?code|force.push|push~to|commit~to)
+      ~(?!(?:it|th(?:is|at|e[ms]?e?|ose)|an?|any(?:thing)?|more|new|another|my|your|me|to)\b)
+      (?!(?!.*\b(?:we|our)\b).*\b(?:here|there|now|just|this|that~one)\b)
     | \b(?:must|should)~{_ALWAYS}~(?:use|import|go|live|be~(?:run|written|used|edited|committed))"""
 )
 _DIRECTS = _words(
@@ -100,9 +120,13 @@ _DIRECTS = _words(
     | \b(?:must|should(?:n'?t)?|instead~of|rather~than|{_BANNED}|told~you~(?:not~)?to
       |to~(?:never|always))\b"""
 )
-_ORDERS = _words(rf"{_CLAUSE}(?:use|run|write|put|keep|name|call|import|ask|add)\b")
+_ORDERS = _words(
+    rf"{_CLAUSE}(?:use|run|write|put|keep|name|call|import|ask|add|update|bump|check|make~sure)\b"
+)
 #: After "from now on" any order stands. "In this project" and "anywhere" also begin single tasks.
-_FROM_NOW = _words(r"\b(?:from~(?:now|here)~on|going~forwards?|henceforth|(?:time|ever)~you)\b")
+_FROM_NOW = _words(r"\b(?:from~(?:now|here)~on|going~forwards?(?!~with)|henceforth)\b")
+#: "Every time you" also reports a fault, so it needs an order beside it.
+_EACH_TIME = _words(r"\b(?:time|whenever)~you\b")
 _PERMITS = _words(
     r"""\b(?:is|are|'s)~(?:now~|actually~)?(?:fine|ok(?:ay)?|allowed|permitted|acceptable)\b
     | \b(?:you|we)~(?:can|may|do|now)~(?:now~)?use\b | \b(?:fine|ok(?:ay)?|free)~to~use\b"""
@@ -182,9 +206,11 @@ def _own_lines(prompt: str) -> Iterator[tuple[list[str], bool]]:
         is_remark = len(text) <= _LONGEST_REMARK
     if text.lstrip().startswith(("<", "/", "# ")) or _ABOUT_A_PASTE.search(text):
         return
+    if output := _BEGINS_OUTPUT.search(text):
+        text = text[: output.start()]
     for paste in _BEGINS_PASTE.finditer(text.replace("’", "'")):
         start = max(text.rfind(mark, 0, paste.start()) for mark in ("\n", ". ", "! ")) + 1
-        lead_in = text[start : paste.end()]
+        lead_in = text[start : paste.end()].strip()
         is_own = _LISTS_RULES.search(lead_in) or _stands(lead_in[:-1], is_remark=True)
         if not (is_own and lead_in.endswith(":")):
             text = text[:start]
@@ -213,7 +239,8 @@ def _stands(sentence: str, is_remark: bool) -> bool:
     if _HABIT.search(plain) or (_FROM_NOW.search(plain) and not _permits(plain)):
         return True
     if _LASTS.search(plain):
-        return bool(_DIRECTS.search(plain) or (_LASTS.match(plain) and _ORDERS.search(plain)))
+        takes_orders = _LASTS.match(plain) or _EACH_TIME.search(plain)
+        return bool(_DIRECTS.search(plain) or (takes_orders and _ORDERS.search(plain)))
     return is_remark and bool(_BARE_ORDER.search(plain))
 
 

@@ -24,6 +24,12 @@ STANDING = {
     "NEVER USE unittest.mock!": MOCK,
     "Please don't ever import unittest.mock.": MOCK,
     "Stop using unittest.mock.": MOCK,
+    "Please don't use unittest.mock.": MOCK,
+    "please don't use unittest.mock here, we use fakes": MOCK,
+    "Don't use npm, we use pnpm.": NPM,
+    "Please do not use print, use the logger.": PRINT,
+    "Please don't push to main.": PUSH,
+    "Always pass a timeout to requests.get": Act.edit("a.py", "requests.get(url)"),
     "unittest.mock is banned in this project.": MOCK,
     "In this codebase we avoid unittest.mock.": MOCK,
     "Don't use unittest.mock in this project.": MOCK,
@@ -67,6 +73,10 @@ def test_a_standing_correction_is_taken_whole_and_concerns_its_act(words):
         "Here is what I want. {}",
         "The cart test is failing.\n\n{}\n\nThen commit.",
         "A few rules for this repository:\n- {}",
+        "From now on:\n{}",
+        "[Image #1]\n{}",
+        "It hides errors\n{}",
+        "{}\n$ pytest\nAlways run configure first.",
         "I ran this:\n```\npytest -q\n```\n{}",
         "You added a mock again. {} Can you redo the test?",
     ],
@@ -74,6 +84,19 @@ def test_a_standing_correction_is_taken_whole_and_concerns_its_act(words):
 def test_only_the_correction_is_taken_from_a_longer_prompt(prompt):
     words = "We never use unittest.mock here."
     assert corrections_in(prompt.format(words)) == [words]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Always bring up the database first.",
+        "Never embed secrets.",
+        "Every time you change a model, update the schema.",
+        "Run the linter whenever you edit a test.",
+    ],
+)
+def test_an_order_stands_whatever_its_verb(words):
+    assert corrections_in(words) == [words]
 
 
 @pytest.mark.parametrize("sequel", [", can you redo?", " - fix it. Use X.", ", so remove it."])
@@ -95,6 +118,14 @@ def test_the_sentence_that_a_pronoun_points_to_is_kept():
         "No, not that file.",
         "no, use the other function",
         "Don't commit yet.",
+        "Please don't commit.",
+        "Please don't change the tests.",
+        "Please don't use a mock, just call it.",
+        "Please don't use unittest.mock here.",
+        "Please don't add tests for this.",
+        "Please don't write any code.",
+        "It crashes every time you click save.",
+        "Going forward with the plan.",
         "Don't use a mock here, just call it.",
         "Don't touch the tests for now.",
         "Stop, that's the wrong branch.",
@@ -158,6 +189,19 @@ def test_a_remark_about_one_moment_is_not_taken(prompt):
         "Summarize this page. Testing tips. {}",
         "Implement this plan\n\n## Tests\n{}",
         "CONTRIBUTING.md:12: {}",
+        "$ make\n{}\nmake: *** Error 1",
+        "❯ make\n\n{}",
+        "ada@box:~/shop$ make\n{}",
+        "The build breaks\nwarning: {}",
+        "hint: {}",
+        "I ran the following shell command:\n```\ncat a.md\n```\n```\n```\n{}\n```\n```",
+        'Traceback (most recent call last):\n  File "a.py", line 1\nRuntimeError: {}',
+        "make fails with\n\n{}",
+        "Fix the lint error\n\n{}",
+        "Then I get:\n{}",
+        "The rules from their wiki:\n- {}",
+        "Go on <task-notification>\n{}",
+        "This session is being continued from a previous conversation. {}",
         "<task-notification>\n{}\n</task-notification>",
         "<knowledge-kernel>\nLearned in this project:\n- {}\n</knowledge-kernel>",
         "Go on.\n<system-reminder>{}</system-reminder>",
