@@ -47,7 +47,8 @@ _HUB_FILES, _MOST_FILES = 30, 80
 # What is left of a way's weight after a step and after a possible one, and the least that counts.
 _STEP, _POSSIBLE, _FAINTEST = 0.7, 0.3, 0.02
 _SUPPORT = re.compile(
-    r"(?:^|/)(?:conftest|__init__|setup[^/]*)\.\w+$|/(?:fixtures?|testdata|roots|__mocks__)/"
+    r"(?:^|/)(?:conftest|__init__|setup(?![^/]*[._](?:test|spec)\.)[^/]*)\.\w+$"
+    r"|/(?:fixtures?|testdata|roots|__mocks__)/"
     r"|(?:^|/)(?!test|[^/]*_tests?\.py)[^/]*\.py$|(?<!_test)\.go$"
 )
 _TEST_NAME = re.compile(r"test|^(?:Benchmark|Example|Fuzz)", re.IGNORECASE)

@@ -139,7 +139,7 @@ def _callees(ctx: Context, code: Code, targets: Sequence[Target], limit: int) ->
         ]
         found = _places(code, called)
         title, worded = f"Called by {_label(target)}", [Definition.of(p).worded for p in found]
-        lines += section(title, worded, 3 * limit) or [f"{title}: nothing in this repository."]
+        lines += section(title, worded, 3 * limit) or [f"{title}: no certain call was found."]
         places += found
     return _listed(lines, places, {place.path: ["is called"] for place in places})
 

@@ -1,6 +1,7 @@
 import pytest
 
 from knowledge_kernel.codegraph.file_kinds import Reason, is_test, own_paths, own_text
+from knowledge_kernel.codegraph.likely_tests import holds_tests
 from knowledge_kernel.workspace.git import Git
 from knowledge_kernel.workspace.secret_files import holds_secrets
 
@@ -94,3 +95,8 @@ def test_whatever_is_left_out_is_listed_with_its_reason(repository, root, reques
         "inner/": Reason.CLONE,
         "link.py": Reason.LINK,
     }
+
+
+def test_a_test_of_the_set_up_is_no_helper():
+    assert holds_tests("cmd/setup_test.go") and holds_tests("src/setup.test.ts")
+    assert not (holds_tests("src/setupTests.js") or holds_tests("tests/setup.ts"))
