@@ -8,6 +8,7 @@
 5. Fit all of it to the budget (``budget``).
 """
 
+import re
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -125,6 +126,8 @@ def recall(ctx: Context, request: Request) -> Recalled:
     if code.answer or request.strict:
         # A change log says what held in some release, and these ask what holds now.
         found = replace(found, hits=[h for h in found.hits if not is_change_log(h.source or "")])
+    if code.asked_about:
+        found = replace(found, hits=[h for h in found.hits if _adds_to_answer(h, code.asked_about)])
     shown = shown_rules(rules, request.query, request.budget, strict=request.strict)
     user = _ask_user_store(ctx, request)
     constraints, results = _merge(request, shown, found.hits, user)
@@ -177,6 +180,13 @@ def _find_code(ctx: Context, request: Request) -> FoundFiles:
     limit, strict, without = request.most, request.strict, request.without
     return find_files(
         ctx, request.query, request.paths, limit=limit, strict=strict, without=without
+    )
+
+
+def _adds_to_answer(hit: Hit, names: Sequence[str]) -> bool:
+    """Beside an exact answer, a document's passage must name the code that was asked about."""
+    return not hit.source or any(
+        re.search(rf"(?<!\w){re.escape(n)}(?!\w)", hit.text) for n in names
     )
 
 

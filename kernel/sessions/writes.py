@@ -23,7 +23,8 @@ from .tools import edit_lines, in_checkout_of
 from .turns import Turns
 
 _HELD = "Nothing was written. Make the edit again, in keeping with these rules."
-_HOLDING = (Topic.ENFORCED, Topic.LEARNED, Topic.RULES)
+#: A lesson is not among them, since nothing that was learned binds before it is accepted.
+_HOLDING = (Topic.ENFORCED, Topic.RULES)
 
 
 class GuardWrite(Hook):

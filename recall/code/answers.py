@@ -103,6 +103,8 @@ class FoundFiles(Reply):
     symbols: list[Definition] = []
     #: The lines of the exact answer, if the query is a question that has one.
     answer: list[str] = []
+    #: The plain names of the symbols or files that such a question asks about.
+    asked_about: list[str] = []
     notices: list[str] = []
 
 

@@ -75,7 +75,8 @@ def exact_answer(ctx: Context, code: Code, query: str, limit: int) -> FoundFiles
         ):
             found = _ANSWERS[kind](ctx, code, targets, limit)
             cut = {"files": found.files[:limit], "symbols": found.symbols[:limit]}
-            return found.model_copy(update=cut)
+            names = [t.symbol.name.rpartition(".")[2] if t.symbol else t.path for t in targets]
+            return found.model_copy(update={**cut, "asked_about": names})
     return None
 
 

@@ -136,6 +136,12 @@ def test_an_exact_answer_comes_without_the_change_log(kk, follow):
     assert kk.recall("since which release must one pass cents?").results[0].source == "CHANGELOG.md"
 
 
+def test_an_exact_answer_comes_only_with_passages_that_name_the_code(kk, follow):
+    near = "# Totals\n\nWho calls us about a round total gets the total, rounded.\n"
+    follow({**CODE, "near.md": near, "api.md": "# API\n\n`round_total` takes cents.\n"})
+    assert [hit.source for hit in kk.recall("who calls round_total").results] == ["api.md"]
+
+
 def test_no_file_is_named_where_many_are_as_likely(follow, told):
     follow(
         {f"tax/country_{n}.py": "def apply_rate(amount):\n    return amount\n" for n in range(30)}

@@ -171,7 +171,10 @@ def watch_pytest(module: Any) -> None:
         def message(self, report: Any) -> str:
             crash = getattr(report.longrepr, "reprcrash", None)
             if crash:
-                return f"{crash.message}\n{crash.path}:{crash.lineno}"
+                # The crash may lie inside unittest, whose frames the traceback leaves out.
+                entries = getattr(report.longrepr.reprtraceback, "reprentries", None) or [None]
+                place = getattr(entries[-1], "reprfileloc", None) or crash
+                return f"{crash.message}\n{place.path}:{place.lineno}"
             return report.longreprtext if report.failed else ""
 
     def get_config(*args: Any, **options: Any) -> Any:

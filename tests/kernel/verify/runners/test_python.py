@@ -46,6 +46,7 @@ def test_each_test_is_read_even_when_asked_to_stop_at_the_first_failure(suite, l
     failed = suite.tests["tests/test_calc.py::TestCalc::test_add"]
     assert (failed.name, failed.path) == ("test_add", "tests/test_calc.py")
     assert "-1 != 5" in failed.message
+    assert "tests/test_calc.py" in failed.message and "case.py" not in failed.message
     assert suite.finished and suite.outcome.exit_code == 1
     assert len(list(suite.root.rglob("*"))) == 4
     again = subprocess.run(
