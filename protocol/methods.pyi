@@ -1829,11 +1829,11 @@ class Methods:
             keep_secrets: Store text that looks like a key or a token as it is.
             everything: From an export, also take other agents' scopes and what the operator granted.
         """
-    def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
+    def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
         """List all that waits for a person, or with --decided every decision and its reason.
 
         It holds agents' requests, work to review, learned corrections, citations that were not found,
-        stale knowledge and proposals. Each entry names the command that shows or decides it.
+        proposals and stale knowledge. Each entry names the command that shows or decides it.
 
         Args:
             id: Show only this entry, whether it waits or was decided.
@@ -3789,11 +3789,11 @@ class AsyncMethods:
             keep_secrets: Store text that looks like a key or a token as it is.
             everything: From an export, also take other agents' scopes and what the operator granted.
         """
-    async def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
+    async def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
         """List all that waits for a person, or with --decided every decision and its reason.
 
         It holds agents' requests, work to review, learned corrections, citations that were not found,
-        stale knowledge and proposals. Each entry names the command that shows or decides it.
+        proposals and stale knowledge. Each entry names the command that shows or decides it.
 
         Args:
             id: Show only this entry, whether it waits or was decided.

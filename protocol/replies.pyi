@@ -779,7 +779,7 @@ class Issued(dict[str, Any]):
 
 class Item(dict[str, Any]):
     id: str
-    kind: Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"]
+    kind: Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"]
     title: str
     why: str | None
     command: str

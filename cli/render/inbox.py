@@ -14,11 +14,14 @@ def inbox(reply: Record) -> None:
             day = item.decided_at and f"on {item.decided_at[:10]}"
             said = " ".join(filter(None, [item.status.capitalize(), by, day]))
             say(f"{said}: {item.reason}" if item.reason else f"{said}.", indent=11)
-        say(style(item.command, "dim"), indent=11)
+        remark = "  # if it still holds" if item.command.startswith("kk confirm ") else ""
+        say(style(item.command + remark, "dim"), indent=11)
     if not reply.entries:
         say("Nothing is listed.")
     elif reply.total > len(reply.entries):
         say(f"These are {len(reply.entries)} of {reply.total}. --limit lists more.")
+    if any(item.status == "waiting" for item in reply.entries):
+        say("`kk ui --operator` shows each entry in full, and takes your decision.")
 
 
 RENDERERS = {"inbox": inbox}

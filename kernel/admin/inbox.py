@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 from ...ontology.anchors.commands import recalled_holder, visible_holder
 from ...ontology.anchors.records import Holder
-from ...ontology.anchors.staleness import Anchors, broken_anchors
+from ...ontology.anchors.staleness import Anchors, broken_anchors, why_stale
 from ...ontology.fields import Limit
 from ...ontology.following import follows
 from ...ontology.lessons import Lesson, decided_corrections, waiting_corrections
@@ -34,7 +34,7 @@ from ..tasks.lifecycle.upkeep import settle_overdue
 from ..tasks.review import run_of, unreviewed_tasks
 
 #: In the order of the list: what holds up an agent comes first.
-Kind = Literal["request", "gate", "review", "correction", "citation", "stale", "proposal"]
+Kind = Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"]
 
 _LONGEST_TITLE = 300
 _ENDINGS = {
@@ -80,7 +80,7 @@ class ListInbox(Job[Inbox]):
     """List all that waits for a person, or with --decided every decision and its reason.
 
     It holds agents' requests, work to review, learned corrections, citations that were not found,
-    stale knowledge and proposals. Each entry names the command that shows or decides it.
+    proposals and stale knowledge. Each entry names the command that shows or decides it.
     """
 
     op = "inbox"
@@ -96,10 +96,12 @@ class ListInbox(Job[Inbox]):
         if self.id:
             found = self._named(waiting(ctx)) or self._named(decisions(ctx))
         else:
-            found = list(filter(self._matches, decisions(ctx) if self.decided else waiting(ctx)))
+            found = decisions(ctx) if self.decided else waiting(ctx)
+            if self.search:
+                found = list(filter(self._matches, _explained(ctx, found)))
         kinds = Counter[str](item.kind for item in found)
         found = [item for item in found if self.kind in (None, item.kind)]
-        return Inbox(entries=found[: self.limit], total=len(found), kinds=kinds)
+        return Inbox(entries=_explained(ctx, found[: self.limit]), total=len(found), kinds=kinds)
 
     def _named(self, items: list[Item]) -> list[Item]:
         return [i for i in items if self.id in (i.id, i.note_id, i.task_id, i.turn_id)]
@@ -123,11 +125,10 @@ def waiting(ctx: Context) -> list[Item]:
                 id=id,
                 kind="stale",
                 title=_title(holder.text),
-                why=f"It rests on {', '.join(anchor.target for anchor in anchors)}.",
                 command=f"kk confirm {id}",
                 note_id=id,
             )
-            for id, anchors in broken.items()
+            for id in sorted(broken, key=lambda id: (broken[id][0].target, id))
             if (holder := recalled_holder(ctx, graph, id))
         ]
         return [
@@ -137,10 +138,22 @@ def waiting(ctx: Context) -> list[Item]:
             *map(_broken, left_broken(ctx, graph)),
             *map(_unreviewed, unreviewed_tasks(graph)),
             *map(_correction, waiting_corrections(ctx, graph)),
-            *citations,
-            *sorted(stale, key=lambda item: (item.why, item.id)),
+            *(item for item in citations if item.kind == "citation"),
             *map(_proposal, sorted(proposals, key=lambda each: (each.created_at, each.summary))),
+            *(item for item in citations if item.kind == "stale"),
+            *stale,
         ]
+
+
+def _explained(ctx: Context, items: list[Item]) -> list[Item]:
+    """Say what changed under each stale note. That searches history, so counting leaves it out."""
+    broken = broken_anchors(ctx, [item.id for item in items if item.id == item.note_id])
+
+    def explained(item: Item) -> Item:
+        why = " ".join(why_stale(ctx, anchor).reason for anchor in broken.get(item.id, ()))
+        return item.model_copy(update={"why": why}) if why else item
+
+    return list(map(explained, items))
 
 
 def decisions(ctx: Context) -> list[Item]:
@@ -177,13 +190,17 @@ def _approval(ctx: Context, graph: View, approval: Approval) -> Item:
         words["approved"] = "overridden"
     elif kind == "review":
         words |= {"approved": "accepted", "denied": "sent back"}
-    # The operator may also decide on work that asked nothing.
-    why = None if kind == "review" and not approval.hashes else approval.why
+    why = {
+        "gate": f"The gate {approval.gate}",
+        "request": approval.why and _capital(approval.why),
+        # It starts with a test's name. Work that asked nothing can be decided too, and has none.
+        "review": approval.why if approval.hashes else None,
+    }[kind]
     return Item(
         id=approval.id,
         kind=kind,
         title=_title(work if work and kind != "request" else _capital(approval.action)),
-        why=f"The gate {approval.gate}." if kind == "gate" else why and f"{_capital(why)}.",
+        why=why and f"{why}.",
         command=f"kk approvals show {approval.id}",
         by=approval.requested_by,
         at=approval.requested_at,
@@ -198,7 +215,9 @@ def _approval(ctx: Context, graph: View, approval: Approval) -> Item:
 
 
 def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:].rstrip(".")
+    """A path or a host at the start keeps its spelling."""
+    first = text[:1].upper() if text.partition(" ")[0].isalpha() else text[:1]
+    return first + text[1:].rstrip(".")
 
 
 def _waiver(graph: View, waiver: Waiver) -> Item:
@@ -269,7 +288,7 @@ def _correction(lesson: Lesson) -> Item:
 
 
 def _citations(ctx: Context) -> list[Item]:
-    """Those that were not found, and then the others whose passage has changed."""
+    """Those that were not found, and the others whose passage has changed."""
     found = {
         each.id: Item(
             id=each.id,

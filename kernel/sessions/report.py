@@ -167,7 +167,7 @@ class Sessions(Read[SessionList]):
         )
 
 
-_REVIEWS = "MATCH (n:Approval) WHERE n.turn_id IS NOT NULL"
+_REVIEWS = "MATCH (n:Approval) WHERE n.turn_id IS NOT NULL AND n.status <> 'withdrawn'"
 
 
 def _touches(turn: Turn, path: str | None) -> bool:
@@ -177,7 +177,7 @@ def _touches(turn: Turn, path: str | None) -> bool:
 
 
 def left_broken(ctx: Context, graph: View) -> list[Turn]:
-    """The turns that failed, that their sessions did not mend, and that nobody has reviewed."""
+    """The turns that failed, that no later turn mended, and that nobody has reviewed."""
     match = f"MATCH (n:Turn {{verification: 'failed'}}) WHERE {SEEN} RETURN n.id, n.session_id"
     if not (failed := graph.query(match, **seen_by(ctx))):
         return []
@@ -187,7 +187,25 @@ def left_broken(ctx: Context, graph: View) -> list[Turn]:
         turns = turns_of(graph, graph.need(Session, session))
         unread = (t for t in turns if t.verification == "failed" and t.id not in reviewed)
         found += [turn for turn in unread if _needs_reading(turn, turns, {})]
-    return sorted(found, key=lambda turn: turn.started_at)
+    left = (turn for turn in found if not _is_mended(ctx, graph, turn))
+    return sorted(left, key=lambda turn: turn.started_at)
+
+
+def _is_mended(ctx: Context, graph: View, turn: Turn) -> bool:
+    """A later turn, of any session, changed one of its files and no longer met its failures."""
+    if not turn.broken or turn.silenced or turn.changed_tests:
+        return False
+    match = (
+        "MATCH (n:Turn {verification: 'verified', checkout: $checkout}) "
+        f"WHERE {SEEN} AND n.started_at > $at RETURN n.branch, n.changed, n.failing_before"
+    )
+    later = graph.query(match, checkout=turn.checkout, at=turn.started_at, **seen_by(ctx))
+    return any(
+        branch == turn.branch
+        and not {*turn.changed}.isdisjoint(changed or ())
+        and {*turn.broken}.isdisjoint(failing or ())
+        for branch, changed, failing in later
+    )
 
 
 def _needs_reading(

@@ -19,7 +19,7 @@ from ...store.records import Handle, derive_id
 from ...store.view import View
 from ..execution.governance.holders import holder_for, settle_run
 from ..execution.governance.rulings import Request, ask
-from ..model.approvals import APPROVALS, REVIEW, WRITE, Approval, Waiver, waive, waivers
+from ..model.approvals import APPROVALS, REVIEW, WRITE, Approval, Waiver, review_of, waive, waivers
 from ..model.capabilities import Layer
 from ..model.fields import Reason, TaskId
 from ..model.gates import JUDGES, Gate, RestsOn, UnacceptedChange
@@ -132,9 +132,12 @@ class _Answer(Write[Answered]):
     seen: Seen = None
 
     def write(self, ctx: Context, draft: Draft) -> Answered:
+        # A turn with no review has its own id as its version, which lapses once one is filed.
+        is_unasked = draft.get(Turn, self.id) and not review_of(draft, self.id)
         asked = _correction(ctx, draft, self.id) or self._approval(ctx, draft)
         by = f" by {asked.decided_by}" if asked.decided_by else ""
-        require_seen(self.seen, _version(asked), f"It is {asked.status}{by}.")
+        version = self.id if is_unasked else _version(asked)
+        require_seen(self.seen, version, f"It is {asked.status}{by}.")
         draft.reason = self.reason
         if isinstance(asked, Lesson):
             return _decide_correction(ctx, draft, asked, accept=self.move == "approve")

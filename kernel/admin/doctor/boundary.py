@@ -68,8 +68,8 @@ def open_business(ctx: Context, strict: bool) -> Iterator[Finding]:
         waiting = graph.find(Approval, status="pending")
         stuck = [*graph.find(Plan, status="applying"), *graph.find(Plan, status="rolling_back")]
     if waiting:
-        message = f"{len(waiting)} request(s) wait for the operator."
-        yield Finding("warning", "approvals_waiting", message, "See `kk approvals`.")
+        message = f"Requests and reviews that wait for the operator: {len(waiting)}."
+        yield Finding("warning", "approvals_waiting", message, "`kk inbox` lists them.")
     for plan in stuck:
         yield Finding(
             "error",

@@ -24,6 +24,11 @@ def test_decisions_on_stale_knowledge_are_found_whichever_door_they_came_through
     claim = kk.ontology.claim.set("Shop", "tests/runner", "tox", cite=["tox.ini"]).id
     (root / "tox.ini").write_text("two words")
     assert kk.inbox().kinds == {"stale": 7} and kk.call("workbench pulse").waiting == 7
+    assert {entry.why for entry in kk.inbox().entries} == {kk.stale().stale[0].reason}
+    assert kk.inbox(search="tox.ini").total == 7
+    proposal = kk.ontology.entity.create("A", propose=True).id
+    assert kk.inbox(limit=1).entries[0].id == proposal
+    kk.ontology.proposal.reject([proposal])
 
     kk.confirm(ids[0], reason="At the terminal."), kk.forget(ids[1], reason="At the terminal.")
     kk.remember("A new note.", replaces=ids[2])
@@ -31,7 +36,7 @@ def test_decisions_on_stale_knowledge_are_found_whichever_door_they_came_through
     settle(claim, "replace", text="nox")
 
     assert kk.inbox().entries == []
-    assert decided(kk) == {
+    assert decided(kk, kind="stale") == {
         ("Note 0.", "confirmed", "At the terminal."),
         ("Note 1.", "retired", "At the terminal."),
         ("Note 2.", "replaced", None),
