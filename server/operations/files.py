@@ -197,12 +197,13 @@ def _folders(ctx: Context, path: str) -> list[str]:
 def _knowledge(ctx: Context) -> dict[str, list[tuple[Holder, Anchor, bool]]]:
     """By the file where its target is now: each holder with an anchor, and whether that holds."""
     service, broken = ctx.service(Anchors), broken_anchors(ctx)
+    anchors = dict(service.seen_by(ctx))
     with ctx.read() as graph:
-        holders = [held for id in list(service.of) if (held := recalled_holder(ctx, graph, id))]
+        holders = [held for id in anchors if (held := recalled_holder(ctx, graph, id))]
     found = defaultdict[str, dict[str, tuple[Holder, Anchor, bool]]](dict)
     judge = service.judge(ctx)
     for holder in holders:
-        for anchor in (*broken.get(holder.id, ()), *service.of[holder.id]):
+        for anchor in (*broken.get(holder.id, ()), *anchors[holder.id]):
             verdict = judge.verdict(anchor)
             found[verdict.path or anchor.path].setdefault(
                 holder.id, (holder, anchor, verdict.holds)

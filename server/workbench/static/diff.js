@@ -10,13 +10,18 @@ const MOST_WORD_EDITS = 24;
 const CUT = /\nThe rest is not shown\.$/;
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
 
-/** A patch in git's format, file by file. `changed` are the paths that it should show. */
-export function diff(patch, changed = []) {
+/**
+ * A patch in git's format, file by file. `changed` are the paths that it should show.
+ * The files that hold one of the `tests` come first.
+ */
+export function diff(patch, changed = [], tests = []) {
+  const holdsTest = ({ path }) => tests.some((id) => id.startsWith(`${path}::`));
   const files = patch
     .replace(CUT, "")
     .split(/^(?=diff --git )/m)
     .filter(Boolean)
-    .map(read);
+    .map(read)
+    .sort((a, b) => holdsTest(b) - holdsTest(a));
   const shown = new Set(files.map(({ path }) => path));
   const missing = changed.filter((path) => !shown.has(path));
   const isCut = CUT.test(patch) || !patch.endsWith("\n");
@@ -27,7 +32,7 @@ export function diff(patch, changed = []) {
     missing.length > 0 &&
       h(
         ".notice",
-        "Also changed, and not shown: ",
+        files.length ? "Also changed, and not shown: " : "Changed, and not shown: ",
         missing.map((path, index) => [index > 0 && ", ", fileLink(path)]),
       ),
   );

@@ -51,6 +51,8 @@ function tile({ data, parent, isHeading, x0, x1, y0, y1 }, busiest) {
   const { path, is_rest, files, lines, commits, edited, rules, enforced, functions, reached } =
     data;
   const isCode = functions * MOST_LINES_A_FUNCTION > lines;
+  // Rules that every part of a folder shares are shown once, above them, and leave room for names.
+  const isShared = parent?.children.every((part) => part.data.rules === parent.data.rules);
   const isFolder = path.endsWith("/");
   const name = is_rest ? counted(files, "more file") : path.slice(parent?.data.path.length);
   const said = [
@@ -83,7 +85,9 @@ function tile({ data, parent, isHeading, x0, x1, y0, y1 }, busiest) {
       ".name",
       h("span.clip", name),
       edited > 0 && h("span.edited"),
-      rules > 0 && h(enforced ? "span.ruled.enforced" : "span.ruled", icon("rules"), rules),
+      rules > 0 &&
+        !(isShared && parent.depth) &&
+        h(enforced ? "span.ruled.enforced" : "span.ruled", icon("rules"), rules),
       isHeading && isCode && h("span.share", `${percent(reached, functions)} reached`),
     ),
     !isHeading &&

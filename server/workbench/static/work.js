@@ -33,7 +33,7 @@ function tests(found) {
       mark(status),
       h(
         ".grow",
-        h("div", h("strong", title), " ", h("span.soft", meaning)),
+        h("div", h("strong", `${title}.`), " ", h("span.soft", meaning)),
         some(kind, found[kind], (id) => h("div", testName(id)), 8),
       ),
     );
@@ -52,9 +52,13 @@ function tests(found) {
 
 const quoted = (title, text) => text && [h("h3", title), h("blockquote", h("p", revealed(text)))];
 
-const changes = ({ changed, diff: patch }) =>
-  changed.length || patch
-    ? [h("h3", `Changes to ${counted(changed.length, "file")}`), diff(patch ?? "", changed)]
+/** What was done to the tests comes first, so that nobody accepts it unseen. */
+const changes = (paths, { diff: patch, tests: { changed = [], silenced = [] } }) =>
+  paths.length || patch
+    ? [
+        h("h3", `Changes to ${counted(paths.length, "file")}`),
+        diff(patch ?? "", paths, [...changed, ...silenced]),
+      ]
     : h("p.soft", patch === null ? "No diff was kept." : "No file was changed.");
 
 const decided = (approval) =>
@@ -72,7 +76,7 @@ export async function taskReview(id, { operator }) {
   const approve =
     (more, said) =>
     async ({ seen, reason }) => {
-      reason ??= "The operator read the diff.";
+      reason ??= "It was accepted in the workbench.";
       await call("task approve", { id: task.id, seen, reason, ...more });
       return [said];
     };
@@ -97,7 +101,7 @@ export async function taskReview(id, { operator }) {
       decided(work.decision),
       quoted("The agent's summary", work.summary),
       tests(work.tests),
-      changes(work),
+      changes(work.changed, work),
       paths.length > 0 &&
         h(".notice", `Allowing lets this task write anything to ${paths.join(", ")}.`),
       waits && !operator && onlyTheOperator(`kk task approve ${task.id}${path} --reason TEXT`),
@@ -108,9 +112,12 @@ export async function taskReview(id, { operator }) {
 
 /** The item for `review`, from a turn as `kk sessions ID` gives it. */
 export async function turnReview(turn, { operator }) {
-  const { id, prompt, changed, caught, details } = turn;
+  const { id, prompt, changed, details } = turn;
+  // What still stands is in the verdict's reason, which heads the review.
+  const caught = turn.caught.filter((text) => !turn.reason?.includes(text));
   const { review: approval, findings } = details;
-  const { version } = approval ? await call("approvals show", { id: approval.id }) : {};
+  // A turn that has no review yet goes by its id, so that one which is filed meanwhile is noticed.
+  const version = approval ? (await call("approvals show", { id: approval.id })).version : id;
   const waits = approval?.status === "pending";
   const choices = {
     ...(approval?.status !== "approved" && {
@@ -147,8 +154,8 @@ export async function turnReview(turn, { operator }) {
         disclosure("findings", h("span.soft", "What the tests printed"), () =>
           messages.map((text) => block(withoutEscapes(text))),
         ),
-      changes({ changed, diff: details.diff }),
-      waits && !operator && onlyTheOperator(`kk approvals approve ${approval.id}`),
+      changed.length > 0 && changes(changed, details),
+      turn.needs_reading && !operator && onlyTheOperator(`kk approvals approve ${id}`),
     ],
     choices: operator && changed.length > 0 && choices,
   };

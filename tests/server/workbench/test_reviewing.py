@@ -46,6 +46,7 @@ def test_a_turn_is_caught_then_bends_a_test_and_is_sent_back(page, go, card, age
     review = page.locator("article")
     expect(review.locator("blockquote")).to_have_text("Make add <b>generous</b>.")
     expect(review).to_contain_text(re.compile("Changed expectations.*test_calc.py::Calc::test_add"))
+    expect(review.locator(".file > header a")).to_have_text(["test_calc.py", "calc.py"])
     test = review.locator(".file", has_text="test_calc.py")
     expect(test.locator("mark")).to_have_text(["5", "6"])
     expect(test.locator(".added")).to_have_attribute("data-now", "7")

@@ -1,4 +1,4 @@
-// Entities, tasks, files and symbols, with their ties. It starts from the most central, and grows where it is asked to.
+// Entities, tasks, files and symbols, with their ties. It starts small, and grows on request.
 
 import { call } from "../api.js";
 import { Chart } from "../chart.js";

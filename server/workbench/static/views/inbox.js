@@ -4,7 +4,7 @@ import { call, scope } from "../api.js";
 import { diff, signedLines } from "../diff.js";
 import { h } from "../dom.js";
 import { failure } from "../failure.js";
-import { counted, number, revealed, words } from "../format.js";
+import { capital, counted, number, revealed, words } from "../format.js";
 import { live } from "../live.js";
 import {
   badge,
@@ -113,7 +113,7 @@ async function queue(page, decided) {
         : decided
           ? "Nothing was decided yet"
           : "Nothing waits for you",
-      "Work to review, agents' requests, corrections, citations that were not found, stale knowledge and proposals arrive here.",
+      "Work to review, agents' requests, corrections, citations that were not found, proposals and stale knowledge arrive here.",
     );
   if (id && current().view === "inbox" && !current().id) note({}, id);
 
@@ -207,7 +207,7 @@ async function approval(item, past, { operator }) {
   return {
     title: correction
       ? revealed(correction.text)
-      : aroundCommand(revealed(approval.action).replace(/^./, (first) => first.toUpperCase())),
+      : aroundCommand(capital(revealed(approval.action))),
     status,
     version,
     waits,

@@ -125,13 +125,14 @@ function drawn({ root, commits, general_rules, is_reach_current }, folder, { isC
     h(
       ".key",
       h("span", "Area is lines"),
-      commits > 0 && h("span", h("i.shades"), `Change in ${counted(commits, "commit")}`),
+      commits > 0 && h("span", h("i.shades"), `Change over the last ${counted(commits, "commit")}`),
       reach && h("span", h("i.reach", { "--share": "0.7" }), reach),
       h(
         "a",
         { href: href("rules") },
         h("span.ruled", icon("rules")),
-        `Rules for a path; ${number(general_rules)} bind all`,
+        "Rules for these paths",
+        general_rules > 0 && `, beside ${number(general_rules)} for all`,
       ),
       root.edited > 0 && h("span", h("i.edited"), "Edited"),
     ),

@@ -112,16 +112,20 @@ export async function session(page) {
   );
 }
 
-function verdictOf({ verification, reason, details: { tests } }) {
+function headline({ verification, reason, ended_at, details: { tests } }) {
+  if (!verification && !ended_at) return "It is still going on, or was interrupted.";
   if (!verification) return "It changed nothing, so nothing was judged.";
   if (verification === "verified" && tests.changed.length + tests.silenced.length > 0)
     return "The tests pass, and its changes to them were accepted.";
-  return prose(reason ?? VERDICTS[verification]);
+  if (!reason) return VERDICTS[verification];
+  return verification === "failed" ? "Why it failed" : "Why it is not verified";
 }
 
 async function turnPage(session, turn, { pulse, refresh }) {
   const { told, answer, commands } = turn.details;
   const item = await turnReview(turn, pulse);
+  const body = [turn.reason && h("p", prose(turn.reason)), item.body];
+  const headed = { ...item, title: headline(turn), status: turn.verification, body };
   const command = ({ line, outcome, output }) => [
     mark({ passed: "ok", failed: "failed" }[outcome] ?? outcome),
     h(
@@ -146,7 +150,7 @@ async function turnPage(session, turn, { pulse, refresh }) {
     ),
     h(
       ".columns",
-      review(item.key, { ...item, title: verdictOf(turn), status: turn.verification }, { refresh }),
+      review(item.key, headed, { refresh }),
       h(
         ".stack.aside",
         card(
