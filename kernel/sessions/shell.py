@@ -18,6 +18,7 @@ OPERATOR_COMMANDS = (
     "store restore",
     "task approve",
     "task override",
+    "task send-back",
     "token create",
     "token revoke",
     "vm build",

@@ -52,9 +52,10 @@ def test_a_newer_client_replaces_the_daemon(cli, root):
     assert cli.json("status")["pid"] != old
 
 
-def test_a_project_made_anew_in_the_same_place_is_empty(cli, root):
+def test_a_project_made_anew_in_the_same_place_is_empty(cli, root, tmp_path):
     cli.run("remember", "from the old project")
-    shutil.rmtree(root / ".kk")
+    # The daemon still writes there, so the folder has to go in one step.
+    (root / ".kk").rename(tmp_path / "old")
     cli.run("init", "--backend", "local")
     assert cli.json("knowledge", "stats")["memories"] == 0
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from knowledge_kernel.cli.app import command_names
 from knowledge_kernel.kernel.admin.agents_md import BEGIN, END, SECTION, with_section
-from knowledge_kernel.protocol import catalog
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_an_old_section_is_replaced_where_it_stands(refused):
 def test_every_command_that_the_section_names_exists():
     named = re.findall(r"`kk ([a-z]+(?: [a-z]+)?)", SECTION)
     assert len(named) > 5
-    assert [name for name in named if not catalog.find(name)] == []
+    assert [name for name in named if name not in command_names(name.split()[0])] == []
 
 
 def test_init_writes_it_only_when_asked_and_through_a_link(kk, root):

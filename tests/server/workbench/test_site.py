@@ -67,7 +67,7 @@ def test_only_its_own_token_from_its_own_page_gets_in(web, workbench, operator, 
 
 def test_the_token_reaches_no_operation_that_the_page_does_not_use(web, workbench):
     scripts = "".join(path.read_text() for path in OWN_FILES)
-    called = set(re.findall(r'call\(\s*"([a-z ]+)"', scripts))
+    called = set(re.findall(r'call\(\s*"([a-z -]+)"', scripts))
 
     assert called == OPERATIONS <= registry.operations().keys()
     assert post(web, "/api/mirror/exec", workbench.token)["error"]["code"] == "token_role"

@@ -112,5 +112,5 @@ def test_a_path_that_cannot_be_imported_is_an_error(kk, root, save, refused):
     refused("binary_file", kk.import_, "photo.bin")
     refused("unknown_format", kk.import_, save("page.xml", "<p>a</p>"))
     refused("unknown_format", kk.import_, "page.xml", format="docx")
-    refused("unknown_columns", kk.import_, save("t.csv", "a,b", "1,2"))
+    refused("unknown_columns", kk.import_, save("t.csv", "a,b", "1,2"), format="table")
     refused("path_excluded", kk.import_, ".kk/store/journal.jsonl")
