@@ -98,13 +98,6 @@ class Code:
             return ()
         return self.contents.read(OUTLINE, {path: blob}).get(path, Outline()).symbols
 
-    def symbol_at(self, path: str, line: int) -> Symbol | None:
-        """The innermost one."""
-        around = [each for each in self.symbols(path) if each.line <= line <= each.end_line]
-        return min(
-            around, key=lambda each: (each.end_line - each.line, -len(each.name)), default=None
-        )
-
     def find(self, name: str) -> list[Place]:
         """The symbols that `total`, `Cart.total` or `shop.cart.Cart.total` may stand for."""
         name = name.replace("::", ".")
