@@ -13,7 +13,6 @@ from ...ontology.records import Session
 from ...ontology.turns import recent_turns, topic_of
 from ...operations import Arg, Context, Operation, Reply
 from ...protocol.errors import KernelError
-from ...protocol.redaction import redact
 from ...protocol.text import clipped, counted
 from .answers import quoted
 from .authorship import writers
@@ -106,7 +105,7 @@ def provenance(ctx: Context, target: Target) -> Provenance:
         symbol=target.symbol and target.symbol.name,
         line=lines[0],
         end_line=lines[-1],
-        commits=[_described(commit) for commit in commits],
+        commits=[_described(ctx, commit) for commit in commits],
         turns=_turns(ctx, target, history),
         memories=anchored(ctx, is_about),
         owners=_owners(ctx, path, commits),
@@ -115,8 +114,8 @@ def provenance(ctx: Context, target: Target) -> Provenance:
     return reply.model_copy(update={"text": "\n".join(worded_history(reply))})
 
 
-def _described(commit: Commit) -> ShapingCommit:
-    subject, _, body = redact(commit.message)[0].partition("\n")
+def _described(ctx: Context, commit: Commit) -> ShapingCommit:
+    subject, _, body = ctx.secrets.redact(commit.message)[0].partition("\n")
     return ShapingCommit(
         id=commit.id,
         subject=subject.strip(),

@@ -22,8 +22,9 @@ def test_a_method_has_its_class_s_memories_and_not_its_sibling_s(shop, kk):
     assert {m.id for m in kk.why("shop/invoice.py:Invoice").memories} == set(ids)
 
 
-def test_a_secret_in_a_commit_message_is_not_shown(shop, kk):
-    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+@pytest.mark.parametrize("token", ["ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8", "Vq7rLm2xZp9Kd4Tn8Ws"])
+def test_a_secret_in_a_commit_message_is_not_shown(shop, kk, token):
+    shop.write({".env": "MILL_TOKEN=Vq7rLm2xZp9Kd4Tn8Ws\n"})
     shop.commit({"schema.sql": "create table line (cents bigint);\n"}, f"Widen\n\nRan with {token}")
     why = kk.why("schema.sql:1")
     assert why.commits[0].subject == "Widen" and token not in why.text + why.commits[0].body
