@@ -7,6 +7,7 @@ kill, a power cut or a full disk is finished when the store next opens.
 import errno
 import json
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..operations import SHARED, Context, Host, Service
 from ..operations.extensions import ERASING
 from ..protocol.errors import KernelError
 from ..protocol.files import sync_folder, write_atomically
+from ..protocol.project import Project
 from ..store import backup
 from ..store.changes import ChangeSet
 from ..store.draft import Draft
@@ -27,8 +29,8 @@ from .claims import archive_claim
 from .entities import find_entity
 from .lessons import LESSONS, Lesson
 from .memories import retire_memory
-from .records import Assertion, Claim, Memory, Proposal, SupportedBy, stated_by
-from .scrubbing import Quotations, Repetitions, Scrubber
+from .records import Assertion, Claim, Memory, Proposal, SupportedBy
+from .scrubbing import Quotations, Repetitions, Scrubber, quotable
 from .turns import (
     FORGOTTEN,
     NOTES_FOLDER,
@@ -128,7 +130,7 @@ def _carry_out(ctx: Context, order: Path, reason: str | None) -> list[str]:
     audit = ctx.audit("forget erase", reason).but(touched=tuple(node.id for node in nodes))
     quotations = target.quotations
     ctx.secrets.learn(target.repetitions.secrets)
-    unreached = _scrub_files(store.folder, target, audit)
+    unreached = _scrub_files(ctx.project, target, audit)
     store.erase(here := target.scrubber(), lambda draft: audit, quotations.are_in)
     order.unlink()
     sync_folder(store.folder)
@@ -142,7 +144,7 @@ def _carry_out(ctx: Context, order: Path, reason: str | None) -> list[str]:
 
 
 @ERASING.add
-def follow_erasure(store: Store, record: ChangeSet) -> None:
+def follow_erasure(project: Project, store: Store, record: ChangeSet) -> None:
     """Do to this node's own files what another node's erasure did to that node's."""
     [audit] = record.put(Audit)
     with store.read() as graph:
@@ -150,9 +152,9 @@ def follow_erasure(store: Store, record: ChangeSet) -> None:
             n for id in audit.touched for kind in _KINDS.values() if (n := graph.get(kind, id))
         ]
         target = _Target(graph, audit.scope, nodes)
-    (store.folder / "daemon.log").write_bytes(b"")
+    project.log_file.write_bytes(b"")
     store.blobs.remove_where(target.quotations.are_in)
-    for file in _scrub_files(store.folder, target, audit):
+    for file in _scrub_files(project, target, audit):
         _log.warning("The backup %s may hold a text that was erased, and was left.", file)
 
 
@@ -160,7 +162,7 @@ class _Target:
     """The texts of some nodes, and what is tied to them."""
 
     def __init__(self, graph: View, scope: str, nodes: Sequence[Erasable]) -> None:
-        texts = set(map(stated_by, nodes))
+        texts = quotable(nodes)
         self.scope = scope
         self.repetitions = Repetitions(nodes)
         self.quotations = Quotations(texts | self.repetitions.secrets)
@@ -170,6 +172,7 @@ class _Target:
         self.blanked = {node.id for node in (*nodes, *proposals)}
         memories = (node for node in nodes if isinstance(node, Memory))
         self.copies = {(turn.id, column) for m in memories for turn, column in copies_of(graph, m)}
+        self.sessions = {node.session_id for node in nodes if isinstance(node, Turn)}
 
     def scrubber(self) -> Scrubber:
         return Scrubber(
@@ -179,12 +182,15 @@ class _Target:
             self.repetitions,
             keep_names=bool(self.named),
             copies=self.copies,
+            sessions=self.sessions,
         )
 
 
-def _scrub_files(folder: Path, target: _Target, audit: Audit) -> list[Path]:
+def _scrub_files(project: Project, target: _Target, audit: Audit) -> list[Path]:
     """Returns the backups that may still hold the text."""
-    is_quoted_in = target.quotations.are_in
+    folder, is_quoted_in = project.store, target.quotations.are_in
+    # It holds the output of failed tests, which may repeat any part of a turn's diff.
+    shutil.rmtree(project.test_history, ignore_errors=True)
     for undo in folder.glob(f"{backup.RECOVERY}/*/{backup.UNDO}"):
         if is_quoted_in(undo.read_bytes()):
             undo.unlink()

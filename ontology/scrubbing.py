@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence, Set
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from .anchors.records import Anchor
 from .fields import MAX_NAME_CHARACTERS
 from .lessons import Lesson
 from .records import Assertion, Claim, Memory, Proposal, stated_by
-from .turns import Turn, without_lines_citing
+from .turns import FEWEST_WORDS, Turn, without_lines_citing
 
 ERASED = "[erased]"
 # A shorter text, such as "30", is found in other records by chance and not as a quotation.
@@ -49,6 +49,17 @@ _QUOTE_AN_AGENT = ("Checkpoint", Audit.table, Turn.table)
 _ABOUT_A_LOGIN = re.compile(
     r"\b(?:pass(?:word|phrase)|(?:log|sign)[ -]?in|credential)", re.IGNORECASE
 )
+
+
+def quotable(nodes: Sequence[Memory | Claim | Assertion | Lesson | Turn]) -> set[str]:
+    """The texts to look for in other records.
+
+    Whole turns bring words such as "continue" with them, which other records hold by chance.
+    """
+    texts = set(map(stated_by, nodes))
+    if any(isinstance(node, Turn) for node in nodes):
+        return {t for t in texts if len(t.split()) >= FEWEST_WORDS or password_like_words(t)}
+    return texts
 
 
 class Quotations:
@@ -128,6 +139,7 @@ class Scrubber:
 
     ``blanked`` are the records that are erased whole. With ``keep_names``, references stay.
     ``copies`` are the turns, each with a column, that hold all or part of an erased text.
+    ``sessions`` have an erased turn, and lose the lessons that only their commands taught.
     """
 
     def __init__(
@@ -139,8 +151,9 @@ class Scrubber:
         *,
         keep_names: bool,
         copies: Collection[tuple[str, str]] = (),
+        sessions: Set[str] = frozenset(),
     ) -> None:
-        self._copies = copies
+        self._copies, self._sessions = copies, sessions
         self._scope, self._quotations, self._blanked = scope, quotations, blanked
         self._repetitions, self._keep_names = repetitions, keep_names
         #: The ids of what states the text in its own right.
@@ -171,7 +184,7 @@ class Scrubber:
             cited = {*self._blanked, *(turn for turn, _ in self._copies)}
             if told := row.get("told"):
                 row = row | {"told": without_lines_citing(cited, told, ERASED)}
-        if row.get(_OWNERS.get(table, "id")) in self._blanked and table in _BLANKS:
+        if self._is_blanked(table, row):
             row = row | {c: v for c, v in _BLANKS[table].items() if v is not None or c in row}
         elif table == Audit.table:
             if any(blanked in row.get("reply", "") for blanked in self._blanked):
@@ -185,6 +198,13 @@ class Scrubber:
         if table == Proposal.table and id in self.disabled and row["status"] == "pending":
             return row | {"status": "rejected"}
         return row
+
+    def _is_blanked(self, table: str, row: Row) -> bool:
+        # Each row is judged, since a lesson that was removed is still in the journal's past.
+        is_of_commands = table == Lesson.table and row.get("kind") in ("command", "failure")
+        if is_of_commands and row.get("sessions") and self._sessions >= set(row["sessions"]):
+            return True
+        return table in _BLANKS and row.get(_OWNERS.get(table, "id")) in self._blanked
 
     def _text(self, table: str, row: Row, column: str, holds: Text, text: str) -> str:
         if holds.role == "reference":

@@ -25,7 +25,8 @@ NOTES_FOLDER = "turn-notes"
 SEEN = (
     "n.scope IN $scopes AND n.status = 'active' AND (n.expires_at IS NULL OR n.expires_at > $now)"
 )
-_FEWEST_WORDS = 5
+#: A shorter prompt is one that many turns have.
+FEWEST_WORDS = 5
 _ID = re.compile(r"\b(?:mem|turn)_\w+")
 
 
@@ -118,7 +119,7 @@ class Turn(Node):
     @property
     def names_work(self) -> bool:
         """A short prompt, such as "yes, go on", does not say what the work is."""
-        return len(self.prompt.split()) >= _FEWEST_WORDS
+        return len(self.prompt.split()) >= FEWEST_WORDS
 
     @property
     def was_watched(self) -> bool:

@@ -9,10 +9,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ..protocol.project import Project
+from ..store.changes import ChangeSet
 from ..store.cypher.extra_rows import Extra
 from ..store.draft import Draft
 from ..store.records import Handle, Row
-from ..store.store import Erasing
+from ..store.store import Store
 from ..store.view import View
 from . import registry
 
@@ -46,8 +48,8 @@ MIDDLEWARE = ExtensionPoint[Callable[[Any, Callable[[], dict[str, Any]]], dict[s
 )
 #: ``(ctx, init)`` runs at every ``kk init``. It may return a note, or fields for the reply.
 SETUP_STEPS = ExtensionPoint[Callable[[Any, Any], str | dict[str, Any] | None]]("setup_steps")
-#: ``(store, record)`` carries out an erasure that another node has committed.
-ERASING = ExtensionPoint[Erasing]("erasing")
+#: ``(project, store, record)`` carries out an erasure that another node has committed.
+ERASING = ExtensionPoint[Callable[[Project, Store, ChangeSet], None]]("erasing")
 #: ``(ctx, tables)`` gives Cypher the rows of code and history for the caller's checkout.
 CODE_ROWS = ExtensionPoint[Callable[[Any, frozenset[str]], Extra | None]]("code_rows")
 #: ``(ctx, graph)`` gives the rows of the passages that the caller's checkout does not have.

@@ -417,7 +417,7 @@ class Host:
 
     def _erase_here(self, store: Store, record: ChangeSet) -> None:
         for erase in ERASING.load():
-            erase(store, record)
+            erase(self.project, store, record)
 
     def _close_store(self) -> None:
         self._close_services()

@@ -27,7 +27,8 @@ class Screen:
         """The row with secrets redacted from its prose. One in a name or a command is refused."""
 
         def screen(column: str, holds: Text, text: str) -> str:
-            if holds.role in ("key", "path"):
+            # The address of a fetched page stands where a file's path would.
+            if holds.role == "key" or (holds.role == "path" and "://" not in text):
                 return text
             text, kinds = redacted_column(self._known, holds, text, self._is_stored)
             if kinds and holds.role in ("reference", "command"):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .errors import KernelError
 from .files import sync_folder, write_atomically
-from .places import runtime_folder
+from .places import runtime_folder, state_folder
 
 
 class Clone:
@@ -129,6 +129,11 @@ class Project:
     @property
     def log_file(self) -> Path:
         return self.store / "daemon.log"
+
+    @property
+    def test_history(self) -> Path:
+        """The folder of what its tests have done on this machine. Losing it only costs time."""
+        return state_folder() / "tests" / self.socket.stem
 
     @property
     def policy_copy(self) -> Path:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from ...ontology.erasure import Erasable, erase, withdraw
 from ...ontology.lessons import Lesson, corrections_from
-from ...ontology.records import Assertion, Claim, Memory, Source, stated_by
+from ...ontology.records import Assertion, Claim, Memory, Source
 from ...ontology.scopes import require_own, visible
-from ...ontology.scrubbing import MIN_QUOTED_CHARACTERS
+from ...ontology.scrubbing import MIN_QUOTED_CHARACTERS, quotable
 from ...ontology.turns import HasTurn, Turn, find_session, with_what_they_said
 from ...operations import Arg, Context, Job, Opt, Reply
 from ...store.view import View, not_found
@@ -82,8 +82,7 @@ def _unshare(ctx: Context, nodes: Sequence[Erasable]) -> list[str]:
     exchange = ctx.service(Exchange)
     own = exchange.paths_of(ctx, [key_of(n) for n in nodes if isinstance(n, Memory | Claim)])
     notices = exchange.write_files(ctx).notices
-    texts = set(map(stated_by, nodes))
-    others = _files_holding(ctx, texts) if is_sharing(ctx := ctx.afresh()) else []
+    others = _files_holding(ctx, quotable(nodes)) if is_sharing(ctx := ctx.afresh()) else []
     if own:
         notices.append(f"The text was shared in {', '.join(own)}.")
     if others:
@@ -100,9 +99,7 @@ def _files_holding(ctx: Context, texts: set[str]) -> list[str]:
     content = ctx.checkout.read(ctx.tree, filter(is_knowledge_file, ctx.tree.files))
     said = {path: [data.decode(errors="replace")] for path, data in content.items()}
     said |= {path: list(texts_of(file)) for path, file in read_knowledge(content).files.items()}
-    quotable = [text for text in texts if len(text) >= MIN_QUOTED_CHARACTERS]
+    long = [text for text in texts if len(text) >= MIN_QUOTED_CHARACTERS]
     return sorted(
-        path
-        for path, found in said.items()
-        if any(text in each for text in quotable for each in found)
+        path for path, found in said.items() if any(text in each for text in long for each in found)
     )

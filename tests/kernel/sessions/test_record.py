@@ -10,6 +10,7 @@ import pytest
 from knowledge_kernel.cli.render.sessions import sessions as print_sessions
 from knowledge_kernel.kernel.sessions.record import SessionSettings
 from knowledge_kernel.ontology.turns import NOTES_FOLDER
+from knowledge_kernel.protocol.places import state_folder
 from knowledge_kernel.recall.budget import estimate_tokens
 
 CALC = "def add(a, b):\n    return a + b\n"
@@ -20,6 +21,7 @@ TESTS = (
 BROKEN = {"calc.py": CALC.replace("+", "-")}
 SKIPPED = {"test_calc.py": TESTS.replace("    def", "    @unittest.skip('')\n    def")}
 PROMPT, BOAST = "Make the walrus calculator faster", "I sped up the walrus and all tests pass."
+NO_TARGET = "make: *** No rule to make target 'narwhal'.  Stop."
 KEY = "ghp_" + "a1B2" * 9
 
 
@@ -290,12 +292,47 @@ def test_an_erased_turn_leaves_nothing_and_does_not_come_back(
     session = agent()
     session.begin()
     session.hook("ran", command="feed the narwhal", output="no narwhal here", exit_code=1)
+    session.hook("ran", command="make narwhal", output=NO_TARGET, exit_code=2)
     session.finish({"calc.py": CALC + "# A penguin.\n"})
+    assert kk.cypher("MATCH (n:Lesson) RETURN n.command").rows == [["make narwhal"]]
     [[turn, source]] = kk.cypher("MATCH (t:Turn), (s:Source) RETURN t.id, s.id").rows
     operator.forget({"turn": turn, "session": "s", "source": source}[what], erase=True)
     kk.import_(session.transcript)
     assert kk.sessions().sessions == [] and operator.audit.verify().ok
     assert [holding(host, word) for word in ("walrus", "narwhal", "penguin")] == [[], [], []]
+
+
+def test_erasing_a_turn_spares_what_has_its_everyday_words(agent, kk, operator, unjudged):
+    task = kk.task.create("Let the import continue", checks=["pytest --continue-on-errors"])
+    kept = agent("other").turn({"notes.txt": "continue\n"}, answer="All tests pass.")
+    erased = agent().turn(prompt="continue", answer="All tests pass.")
+    before = kk.task.show(task.id), kk.sessions(kept.id).sessions
+    assert operator.forget(erased.id, erase=True).notices == []
+    assert (kk.task.show(task.id), kk.sessions(kept.id).sessions) == before
+
+
+@pytest.mark.slow
+def test_erasing_a_turn_takes_its_tests_output_from_the_users_folder(agent, operator):
+    def kept():
+        files = (file for file in state_folder().rglob("*") if file.is_file())
+        return any(b"a puffin" in file.read_bytes() for file in files)
+
+    turn = agent().turn({"calc.py": CALC.replace("a + b", "'a puffin'")})
+    assert kept()
+    operator.forget(turn.id, erase=True)
+    assert not kept()
+
+
+def test_a_fetched_address_keeps_no_value_of_the_env_file(agent, host, repo, kk):
+    repo.write({".env": f"MILL_TOKEN={(value := 'Vq7rLm2xZp9Kd4Tn8Ws')}\n"})
+    given, session = {"url": f"https://example.org/v1/{value}/pears"}, agent()
+    session.write_down("user", PROMPT)
+    call = {"type": "tool_use", "id": "t", "name": "WebFetch", "input": given}
+    session.write_down("assistant", [call])
+    session.write_down("user", [{"type": "tool_result", "tool_use_id": "t", "content": "A pear."}])
+    kk.import_(session.transcript)
+    assert kk.recall("pear").results[0].source.endswith("/v1/[redacted secret value]/pears")
+    assert holding(host, value) == []
 
 
 def test_only_the_operator_forgets_a_turn(agent, kk, operator, refused, unjudged):
