@@ -30,6 +30,7 @@ from .steps import (
 
 _TEST_SCRIPT = re.compile(r"(?:^|/)(?:run[-_]?)?tests?(?:[-_]all)?(?:\.(?:sh|bash|py|js))?$")
 _PYTHON_TEST = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
+_PYTEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
 _FORBIDS = re.compile(r"\b(?:never|not|don.t|avoid)\b", re.IGNORECASE)
 _CI = re.compile(r"\.github/workflows/.*\.ya?ml|\.(?:gitlab-ci|travis|circleci/config)\.yml")
@@ -202,7 +203,8 @@ def _find_python(folder: Folder, files: list[str]) -> str | None:
     tests = [file for file in files if _PYTHON_TEST.search(file) and is_own(file)]
     sources, settings = folder.text(*tests), folder.text(*_PYTEST_SETTINGS)
     is_configured = re.search(r"^\[(?:tool[.:])?pytest", settings, re.MULTILINE)
-    has_tests = re.search(r"def test|TestCase", sources)
+    # A test that is indented further is an example in the docstring of a helper.
+    has_tests = re.search(r"^(?:\t| {,4})(?:async )?def test|TestCase", sources, re.MULTILINE)
     if not has_tests and not re.search("python_files|testpaths|--doctest", settings):
         return None
     if not is_configured and not folder.path:
@@ -221,7 +223,10 @@ def _find_python(folder: Folder, files: list[str]) -> str | None:
         own = set(files)
         apart = {f.split("/")[0] for f in folder.files() if f not in own and _PYTHON_TEST.search(f)}
         ignored = [] if is_configured else sorted(apart - {test.split("/")[0] for test in tests})
-        return f"{python} -m pytest {shlex.join(f'--ignore={name}' for name in ignored)}".strip()
+        words = [f"--ignore={name}" for name in ignored]
+        # Unless it is named, pytest passes over a file such as tests.py.
+        is_collected = is_configured or any(map(_PYTEST_FILE.search, tests))
+        return f"{python} -m pytest {shlex.join(words if is_collected else tests)}".strip()
     # Unless it is told where to start, unittest looks only into packages, and only at test*.py.
     start = posixpath.commonpath([posixpath.dirname(test) for test in tests] or [""])
     while start and folder.has(f"{start}/__init__.py"):

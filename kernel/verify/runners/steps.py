@@ -170,7 +170,8 @@ def recipe(folder: Folder, program: str, target: str) -> str:
     script = "\n".join(f"({line.lstrip(' @+-' + chr(9))}\n)" for line in lines if line.strip())
     for _ in range(3):
         script = re.sub(r"(?<!\$)\$[({](\w+)[)}]", lambda m: values.get(m[1], ""), script)
-    return script.replace("$$", "$")
+    # What make adds only under a condition would hide the program that follows it.
+    return re.sub(r"\$\(if (?:[^()]|\([^()]*\))*\)", "", script).replace("$$", "$")
 
 
 def is_fit(steps: list[Step]) -> bool:

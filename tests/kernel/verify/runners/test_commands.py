@@ -36,10 +36,20 @@ CASES = {
         {"tests/test_a.py": UNITTEST, "tests/__init__.py": ""},
         ["python -m unittest discover"],
     ),
+    "a helper that is named like tests": (
+        {"pytest.ini": "[pytest]\ntestpaths = tests", "lib/setup.py": "", **PYTEST}
+        | {"lib/a/tests.py": 'def serve():\n    """For pytest:\n\n        def test_a(): ..."""'},
+        ["python -m pytest"],
+    ),
+    "one file of tests": ({"tests.py": "def test_a(): ..."}, ["python -m pytest tests.py"]),
     "django": ({"manage.py": "", "shop/tests.py": UNITTEST}, ["python manage.py test"]),
     "make": (PYTEST | {"Makefile": "PY := python\ntest:\n\t@$(PY) -m pytest"}, ["make test"]),
     "make that installs": (
         PYTEST | {"Makefile": "test: deps\n\tpytest\ndeps:\n\tpip install ."},
+        ["python -m pytest"],
+    ),
+    "make that installs after a condition": (
+        PYTEST | {"Makefile": "test:\n\t$(if $(PY),ENV=$(subst .,,$(PY))) uv run pytest"},
         ["python -m pytest"],
     ),
     "make that formats": (
