@@ -196,6 +196,7 @@ class Charter(dict[str, Any]):
 class Checked(dict[str, Any]):
     id: str
     checks: list[Execution]
+    passed: list[str]
     verification: str
     reason: str | None
     tests: dict[str, Any]

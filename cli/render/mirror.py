@@ -41,16 +41,16 @@ def read(reply: Record) -> None:
 
 def check(reply: Record) -> None:
     for run in reply.checks:
-        outcome = (
-            (f"exited with {run.exit_code}", "yellow") if run.exit_code else ("passed", "green")
-        )
-        say(style(*outcome), run.command)
-    _show_doubt(reply)
+        ending = style(f"exited with {run.exit_code}", "yellow")
+        say(style("passed", "green") if run.command in reply.passed else ending, run.command)
+    _show_verdict(reply)
 
 
-def _show_doubt(reply: Record) -> None:
-    if reply.verification == "unverified":
-        say(style("Unverified:", "yellow"), reply.reason)
+def _show_verdict(reply: Record) -> None:
+    if reply.verification == "verified":
+        say(style("Verified:", "green"), "no test or check broke.")
+    else:
+        say(style(f"{reply.verification.capitalize()}:", "yellow"), reply.reason)
 
 
 def plan(reply: Record) -> None:
@@ -73,7 +73,7 @@ def apply(reply: Record) -> None:
         say(style("passed", "green"), command)
     if reply.approved_by:
         say("Approved by", reply.approved_by)
-    _show_doubt(reply)
+    _show_verdict(reply)
     say(style(f"Undo it with: kk mirror rollback {reply.mirror_id}", "dim"))
 
 

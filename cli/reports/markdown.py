@@ -15,7 +15,8 @@ _MOST_CHARACTERS = 60_000
 
 
 def write(report: Report) -> None:
-    print(f"## kk check {'failed' if report.failures else 'passed'}\n\n{_block(report.summary)}")
+    outcome = "failed" if report.failures else report.verdict.verification
+    print(f"## kk check: {outcome}\n\n{_block(report.summary)}")
     for notice in report.notices:
         print(f"\n{_block(notice)}")
     room = _MOST_CHARACTERS

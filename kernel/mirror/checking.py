@@ -65,9 +65,12 @@ class Judged(Reply):
     #: The tests that were silenced or changed, in words, and the files of tests that were edited.
     doubts: str
     suite_changes: Sequence[str]
-    #: The run of each command on the mirror's own bytes, and those of them that showed something.
+    #: The run of each command on the mirror's own bytes.
     executions: list[Execution]
-    conclusive: list[Execution]
+    #: Whether any of them showed something. A run whose failures are all older does, too.
+    is_conclusive: bool
+    #: Those that showed something, and in which nothing failed.
+    passed: list[Execution]
 
     @classmethod
     def of(cls, basis: str, verdict: Verdict, executions: list[Execution]) -> "Judged":
@@ -76,6 +79,11 @@ class Judged(Reply):
         reason = verdict.reason
         if not faults and any(finding.kind == "inconclusive" for finding in found):
             reason = f"{reason} A mirror has only the files that were fetched into it."
+        conclusive = [
+            (check, run)
+            for check, run in zip(verdict.checks, executions, strict=True)
+            if all(finding.kind != "inconclusive" for finding in check.findings)
+        ]
         return cls(
             basis=basis,
             verification=verdict.verification,
@@ -87,11 +95,8 @@ class Judged(Reply):
             doubts=summary(finding for finding in found if finding.kind in FOR_REVIEW),
             suite_changes=verdict.suite_changes,
             executions=executions,
-            conclusive=[
-                run
-                for check, run in zip(verdict.checks, executions, strict=True)
-                if all(finding.kind != "inconclusive" for finding in check.findings)
-            ],
+            is_conclusive=bool(conclusive),
+            passed=[run for check, run in conclusive if check.passed],
         )
 
 
@@ -239,11 +244,8 @@ class Evidence:
 
 def evidence(ctx: Context, copy: WorkingCopy, tree: trees.Tree, judged: Judged) -> Evidence:
     """A mirror with no check to run may offer its last command, if that left the files alone."""
-    if judged.failure:
-        passed = [run for run in judged.conclusive if run.passed]
-        return Evidence(passed, judged.failure.rstrip("."))
-    if judged.conclusive:
-        return Evidence(judged.conclusive)
+    if judged.failure or judged.is_conclusive:
+        return Evidence(judged.passed, judged.failure.rstrip(".") or None)
     match = "MATCH (n:Execution) WHERE n.mirror_id = $id AND n.tree = $tree AND NOT n.is_check"
     with ctx.read() as graph:
         if capabilities(graph).declared_checks_only:
@@ -259,6 +261,8 @@ def evidence(ctx: Context, copy: WorkingCopy, tree: trees.Tree, judged: Judged) 
 class Checked(Reply):
     id: str
     checks: list[Execution]
+    #: The commands that showed something, and in which nothing failed.
+    passed: list[str]
     verification: str
     reason: str | None
     tests: dict[str, Any]
@@ -292,4 +296,5 @@ class CheckMirror(Job[Checked]):
                 hint="Fix the files in the mirror, and fetch any that the check needs.",
                 **found,
             )
-        return Checked(id=self.id, checks=judged.executions, **found)
+        passed = [run.command for run in judged.passed]
+        return Checked(id=self.id, checks=judged.executions, passed=passed, **found)

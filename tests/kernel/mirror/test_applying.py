@@ -288,3 +288,21 @@ def test_tests_that_were_not_fetched_are_not_shown_as_passed(cli_in, project):
         assert "passed sh check.sh" in said
         assert "Unverified:" in said
         assert "only the files that were fetched" in " ".join(said.split())
+
+
+@pytest.mark.slow
+def test_tests_with_an_older_failure_let_a_plan_through_but_have_not_passed(cli_in, project):
+    (project / "test_calc.py").write_text(
+        "import unittest\nclass Calc(unittest.TestCase):\n"
+        "    def test_it(self): pass\n    def test_old(self): assert 0\n"
+    )
+    cli = cli_in(project)
+    (tests,) = cli.json("init", "--backend", "local")["tests"]
+    mirror = cli.json("mirror", "init")["id"]
+    cli.run("mirror", "fetch", mirror, ".")
+    cli.run("mirror", "exec", mirror, "--", "sh", "-c", "echo '# a + b' >> src/calc.py")
+
+    assert f"exited with 1 {tests}\nVerified:" in cli.run("mirror", "check", mirror).stdout
+    cli.run("mirror", "plan", mirror)
+    applied = cli.json("mirror", "apply", mirror)
+    assert (applied["verification"], applied["checked_by"]) == ("verified", [])
