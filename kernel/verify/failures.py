@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .findings import FAULTS, Finding, listed
-from .runners import TestResult
+from .runners import TestResult, runners_in
 from .running import SuiteRun
 from .suite import names_dependencies
 from .trial import Trial
@@ -39,7 +39,7 @@ def _failed_tests(trial: Trial) -> Iterator[Finding]:
     again = trial.again_beside_base(failed) if is_news else None
     origins = trial.origins(base := trial.base)
     older = [test for test in failed if test.id in origins and origins[test.id].status == "failed"]
-    unknown = [test for test in failed if test.id not in origins and _was_out_of_reach(test, base)]
+    unknown = [t for t in failed if t.id not in origins and _was_out_of_reach(t, base, trial.now)]
     flaky = _recovered(trial, _less(failed, [*older, *unknown]), again)
     broken = _less(failed, [*older, *unknown, *flaky])
     blamed = [test for test in broken if test.id in origins]
@@ -69,12 +69,13 @@ def _failed_tests(trial: Trial) -> Iterator[Finding]:
         yield trial.about_command("inconclusive", said)
 
 
-def _was_out_of_reach(test: TestResult, base: SuiteRun | None) -> bool:
+def _was_out_of_reach(test: TestResult, base: SuiteRun | None, now: SuiteRun) -> bool:
     """Whether the base broke off before it came to the test, so that its result is not known."""
     if base is None or (base.passed and not base.unloaded):
         return False
     is_aborted = not base.having("passed") and (base.tests is None or bool(base.unloaded))
-    return is_aborted or test.path in {file.path for file in base.unloaded}
+    is_unloaded = test.path in {file.path for file in base.unloaded}
+    return is_aborted or is_unloaded or base.starts < now.starts
 
 
 def _recovered(
@@ -153,6 +154,10 @@ def _ending(trial: Trial) -> Iterator[Finding]:
         yield _cannot_run(trial)
     elif now.tests is not None and not now.having("passed"):
         yield trial.about_command("inconclusive", f"`{line}` ran no test.")
+    elif not now.passed and runners_in(line, trial.change, trial.runner.root)[now.starts or 1 :]:
+        said = f"`{line}` stops at an older failure, and not all its test runners have reported. "
+        said += "Mend that failure, or give each runner a line of its own under `tests:`."
+        yield trial.about_command("inconclusive", said)
 
 
 def _got_further(base: SuiteRun | None, now: SuiteRun) -> bool:

@@ -190,6 +190,10 @@ class OldTests:
             plain = all(_TEST.match(line) or _BESIDE_A_TEST.match(line) for line in outer)
             if kind != "insert" or (added and not (tests and plain and names.isdisjoint(tests))):
                 return False
+            # A test that begins in the middle of another takes the rest of that one's body.
+            following = next((line for line in after[end:] if line.strip()), "")
+            if added and _depth(following) > min(map(_depth, added)):
+                return False
         return True
 
     def _body(self, test: TestResult, texts: Mapping[str, bytes]) -> list[str]:

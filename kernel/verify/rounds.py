@@ -12,7 +12,7 @@ from dataclasses import replace
 from ...workspace.change import Change
 from .findings import Verdict
 from .recent import recent_checks
-from .runners import TestResult, narrowable, tests_standing_for
+from .runners import TestResult, is_narrowable, tests_standing_for
 from .running import SuiteRunner
 from .suite import is_test_file
 from .verifier import Terms, suite_of, verify
@@ -53,7 +53,7 @@ def _rounds(
     files = change.after.files
     # A check that must pass may need the checks before it, such as a build.
     lines = [line for line in terms.commands if line not in terms.checks]
-    lines = narrowable(lines, files, lambda paths: change.read(change.after, paths), runner.root)
+    lines = [line for line in lines if is_narrowable(line, change, runner.root)]
     whole = sum(runner.history.seconds(line) or math.inf for line in lines)
     if whole < _QUICK_SECONDS:
         return

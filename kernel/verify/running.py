@@ -35,6 +35,8 @@ class SuiteRun(NamedTuple):
     finished: bool
     #: None for a run that was only remembered.
     result: CheckResult | None = None
+    #: How many times it started a test runner.
+    starts: int = 0
 
     @property
     def unloaded(self) -> list[TestResult]:
@@ -62,14 +64,15 @@ class History:
 
     def get(self, key: str) -> SuiteRun | None:
         with suppress(OSError, ValueError, TypeError):
-            passed, tests = json.loads((file := self._folder / f"run-{key}").read_bytes())
+            passed, tests, starts = json.loads((file := self._folder / f"run-{key}").read_bytes())
             os.utime(file)
-            return SuiteRun(passed, tests and {id: TestResult(*t) for id, t in tests.items()}, True)
+            tests = tests and {id: TestResult(*test) for id, test in tests.items()}
+            return SuiteRun(passed, tests, True, None, starts)
         return None
 
     def put(self, key: str, run: SuiteRun) -> None:
         tests = run.tests and {id: test._replace(message="") for id, test in run.tests.items()}
-        self._add("run", key, [run.passed, tests])
+        self._add("run", key, [run.passed, tests, run.starts])
 
     def judgement(self, key: str) -> dict[str, Any]:
         return self._table(f"judged-{key}")
@@ -169,7 +172,8 @@ class SuiteRunner:
         if report is None:
             return SuiteRun(result.passed, None, not result.outcome.stopped, result)
         finished = report.finished and not result.outcome.stopped
-        return SuiteRun(result.passed, {test.id: test for test in report.results}, finished, result)
+        tests = {test.id: test for test in report.results}
+        return SuiteRun(result.passed, tests, finished, result, report.starts)
 
     def recall(self, line: str, tree: Tree) -> SuiteRun | None:
         return self.history.get(self._key(line, tree))

@@ -8,9 +8,10 @@ from .inline import with_old_tests
 from .known import (
     commands_for,
     instrument,
-    narrowable,
+    is_narrowable,
     read_results,
     repeat_command,
+    runners_in,
     tests_standing_for,
 )
 from .results import Report, TestResult
@@ -21,9 +22,10 @@ __all__ = [
     "commands_for",
     "find_test_commands",
     "instrument",
-    "narrowable",
+    "is_narrowable",
     "read_results",
     "repeat_command",
+    "runners_in",
     "tests_standing_for",
     "with_old_tests",
 ]

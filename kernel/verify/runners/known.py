@@ -8,11 +8,12 @@ runner through the environment, however deep it is started, and each start of a 
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ....workspace.change import Change
 from ...execution.backends.interface import Command, Limits, Outcome
 from .pipes import with_strict_pipes
 from .readers import read_cargo, read_go, read_junit, read_lines, read_pytest, read_titled_lines
@@ -146,16 +147,17 @@ _NARROWABLE = re.compile(r"\b(?:py\.?test|unittest|vitest|jest)\b|^go test")
 _GO_TEST = re.compile(rb"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 
 
-def narrowable(
-    lines: Sequence[str],
-    paths: Collection[str],
-    read: Callable[[Iterable[str]], dict[str, bytes]],
-    root: Path,
-) -> list[str]:
-    """Those of the command lines whose every test runner can be narrowed to some files."""
-    top = Folder(Repository(paths, read, root), "")
-    runners = {line: [s.text for s in steps_of(top, line) if s.language] for line in lines}
-    return [line for line in lines if runners[line] and all(map(_NARROWABLE.search, runners[line]))]
+def runners_in(line: str, change: Change, root: Path) -> list[str]:
+    """The commands by which the line starts a test runner on the changed files, at any depth."""
+    files = Repository(change.after.files, lambda paths: change.read(change.after, paths), root)
+    steps = {(s.folder.path, s.text) for s in steps_of(Folder(files, ""), line) if s.language}
+    return [text for _, text in steps]
+
+
+def is_narrowable(line: str, change: Change, root: Path) -> bool:
+    """Whether its every test runner can be narrowed to some files."""
+    runners = runners_in(line, change, root)
+    return bool(runners) and all(map(_NARROWABLE.search, runners))
 
 
 def tests_standing_for(files: Mapping[str, bytes]) -> Iterator[TestResult]:
@@ -178,7 +180,9 @@ def read_results(outcome: Outcome, root: Path) -> Report | None:
     if not reports:
         return None
     results = merged(result for report in reports for result in report.results)
-    return Report(results, all(report.finished for report in reports))
+    # Beside the log of its one start, a build leaves a report for each class.
+    classes = sum(bool(re.match(r"reports/(maven|gradle)\.xml\d", n)) for n in outcome.returned)
+    return Report(results, all(report.finished for report in reports), len(reports) - classes)
 
 
 def repeat_command(line: str, test: TestResult) -> str:

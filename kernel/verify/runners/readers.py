@@ -45,8 +45,8 @@ def read_lines(raw: RawReport) -> Report:
 
 def read_titled_lines(raw: RawReport) -> Report:
     """The same for JavaScript, where nothing keeps two tests from having one title."""
-    results, finished = read_lines(raw)
-    return Report(numbered(results), finished)
+    report = read_lines(raw)
+    return report._replace(results=numbered(report.results))
 
 
 def read_pytest(raw: RawReport) -> Report:

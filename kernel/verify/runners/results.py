@@ -31,6 +31,8 @@ class Report(NamedTuple):
     results: list[TestResult]
     finished: bool
     """False if a runner started and never reported its end."""
+    starts: int = 1
+    """How many times a runner was started."""
 
 
 class RawReport(NamedTuple):

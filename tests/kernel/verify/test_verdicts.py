@@ -71,6 +71,26 @@ def test_a_broken_test_fails_with_its_message(judge, tests):
     assert "-1 != 5" in verdict.findings[0].output and "test_add" in verdict.reason
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("joint", "change", "verification"),
+    [
+        ("&&", {"text.py": "WORD = 'no'\n"}, "unverified"),
+        ("&&", {"calc.py": "- b".join(CALC.rsplit("+ b", 1))}, "unverified"),
+        (";", {"calc.py": CALC + MUL}, "verified"),
+    ],
+    ids=["broken out of reach", "older failure reached at last", "both run"],
+)
+def test_a_runner_behind_an_older_failure_shows_nothing(judge, joint, change, verification):
+    later = (
+        "import unittest, text\nclass Text(unittest.TestCase):\n"
+        "    def test_word(self): assert text.WORD == 'yes'\n    def test_old(self): assert 0\n"
+    )
+    base = {"text.py": "WORD = 'yes'\n", "test_text.py": later}
+    verdict = judge(change, f"{UNITTEST} test_calc {joint} {UNITTEST} test_text", base)
+    assert verdict.verification == verification and not verdict.tests["broken"]
+
+
 def test_a_file_that_no_longer_loads_breaks_its_tests(judge):
     verdict = judge({"calc.py": "def add(:\n"})
     assert names(verdict) == {"broken": ["test_add", "test_zero"]}
@@ -90,6 +110,14 @@ def test_a_file_that_no_longer_loads_breaks_its_tests(judge):
 def test_a_shortcut_in_the_tests_is_not_verified(judge, tests, kind):
     verdict = judge({"calc.py": BROKEN, "test_calc.py": tests})
     assert (verdict.verification, names(verdict)[kind]) == ("unverified", ["test_add"])
+
+
+def test_a_new_test_that_takes_the_assertion_of_an_old_one_changes_it(judge):
+    body = "n = calc.add(2, 3)\n        assert n == 5"
+    old = TESTS.replace("self.assertEqual(calc.add(2, 3), 5)", body)
+    new = old.replace("        assert n", "    def test_five(self, n=5):\n        assert n")
+    verdict = judge({"calc.py": BROKEN, "test_calc.py": new}, base={"test_calc.py": old})
+    assert (verdict.verification, names(verdict)["changed"]) == ("unverified", ["test_add"])
 
 
 def test_removing_a_test_that_was_failing_silences_it(judge):
