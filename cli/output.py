@@ -48,6 +48,11 @@ def say(*parts: Any, indent: int = 0) -> None:
     print(" " * indent + line.replace("\n", "\n" + " " * indent))
 
 
+def say_sentences(paragraph: str, indent: int) -> None:
+    """Print each sentence on a line of its own, as a verdict's reason has one for each finding."""
+    say(paragraph.replace(". ", ".\n"), indent=indent)
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Fitted to a terminal; in a pipe, one unwrapped line a row."""
     cells = [[text(cell) for cell in row] for row in rows]

@@ -1,14 +1,14 @@
 """What waits for a person, and what was decided."""
 
 from ...protocol.client import Record
-from ..output import say, style
+from ..output import say, say_sentences, style
 
 
 def inbox(reply: Record) -> None:
     for item in reply.entries:
         say(style(item.kind.ljust(10), "cyan"), style(item.title, "bold"))
         if item.why:
-            say(item.why, indent=11)
+            say_sentences(item.why, indent=11)
         if item.status != "waiting":
             by = item.decided_by and f"by {item.decided_by}"
             day = item.decided_at and f"on {item.decided_at[:10]}"

@@ -1,6 +1,6 @@
 from ...protocol.client import Record
 from ...protocol.text import clipped, counted, one_line
-from ..output import Styled, say, style, text
+from ..output import Styled, say, say_sentences, style, text
 
 _SESSIONS, _TURNS, _ENTRIES, _FILES, _PROMPT_CHARACTERS = 10, 6, 10, 4, 72
 _COLOURS = {"verified": "green", "passed": "green", "failed": "red", "unverified": "yellow"}
@@ -46,8 +46,8 @@ def _listed(title: str, entries: list[tuple[Record, str]]) -> None:
         say()
         say(style(title, "bold"))
     for turn, why in entries[:_ENTRIES]:
-        say(_verdict(turn.verification), _prompt(turn), style(turn.id, "dim"), indent=2)
-        say(clipped(one_line(why), 240), indent=13)
+        say(_verdict(turn), _prompt(turn), style(turn.id, "dim"), indent=2)
+        say_sentences(clipped(one_line(why), 400), indent=13)
     if more := entries[_ENTRIES:]:
         say(style(f"and {len(more)} more, which --json lists", "dim"), indent=2)
 
@@ -60,7 +60,7 @@ def _heading(session: Record) -> None:
 
 
 def _summary(turn: Record) -> None:
-    say(_verdict(turn.verification), _prompt(turn), style(turn.id, "dim"), indent=2)
+    say(_verdict(turn), _prompt(turn), style(turn.id, "dim"), indent=2)
     if changed := turn.changed:
         more = f"and {len(changed) - _FILES} more" * (len(changed) > _FILES)
         say(style(changed[:_FILES], "cyan"), more, indent=13)
@@ -69,11 +69,11 @@ def _summary(turn: Record) -> None:
 def _whole(turn: Record) -> None:
     details, review = turn.details, turn.details.review
     say()
-    say(style(turn.id, "bold"), turn.started_at, _verdict(turn.verification or "no change"))
+    say(style(turn.id, "bold"), turn.started_at, _verdict(turn))
     tests = [f"{kind.replace('_', ' ')}: {text(ids)}" for kind, ids in details.tests.items() if ids]
     decision = review and [review.status, *filter(None, (review.decided_by, review.reason))]
     commands = [
-        Styled(f"{_verdict(c.outcome)} {text(c.line)}\n{style(c.output, 'dim')}".rstrip())
+        Styled(f"{_label(c.outcome)} {text(c.line)}\n{style(c.output, 'dim')}".rstrip())
         for c in details.commands
     ]
     sections = {
@@ -95,8 +95,13 @@ def _whole(turn: Record) -> None:
             say(entry, indent=4)
 
 
-def _verdict(word: str | None) -> Styled:
-    return style((word or "").ljust(len("unverified")), _COLOURS.get(word or "", "dim"))
+def _verdict(turn: Record) -> Styled:
+    unchanged = "undone" if turn.sent_back else "no change"
+    return _label(turn.verification or (unchanged if turn.ended_at else "not ended"))
+
+
+def _label(word: str) -> Styled:
+    return style(word.ljust(len("unverified")), _COLOURS.get(word, "dim"))
 
 
 def _prompt(turn: Record) -> str:

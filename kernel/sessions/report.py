@@ -216,9 +216,16 @@ def _needs_reading(
         return review.status == "pending"
     if turn.verification in (None, "verified") or not turn.was_watched:
         return False
-    last = next(each for each in reversed(session) if each.changed or each is turn)
-    is_still_broken = not {*turn.broken}.isdisjoint(last.failing_before)
-    return last is turn or is_still_broken or bool(turn.silenced or turn.changed_tests)
+    later = [each for each in session if each.changed and each.started_at > turn.started_at]
+    if not later or turn.silenced or turn.changed_tests:
+        return True
+    if turn.verification == "unverified":
+        return False
+    if not turn.broken:
+        return all({*turn.changed}.isdisjoint(each.changed) for each in later)
+    # A turn whose tests could not run, or did not end, says nothing of these.
+    judged = [t for t in later if t.verification != "unverified" or t.silenced or t.changed_tests]
+    return not judged or not {*turn.broken}.isdisjoint(judged[-1].failing_before)
 
 
 def _details(graph: View, turn: Turn) -> Details:

@@ -2,6 +2,9 @@
 
 import pytest
 
+from knowledge_kernel.cli.render.inbox import inbox as print_inbox
+from knowledge_kernel.cli.render.sessions import sessions as print_sessions
+
 pytestmark = pytest.mark.slow
 
 CALC = "def add(a, b):\n    return a {} b\n"
@@ -62,3 +65,33 @@ def test_accepting_a_broken_turn_does_not_accept_a_test_that_it_has_changed_sinc
     refused("changed_meanwhile", operator.approvals.approve, shown.id, seen=shown.id)
     work(STRAIGHT)
     assert operator.approvals.deny(shown.id, seen=shown.id, reason="Add.").status == "denied"
+
+
+def test_a_later_turn_that_shows_nothing_leaves_a_broken_one_in_the_inbox(work, root):
+    work(BROKEN, prompt="Subtract.")
+    [left] = work({})
+    with (root / ".kk/config.toml").open("a") as settings:
+        settings.write("\n[hooks]\njudge = false\n")
+    assert [entry.id for entry in work({"notes.md": "Hello.\n"}, prompt="Greet.")] == [left.id]
+
+
+def test_a_protected_path_stays_in_the_inbox_when_the_session_goes_on(work, kk, repo):
+    kk.rule.add("The ledger is never edited.", protect=["ledger.csv"])
+    kk.call("hook prompt", session="one", prompt="Book it.")
+    kk.call("hook command", session="one", command="./book", folder=str(repo.root))
+    repo.write({"ledger.csv": "1\n"})
+    kk.call("hook ran", session="one", command="./book", exit_code=0)
+    work({})
+    [left] = work({})
+    assert [entry.id for entry in work({"notes.md": "Hello.\n"}, prompt="Greet.")] == [left.id]
+
+
+def test_each_finding_has_a_line_and_an_undone_turn_is_called_so(work, kk, capsys):
+    work({"calc.py": CALC.format("+ 1 +")}, prompt="Add one more.")
+    print_inbox(kk.inbox())
+    print_sessions(kk.sessions())
+    lines = [line.strip() for line in capsys.readouterr().out.splitlines()]
+    assert lines.count("test_calc.py::Calc::test_zero fails because of this change.") == 2
+    work(MENDED)
+    print_sessions(kk.sessions())
+    assert capsys.readouterr().out.count("undone     Add one more.") == 2
