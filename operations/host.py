@@ -27,13 +27,13 @@ from ..store.records import Audit, derive_id, new_id
 from ..store.store import Store
 from ..store.view import View
 from ..workspace.checkout import Checkout, Checkouts
+from ..workspace.known_secrets import KnownSecrets
 from ..workspace.tree import Tree
 from . import registry
 from .caller import Caller
 from .extensions import DOCUMENT_ROWS, ERASING, MIDDLEWARE
 from .failures import explain
 from .fields import commands_in
-from .known_secrets import KnownSecrets
 from .relocation import settle_store
 from .retries import RecentRequests, request_digest, require_same_request
 from .secrets import Screen

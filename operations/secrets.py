@@ -8,7 +8,7 @@ from ..protocol.redaction import PRIVATE, Spared, redact
 from ..store.draft import Draft
 from ..store.records import Row
 from ..store.texts import edited, edited_json, edited_value
-from .known_secrets import KnownSecrets
+from ..workspace.known_secrets import KnownSecrets
 
 _HOW_TO_INSIST = "; --keep-secrets stores it as it is"
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...protocol.files import write_atomically
-from ...protocol.places import state_folder
 from ...protocol.project import Project
 from ...protocol.wire import Progress
 from ...workspace.change import Replaced
@@ -60,7 +59,7 @@ class History:
     """What a project's tests have done on this machine. Losing it only costs time."""
 
     def __init__(self, project: Project) -> None:
-        self._folder = state_folder() / "tests" / project.socket.stem
+        self._folder = project.test_history
 
     def get(self, key: str) -> SuiteRun | None:
         with suppress(OSError, ValueError, TypeError):

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from ...migrations import schema
 from ...migrations.steps import Text
 from ...ontology.records import FOLLOWED, Claim, Memory, Source
-from ...operations.known_secrets import KnownSecrets
 from ...operations.secrets import redacted_column
 from ...store.records import Audit, EdgeKey, Handle, Row
 from ...store.texts import edited
 from ...store.view import View
 from ...store.writer import POSITION
+from ...workspace.known_secrets import KnownSecrets
 
 #: Neither exported nor imported. The policy travels as its file, and the operator applies it.
 #: A shared item is this clone's record of a knowledge file and of what the operator accepted.

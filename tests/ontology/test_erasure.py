@@ -8,13 +8,13 @@ import pytest
 
 from knowledge_kernel.migrations import schema
 from knowledge_kernel.ontology.scrubbing import Quotations, Repetitions, Scrubber
-from knowledge_kernel.operations.known_secrets import KnownSecrets
 from knowledge_kernel.operations.secrets import Screen
 from knowledge_kernel.protocol.project import Project
 from knowledge_kernel.store.changes import ChangeSet
 from knowledge_kernel.store.draft import Draft
 from knowledge_kernel.store.records import Handle
 from knowledge_kernel.store.writer import BULK_ROWS
+from knowledge_kernel.workspace.known_secrets import KnownSecrets
 
 MARKER = "Zanzibar quokka"
 TOKEN = "ghp_" + "a1B2" * 9

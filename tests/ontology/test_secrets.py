@@ -5,7 +5,7 @@ import json
 import pytest
 
 from knowledge_kernel.ontology.records import Memory
-from knowledge_kernel.operations.known_secrets import KnownSecrets
+from knowledge_kernel.workspace.known_secrets import KnownSecrets
 
 PASSWORD, TOKEN = "Tr0ub4dor" + "-xyz", "ghp_" + "a1B2" * 9
 REDACTED = "[redacted secret value]"

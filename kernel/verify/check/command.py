@@ -11,13 +11,13 @@ from ....ontology.rules.binder import covering
 from ....protocol.backends import BackendName
 from ....protocol.errors import KernelError
 from ....protocol.project import Clone, Project
-from ....protocol.redaction import redact
 from ....protocol.wire import Progress
 from ....sources.sharing.format import FOLDER, MARKER
 from ....workspace.branches import change_for
 from ....workspace.change import Change, Replaced, content_of
 from ....workspace.checkout import Checkout
 from ....workspace.git import Git
+from ....workspace.known_secrets import KnownSecrets
 from ...execution.backend_factory import make_backend
 from ...execution.backends.interface import Backend, Command, Limits, Workspace
 from ...execution.runner import KEPT_BYTES, CheckResult, Runner
@@ -116,6 +116,10 @@ def _runner(
     root = checkout.root
     on_disk = checkout.tree() if request.staged else change.after
     unstaged = change.after.changes_since(on_disk)
+    (secrets := KnownSecrets(base.reader.project.store)).read_env_files(root)
+
+    def redacted(text: str) -> str:
+        return secrets.redact(text)[0]
 
     @cache
     def backend() -> Backend:
@@ -128,7 +132,7 @@ def _runner(
             content = change.read(change.after, unstaged)
             staged = {path: file and (file, content[path]) for path, file in unstaged.items()}
             replaced = {**staged, **(replaced or {})}
-        runner = Runner(backend(), _redacted, lambda label, done, total: None)
+        runner = Runner(backend(), redacted, lambda label, done, total: None)
         return runner.run(commands, Workspace(root, replaced=replaced))
 
     return SuiteRunner(
@@ -137,14 +141,10 @@ def _runner(
         Limits(seconds=request.seconds, kept_bytes=KEPT_BYTES),
         History(base.reader.project),
         environment=cache(lambda: backend().environment_key(root)),
-        redact=_redacted,
+        redact=redacted,
         progress=progress,
         unmoved=lambda: checkout.tree().only_adds_to(on_disk),
     )
-
-
-def _redacted(text: str) -> str:
-    return redact(text)[0]
 
 
 def _unreadable(change: Change, base: Stated, after: Stated) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from knowledge_kernel.protocol.errors import KernelError
+from knowledge_kernel.protocol.project import Project
 
 LEDGER_RULE, TAX_RULE = ".kk/knowledge/ledger.toml", ".kk/knowledge/tax.toml"
 WRONG = {"tax.py": "def rate():\n    return 19\n"}
@@ -77,6 +78,15 @@ def test_a_check_is_timed_and_its_output_is_redacted(repo, check):
     [failure] = check(seconds=1.5).failures
     assert failure.output == "[redacted GitHub token]"
     assert "was killed" in failure.message
+
+
+def test_a_value_of_the_env_file_is_neither_shown_nor_kept(repo, check):
+    repo.write({".env": "MILL_TOKEN=Vq7rLm2xZp9Kd4Tn8Ws\n", **WRONG})
+    repo.write({"verify.sh": "cut -d= -f2 .env; exit 1"})
+    [failure] = check().failures
+    assert failure.output == "[redacted secret value]"
+    kept = b"".join(file.read_bytes() for file in Project(repo.root).test_history.iterdir())
+    assert b"[redacted secret value]" in kept and b"Vq7rLm" not in kept
 
 
 def test_the_base_chooses_the_back_end_unless_the_caller_does(

@@ -17,7 +17,7 @@ from ..protocol.operator import fingerprint_key
 from ..protocol.redaction import PRIVATE, Spared, replace_secrets, secrets_in
 from ..protocol.secret_patterns import variable_secrets
 from ..protocol.secret_values import Secret, is_distinctive, is_made_up, password_like_words
-from ..workspace.env_files import EnvFiles
+from .env_files import EnvFiles
 
 _WINDOW_BYTES = 6
 _HEAD_BITS = 20
@@ -27,9 +27,12 @@ _SHORTEST_INSIDE_A_WORD = 10
 
 
 class KnownSecrets:
-    """``is_stored`` tells whether the store holds a text already."""
+    """``is_stored`` tells whether the store holds a text already.
 
-    def __init__(self, store_folder: Path, is_stored: Spared) -> None:
+    A process that opens no store gives none, and what it learns is then not written down.
+    """
+
+    def __init__(self, store_folder: Path, is_stored: Spared | None = None) -> None:
         self._is_stored = is_stored
         self._file = store_folder / "secret-fingerprints"
         self._env_files, self._lock = EnvFiles(), threading.RLock()
@@ -67,7 +70,7 @@ class KnownSecrets:
         """A word that is in ordinary use, in ``open_text`` or in the store, is not learned."""
 
         def is_in_use(word: str) -> bool:
-            return word in open_text or self._is_stored(word)
+            return word in open_text or bool(self._is_stored and self._is_stored(word))
 
         for value in values:
             if _WINDOW_BYTES <= len(value) <= _LONGEST and is_distinctive(value, is_in_use):
@@ -79,8 +82,9 @@ class KnownSecrets:
         with self._lock, suppress(OSError):
             if whole not in self._hashes.get(head, {}).get(length, ()):
                 self._add(head, length, whole)
-                with self._file.open("a") as file:
-                    file.write(f"\n{head} {length} {whole}")
+                if self._is_stored:
+                    with self._file.open("a") as file:
+                        file.write(f"\n{head} {length} {whole}")
 
     def _add(self, head: int, length: int, whole: str) -> None:
         # Replaced and never changed, so that a search needs no lock.
