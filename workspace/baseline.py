@@ -15,8 +15,7 @@ from .authorship import Marks, OwnCommits, marks, own_commits
 from .change import Change, content_of
 from .checkout import Checkout
 from .folders import files_below
-from .ignoring import IgnoreRules, is_debris
-from .ignoring import content_of as ignore_file
+from .ignoring import IgnoreRules, is_debris, read_or_empty
 from .patterns import matches, reaches
 from .secret_files import holds_secrets
 from .tree import Edits, File, Files, Tree, printable
@@ -157,13 +156,13 @@ def _newly_ignored(
     outside = excludes(checkout)
 
     def rules_now(folder: str) -> bytes:
-        text = ignore_file(checkout.root / folder / ".gitignore")
+        text = read_or_empty(checkout.root / folder / ".gitignore")
         return text if folder else outside.encode() + b"\n" + text
 
     def rules_before(folder: str) -> bytes:
         path = f"{folder}.gitignore"
         stood = path not in undone and (now.get(path) or path in baseline.ignored)
-        text = ignore_file(checkout.root / path) if stood else old_text.get(path, b"")
+        text = read_or_empty(checkout.root / path) if stood else old_text.get(path, b"")
         return text if folder else baseline.excludes.encode() + b"\n" + text
 
     before, after = IgnoreRules(rules_before), IgnoreRules(rules_now)
@@ -213,7 +212,7 @@ def excludes(checkout: Checkout) -> str:
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
     users = checkout.worktree.git.line("config", "--path", "core.excludesFile") or usual
     files = checkout.root / users, checkout.worktree.clone.common / "info" / "exclude"
-    return b"\n".join(map(ignore_file, files)).decode(errors="replace")
+    return b"\n".join(map(read_or_empty, files)).decode(errors="replace")
 
 
 def _contents(checkout: Checkout, tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:

@@ -16,7 +16,7 @@ from .conversions import Conversions, Pointer
 from .folders import files_below, inside
 from .git import Git
 from .hashes import Hashes
-from .ignoring import IgnoreRules, content_of, debris_around, is_debris, is_reserved
+from .ignoring import IgnoreRules, debris_around, is_debris, is_reserved, read_or_empty
 from .status import Listing, Status, Worktree
 from .tree import EXECUTABLE, LINK, PLAIN, File, Files, Tree, printable
 
@@ -282,13 +282,15 @@ def project_files(root: Path) -> list[str]:
 def link_target(root: Path, path: str) -> Path:
     """Where a write to the path belongs, also if git has checked a link out as a file of text."""
     full = root / path
-    could_be_text = any(p.is_file() and b"\n" not in content_of(p) for p in (full, *full.parents))
+    could_be_text = any(
+        p.is_file() and b"\n" not in read_or_empty(p) for p in (full, *full.parents)
+    )
     if could_be_text and Clone.around(root) and shutil.which("git"):
         entries = Git(root).fields("ls-files", "--stage", "-z")
         links = {root / entry.partition("\t")[2] for entry in entries if entry.startswith(LINK)}
         while link := next((p for p in (full, *full.parents) if p in links), None):
             links.remove(link)
-            if not link.is_symlink() and (text := content_of(link)) and b"\n" not in text:
+            if not link.is_symlink() and (text := read_or_empty(link)) and b"\n" not in text:
                 target = link.parent / os.fsdecode(text) / full.relative_to(link)
                 full = Path(os.path.normpath(target))
     return full.resolve()

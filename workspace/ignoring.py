@@ -47,7 +47,7 @@ class IgnoreRules:
 
     @classmethod
     def on_disk(cls, root: Path, names: tuple[str, ...] = (".gitignore",)) -> "IgnoreRules":
-        return cls(lambda folder: b"\n".join(content_of(root / folder / n) for n in names))
+        return cls(lambda folder: b"\n".join(read_or_empty(root / folder / n) for n in names))
 
     def ignores(self, path: str) -> bool:
         """A folder's path ends in a slash."""
@@ -67,7 +67,7 @@ class IgnoreRules:
         return [*own, *(above or ())]
 
 
-def content_of(file: Path) -> bytes:
+def read_or_empty(file: Path) -> bytes:
     """Nothing, if it is not a file that can be read."""
     with suppress(OSError):
         if file.is_file():

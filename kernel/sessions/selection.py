@@ -13,7 +13,7 @@ from ...ontology.rules.rule import Origin, Rule
 from ...operations import Context
 from ...protocol.harnesses import HARNESSES
 from ...protocol.text import clipped
-from ...workspace.ignoring import content_of
+from ...workspace.ignoring import read_or_empty
 from .base import Hook
 from .telling import Line, Topic, text_key
 
@@ -111,7 +111,7 @@ class Selection:
         if file.name != "AGENTS.md":
             return False
         if harness.loads_agents_md_if_configured:
-            return b'"AGENTS.md"' in content_of(root / self._start / harness.hooks_file)
+            return b'"AGENTS.md"' in read_or_empty(root / self._start / harness.hooks_file)
         own = harness.loads_agents_md_without
         return bool(own) and not any(
             (root / p / name).exists() for p in file.parents for name in own

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...ontology.rules.formats import is_instruction_file, is_personal
-from ...workspace.ignoring import IgnoreRules, content_of
+from ...workspace.ignoring import IgnoreRules, read_or_empty
 from ...workspace.tree import LINK, Tree
 from ..export.destination import MARKER
 from ..formats.folders import KKIGNORE, is_never_content, is_not_ours
@@ -46,7 +46,7 @@ def documents_of(
     root: Path, tree: Tree, skip: Collection[str], exclusions: Sequence[Exclusion]
 ) -> dict[str, str]:
     """The id of each document's content, by its path."""
-    ignored = IgnoreRules(lambda folder: content_of(root / folder / KKIGNORE))
+    ignored = IgnoreRules(lambda folder: read_or_empty(root / folder / KKIGNORE))
     exports = tuple(p.removesuffix(MARKER) for p in tree.files if p.endswith(f"/{MARKER}"))
     return {
         path: file.id

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...protocol.errors import KernelError
 from ...protocol.files import replacing, write_atomically
 from ...protocol.project import Clone
-from ...workspace.ignoring import content_of
+from ...workspace.ignoring import read_or_empty
 from ...workspace.text import read_head
 
 MARKER = ".kk-export"
@@ -19,7 +19,7 @@ def keep_out_of_git(path: Path) -> None:
     """Have this clone ignore the name, so that ``git add -A`` does not commit the whole store."""
     if clone := Clone.around(path.parent):
         exclude, line = clone.common / "info/exclude", path.name.encode()
-        if line not in (rules := content_of(exclude)).splitlines():
+        if line not in (rules := read_or_empty(exclude)).splitlines():
             write_atomically(exclude, b"\n".join([*rules.splitlines(), line, b""]))
 
 

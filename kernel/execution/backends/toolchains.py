@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from ....workspace.ignoring import content_of
+from ....workspace.ignoring import read_or_empty
 
 SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")))
 
@@ -148,7 +148,7 @@ def own_build_folders(root: Path) -> dict[str, str]:
     Cargo would later take what the view built there for a build of the user's own files.
     """
     files = [*_CARGO_SETTINGS.find(), *(f / ".cargo/config.toml" for f in (root, *root.parents))]
-    is_moved = any(b"target-dir" in content_of(file) for file in files)
+    is_moved = any(b"target-dir" in read_or_empty(file) for file in files)
     return {"CARGO_TARGET_DIR": str(root / "target")} if is_moved else {}
 
 
@@ -244,7 +244,7 @@ def git_settings(folders: Iterable[Path]) -> dict[Path, str]:
         if (place / "HEAD").is_file()
     ]
     files = [file for git in own for file in (git / "config", *git.glob("modules/*/config"))]
-    texts = {file: content_of(file).decode(errors="replace") for file in files}
+    texts = {file: read_or_empty(file).decode(errors="replace") for file in files}
     return {
         file: _GIT_LOGIN.sub("", text) for file, text in texts.items() if _GIT_LOGIN.search(text)
     }
