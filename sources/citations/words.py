@@ -8,6 +8,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+(?:\.\d+)?|[^\W\d_]")
 _RUN = re.compile(r"\d+(?:\.\d+)+|[^\W_]+")
 _GROUPING = re.compile(r"(?<=\d)[, ](?=\d{3}\b)")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+# A PDF often puts a space before a hyphen, so only a decimal or a percentage is given a sign.
+_MINUS = re.compile(r"(?:(?<=[a-z] )|(?<=[(=]))[-−–](?=\d+(?:\.\d| ?%))")
 # Many PDFs lose these letters, which their fonts print as one sign.
 _LIGATURE = re.compile("ff[il]?|f[il]")
 _STEM_LETTERS = 5
@@ -37,7 +39,7 @@ def stems(text: str) -> frozenset[str]:
 def spelled(text: str) -> list[str]:
     """The words without case, accents or punctuation, which a quotation need not keep."""
     text = _DECIMAL_COMMA.sub(".", _GROUPING.sub("", _unaccented(text)))
-    return _RUN.findall(_LIGATURE.sub("", text.casefold()))
+    return _RUN.findall(_LIGATURE.sub("", _MINUS.sub(" minus ", text).casefold()))
 
 
 def _unaccented(text: str) -> str:

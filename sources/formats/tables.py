@@ -16,6 +16,7 @@ from .documents import TableRow
 _SEPARATORS = ",\t;|"
 _HEADER_WITHIN_ROWS = 50
 _DECLARED = re.compile(r'"?sep=(.)"?\n')
+_ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,\n]+(?:\n+[-−+]?[\d.]+(?:,\d+)? ?%?)++\n*")
 _RULE = re.compile(r"[-=_:+ ]*")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
@@ -64,6 +65,8 @@ def parse_grid(text: str, *, name: str) -> tuple[list[list[str]], str, list[Prob
     declared = _DECLARED.match(text)
     # A comma comes last, since a file with another separator may hold decimal commas.
     separator = declared[1] if declared else max("\t;|,", key=agreement)
+    if separator == "," and not declared and _ONE_COLUMN_OF_DECIMALS.fullmatch(text):
+        separator = ";"
     rows, problems = list[list[str]](), list[Problem]()
     for line, cells in islice(_records(text, separator), bool(declared), None):
         if isinstance(cells, csv.Error):

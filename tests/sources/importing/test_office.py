@@ -44,6 +44,12 @@ def test_a_table_reads_the_same_however_it_was_saved(kk, root, graph, name, cont
     assert [(ref.removeprefix(start), text) for ref, _, text in found(graph)] == RECALLED
 
 
+def test_a_single_column_keeps_its_decimal_commas(kk, root, graph):
+    (root / "t.csv").write_bytes(b"Tonnes\r\n52,5\r\n31\r\n-0,25\r\n")
+    kk.import_("t.csv")
+    assert graph.texts() == ["Tonnes: -0.25", "Tonnes: 31", "Tonnes: 52.5"]
+
+
 def test_a_workbook_gives_its_percentages_as_it_shows_them(kk, root, graph):
     make.xlsx(root / "t.xlsx", [["Share", "Rate"], [0.37, 0.37], [0.502, 0.2]], percent_column=0)
     kk.import_("t.xlsx")
