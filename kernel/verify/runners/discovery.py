@@ -194,6 +194,9 @@ def _python(folder: Folder) -> str:
 
 
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_WRITTEN_FOR_PYTEST = re.compile(
+    r"^\s*(?:import|from) .*\bpytest|^(?:async )?def test|^class Test\w*(?:\((?:object)?\))?:", re.M
+)
 
 
 def _find_python(folder: Folder, files: list[str]) -> str | None:
@@ -219,7 +222,7 @@ def _find_python(folder: Folder, files: list[str]) -> str | None:
     needs = folder.text("setup.py", "Pipfile", *(f for f in files if re.match("requirements", f)))
     if not is_configured and "pytest" not in settings + needs and folder.has("manage.py"):
         return f"{python} manage.py test"
-    if is_configured or re.search(r"pytest|^(async )?def test", settings + needs + sources, re.M):
+    if is_configured or "pytest" in settings + needs or _WRITTEN_FOR_PYTEST.search(sources):
         own = set(files)
         apart = {f.split("/")[0] for f in folder.files() if f not in own and _PYTHON_TEST.search(f)}
         ignored = [] if is_configured else sorted(apart - {test.split("/")[0] for test in tests})

@@ -32,6 +32,14 @@ CASES = {
     "pytest": (PYTEST, ["python -m pytest"]),
     "src layout": (PYTEST | {"src/a/__init__.py": ""}, ["PYTHONPATH=src python -m pytest"]),
     "unittest": ({"tests/test_a.py": UNITTEST}, ["python -m unittest discover -s tests"]),
+    "unittest that only mentions pytest": (
+        {"tests/test_a.py": f"# These need no pytest.\n{UNITTEST}"},
+        ["python -m unittest discover -s tests"],
+    ),
+    "a plain class of tests": (
+        {"tests/test_a.py": "class TestA:\n    def test_a(self): ...\n"},
+        ["python -m pytest"],
+    ),
     "unittest in a package": (
         {"tests/test_a.py": UNITTEST, "tests/__init__.py": ""},
         ["python -m unittest discover"],
