@@ -120,6 +120,8 @@ def test_every_view_opens(firefox, agent, shop):
         firefox.shows(text)
     firefox.click("Run")
     firefox.shows("9007199254740993")
+    # The project is shared with the other tests, whose turns would take this task over.
+    agent.task.cancel(task, reason="It was only looked at.")
 
 
 def test_a_typed_reason_stays_and_the_decision_is_confirmed(firefox, agent):
