@@ -114,7 +114,7 @@ class ApprovalsMethods:
             run: The run, or its task.
             layer: The layer.
         """
-    def list(self, *, all: bool = ...) -> replies.KernelTasksInboxInbox:
+    def list(self, *, all: bool = ...) -> replies.Approvals:
         """List what waits for the operator, oldest first.
 
         Args:
@@ -1829,7 +1829,7 @@ class Methods:
             keep_secrets: Store text that looks like a key or a token as it is.
             everything: From an export, also take other agents' scopes and what the operator granted.
         """
-    def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
+    def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.Inbox:
         """List all that waits for a person, or with --decided every decision and its reason.
 
         It holds agents' requests, work to review, learned corrections, citations that were not found,
@@ -2074,7 +2074,7 @@ class AsyncApprovalsMethods:
             run: The run, or its task.
             layer: The layer.
         """
-    async def list(self, *, all: bool = ...) -> replies.KernelTasksInboxInbox:
+    async def list(self, *, all: bool = ...) -> replies.Approvals:
         """List what waits for the operator, oldest first.
 
         Args:
@@ -3789,7 +3789,7 @@ class AsyncMethods:
             keep_secrets: Store text that looks like a key or a token as it is.
             everything: From an export, also take other agents' scopes and what the operator granted.
         """
-    async def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.KernelAdminInboxInbox:
+    async def inbox(self, id: str | None = ..., *, decided: bool = ..., kind: Literal["request", "gate", "review", "correction", "citation", "proposal", "stale"] | None = ..., search: str | None = ..., limit: int = ...) -> replies.Inbox:
         """List all that waits for a person, or with --decided every decision and its reason.
 
         It holds agents' requests, work to review, learned corrections, citations that were not found,

@@ -54,6 +54,12 @@ class Approval(dict[str, Any]):
     decided_at: str | None
     reason: str | None
 
+class Approvals(dict[str, Any]):
+    approvals: list[Approval]
+    gates: list[Gate]
+    waivers: list[Waiver]
+    corrections: list[Lesson]
+
 class Artifact(dict[str, Any]):
     id: str
     path: str
@@ -765,6 +771,11 @@ class Imported(dict[str, Any]):
     formats: dict[str, int]
     ignored: dict[str, int]
     notices: list[str]
+
+class Inbox(dict[str, Any]):
+    entries: list[Item]
+    total: int
+    kinds: dict[str, int]
 
 class Intact(dict[str, Any]):
     intact: int
@@ -1874,11 +1885,6 @@ class KernelAdminDoctorReportReport(dict[str, Any]):
     strict: bool
     findings: list[KernelAdminDoctorChecksFinding]
 
-class KernelAdminInboxInbox(dict[str, Any]):
-    entries: list[Item]
-    total: int
-    kinds: dict[str, int]
-
 class KernelAdminRecoveryCommandsListed(dict[str, Any]):
     id: str
     kind: Literal["soft_reset", "hard_reset", "migrate", "archive"]
@@ -1984,12 +1990,6 @@ class KernelTasksGatesArtifactsProvenance(dict[str, Any]):
     condition: Literal["intact", "modified", "missing"]
     derived_from: list[Artifact]
     earlier: list[Artifact]
-
-class KernelTasksInboxInbox(dict[str, Any]):
-    approvals: list[Approval]
-    gates: list[Gate]
-    waivers: list[Waiver]
-    corrections: list[Lesson]
 
 class KernelTasksLifecycleReadingReadiness(dict[str, Any]):
     id: str

@@ -29,7 +29,7 @@ from ..model.approvals import REVIEW, Approval, Waiver
 from ..model.tasks import Task
 from ..model.waiting import waiting_gates
 from ..sessions.report import left_broken
-from ..tasks.inbox import settle_reviews
+from ..tasks.decisions import settle_reviews
 from ..tasks.lifecycle.upkeep import settle_overdue
 from ..tasks.review import run_of, unreviewed_tasks
 

@@ -24,8 +24,8 @@ from ...model.leases import move_run
 from ...model.policy.in_force import policy_in_force
 from ...model.runs import RUNS, WORKING, Run
 from ...model.tasks import Task
+from ...tasks.decisions import Grant
 from ...tasks.gates.lessons import lessons_for
-from ...tasks.inbox import Grant
 from ...tasks.lifecycle.creation import create_task
 from ...tasks.lifecycle.opening import ready_tasks, require_ready, start_task
 from ...tasks.lifecycle.upkeep import settle_overdue

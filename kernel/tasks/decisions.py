@@ -37,7 +37,7 @@ from .turn_reviews import review_to_decide, verify_accepted
 ApprovalId = Annotated[str, Arg("The id of the approval or the correction.")]
 
 
-class Inbox(Reply):
+class Approvals(Reply):
     approvals: list[Approval]
     #: The gates that stopped a live run at its last try, and that only the operator can open.
     gates: list[Gate]
@@ -47,7 +47,7 @@ class Inbox(Reply):
     corrections: list[Lesson]
 
 
-class ListApprovals(Job[Inbox]):
+class ListApprovals(Job[Approvals]):
     """List what waits for the operator, oldest first."""
 
     op = "approvals list"
@@ -55,13 +55,13 @@ class ListApprovals(Job[Inbox]):
 
     all: Annotated[bool, Opt("Also those that were decided.")] = False
 
-    def run(self, ctx: Context) -> Inbox:
+    def run(self, ctx: Context) -> Approvals:
         settle_reviews(ctx)
         with ctx.read() as graph:
             found = graph.find(Approval) if self.all else graph.find(Approval, status="pending")
             asked = (approval for approval in found if approval.layer or approval.hashes)
             decided = decided_corrections(ctx, graph) if self.all else []
-            return Inbox(
+            return Approvals(
                 approvals=sorted(asked, key=lambda approval: approval.requested_at),
                 gates=waiting_gates(ctx, graph),
                 waivers=waivers(graph) if self.all else [],
