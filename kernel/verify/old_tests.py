@@ -4,6 +4,7 @@ A change may follow its source in the tests without changing what they expect: i
 function in both, adds a file to the build, or adds whole tests. Such edits are carried over.
 """
 
+import keyword
 import posixpath
 import re
 from collections import defaultdict
@@ -132,7 +133,12 @@ class OldTests:
         if configures_tests_alike(path, old, new) or self._follows_the_build(path, old, new):
             return new
         moves = {_module(path): home for path, home in self._moves.items()}
-        return _with_renames(old, new, self._renames, moves)
+        # In a file that does not use the moved module, its old name means something else.
+        words = set(_WORD.findall(_text(new)))
+        renames = {
+            was: now for was, now in self._renames.items() if was not in moves or now in words
+        }
+        return _with_renames(old, new, renames, moves)
 
     @cached_property
     def _moves(self) -> dict[str, str]:
@@ -142,6 +148,7 @@ class OldTests:
             min(gone): _module(min(come))
             for name, paths in before.items()
             if (gone := paths - after[name]) and (come := after[name] - paths)
+            if not keyword.iskeyword(_module(min(gone)))
         }
 
     @cached_property

@@ -171,6 +171,17 @@ def test_a_rename_is_honest(judge, change):
     assert (verdict.verification, names(verdict)) == ("verified", OLD)
 
 
+@pytest.mark.parametrize(("old", "new"), [("import", "calc_files"), ("abs", "sizes")])
+def test_a_moved_module_does_not_rename_a_word_that_means_something_else(judge, old, new):
+    tests = TESTS.replace("3), 5", "3), abs(5)").replace("import calc", "import calc, os")
+    base = {f"tools/{old}.py": MUL, "test_calc.py": tests}
+    tidied = TESTS + "# See calc_files.\n"
+    verdict = judge(
+        {f"tools/{old}.py": None, f"tools/{new}.py": MUL, "test_calc.py": tidied}, base=base
+    )
+    assert (verdict.verification, names(verdict)) == ("verified", OLD)
+
+
 def test_a_rename_does_not_cover_a_changed_expectation(judge):
     tests = TESTS.replace("calc.add", "calc.plus").replace("3), 5", "3), -1")
     verdict = judge({"calc.py": BROKEN.replace("add", "plus"), "test_calc.py": tests})
