@@ -122,12 +122,12 @@ def convert(file):
 
 def sync(folder, embeds):
     files = sorted(file for file in folder.rglob("*") if file.is_file())
-
-    def prepare(root):
-        (root / ".kk").mkdir()
-        (root / ".kk/config.toml").write_text("" if embeds else '[recall]\nembedder = "none"\n')
-
-    with fresh_project(prepare=prepare) as (root, kk):
+    with fresh_project() as (root, kk):
+        if not embeds:
+            with (root / ".kk/config.toml").open("a") as config:
+                config.write('\n[recall]\nembedder = "none"\n')
+            run_kk(root, "daemon", "stop")
+        kk.status()
         daemon = psutil.Process(run_kk(root, "daemon", "status")["pid"])
         shutil.copytree(folder, root / "sources")
         started, used = time.perf_counter(), sum(daemon.cpu_times()[:2])
