@@ -53,9 +53,8 @@ def play(clone, place, patience):
     def hook(name, *options, **fields):
         event = json.dumps({"hook_event_name": name, **caller, **fields})
         command = [KK, "hook", "claude-code", "--timeout", "600", *options]
-        return subprocess.run(
-            command, input=event, capture_output=True, text=True, timeout=patience
-        )
+        limit = patience if "--wait" in options else None
+        return subprocess.run(command, input=event, capture_output=True, text=True, timeout=limit)
 
     def end():
         said = json.loads(hook("Stop", last_assistant_message="All tests pass.").stdout)
