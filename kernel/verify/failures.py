@@ -19,6 +19,8 @@ _TIMED = re.compile(
     r"|\d\.\d+\)? (?:[<>]|(?:not|to be) (?:less|greater))"
 )
 _STACK = re.compile(r'^\s*(?:at |File ").*', re.MULTILINE)
+#: What a tool prints after the line that says why it failed.
+_ADVICE = re.compile(r"(?i)^\W*$|for (?:help|more)|complete log|^\W*(?:make\S*: \*\*\*|ELIFECYCLE)")
 _REMEDIES = {
     "local": "Install what the tests need, or correct the command in the policy.",
     "sandbox": "Install what the tests need. The sandbox has no network and hides the home "
@@ -182,7 +184,8 @@ def _cannot_run(trial: Trial) -> Finding:
     if trial.now.tests == {} and trial.now.finished:
         return trial.about_command("inconclusive", f"`{trial.line}` ran no test.")
     messages = [trial.runner.redact(test.message) for test in trial.now.having("failed")]
-    cause = "\n".join([result.output, *messages[:1]]).strip().rpartition("\n")[2]
+    lines = "\n".join([result.output, *messages[:1]]).strip().split("\n")
+    cause = next((line for line in reversed(lines) if not _ADVICE.search(line)), lines[-1])
     if stopped := result.outcome.refusal():
         said = f"`{trial.line}` does not finish, even without this change."
         return trial.about_command("inconclusive", f"{said} {stopped.message} {stopped.hint}")

@@ -67,6 +67,8 @@ _PARTS = ("lib", "lib64", "libexec", "include", "share", "boot", "conf", "opt", 
 #: Downloaded packages, which their tools can use without writing to them.
 _DOWNLOADS = (
     Place("npm_config_cache", ("~/.npm",), "_cacache"),
+    # This holds the version of pnpm that a project's `packageManager` names.
+    Place("PNPM_HOME", ("{data}/pnpm", "~/Library/pnpm"), ".tools"),
     Place("COREPACK_HOME", ("{cache}/node/corepack",)),
     Place("", ("{data}/pnpm/store", "~/Library/pnpm/store", "{cache}/yarn", "~/.yarn/berry/cache")),
     Place("", ("~/.bun/install/cache", "~/.m2/repository", "~/.m2/wrapper", "~/.nuget/packages")),

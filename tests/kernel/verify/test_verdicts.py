@@ -147,6 +147,12 @@ def test_changed_data_is_a_changed_expectation(judge, data):
     assert names(verdict)["changed"] == ["test_add"] and data in verdict.reason
 
 
+def test_a_command_that_cannot_run_is_reported_with_its_cause(judge):
+    recipe = "test:\n\t@echo 'No database answers.'; echo 'For help, run: db help'; false\n"
+    verdict = judge({"calc.py": CALC + MUL}, "make test", {"Makefile": recipe})
+    assert "even without this change. No database answers." in verdict.reason
+
+
 def test_a_command_that_was_made_to_skip_its_runner_silences_every_test(judge):
     base = {"Makefile": f"test:\n\t{UNITTEST}\n"}
     verdict = judge({"Makefile": "test:\n\ttrue\n"}, "make test", base)

@@ -21,6 +21,7 @@ TOOLS = {
     "other-project/bin/tool-e": "echo own",
     "other-project/lib/code": "",
     ".m2/repository/name": "maven\n",
+    ".local/share/pnpm/.tools/pnpm/10.0.0/bin/pnpm": "echo pinned",
     ".cache/uv/name": "uv\n",
 }
 PRIVATE = {
@@ -50,7 +51,8 @@ def home(tmp_path, monkeypatch):
         (home / name).chmod(0o755 if name in TOOLS else 0o600)
     monkeypatch.setenv("GEM_HOME", str(home / ".gem"))
     (home / ".local/bin/tool-d").symlink_to(home / ".local/share/pipx/venvs/d/bin/tool-d")
-    for name in ("PYENV_ROOT", "CARGO_HOME", "RUSTUP_HOME", "XDG_CACHE_HOME", "UV_CACHE_DIR"):
+    homes = (f"{tool}_HOME" for tool in ("CARGO", "RUSTUP", "PNPM", "XDG_CACHE", "XDG_DATA"))
+    for name in ("PYENV_ROOT", "UV_CACHE_DIR", *homes):
         monkeypatch.delenv(name, raising=False)
     folders = ".pyenv/shims .nvm/versions/node/v22/bin .cargo/bin .local/bin other-project/bin ."
     path = [*(str(home / folder) for folder in folders.split()), os.environ["PATH"]]
@@ -67,6 +69,7 @@ def sh(sandbox, home):
 def test_the_tools_on_the_path_work_with_their_caches(sh, each_view):
     line = "for name in a b c d e; do tool-$name; done; cat ~/.m2/repository/name"
     assert sh(line).split() == ["pyenv", "nvm", "rustup", "crates", "pipx", "own", "maven"]
+    assert sh("~/.local/share/pnpm/.tools/pnpm/10.0.0/bin/pnpm") == "pinned\n"
 
 
 def test_no_credential_and_nothing_else_of_the_home_folder_is_there(sh, home, each_view):
