@@ -11,7 +11,7 @@ from .contents import NAMES, Contents
 from .imports import Resolver
 from .symbols import Outline, names
 from .symbols.languages import Language, family_of, language_for
-from .symbols.names import BASES, CALL, ITEM, LIST, NO_NAMES, STAR, TYPED, Kind, Names
+from .symbols.names import BASES, CALL, ITEM, LIST, NO_NAMES, STAR, TYPED, Kind, Names, name_in
 
 T = TypeVar("T")
 
@@ -299,7 +299,9 @@ class Lookup:
             return found
         if isinstance(held, Package):
             return (
-                OUTSIDE if language.family == "go" else Package(held.family, _join(held.name, step))
+                OUTSIDE
+                if language.family == "go"
+                else Package(held.family, name_in(held.name, step))
             )
         if isinstance(held, Defined) and held.kind == "module":
             return LOST
@@ -401,7 +403,7 @@ class Lookup:
         path, scope, family = module.path, module.name, family_of(module.path)
         if family == "rust" and name == "super" and scope:
             yield Defined(path, scope.rpartition(".")[0], "module")
-        yield self._defined(path, _join(scope, name), kinds)
+        yield self._defined(path, name_in(scope, name), kinds)
         is_above = family == "rust" and name in ("super", "crate")
         if not is_above:
             yield self._starred(path, scope, name, kinds)
@@ -420,7 +422,7 @@ class Lookup:
     def _starred(self, path: str, scope: str, name: str, kinds: Sequence[Kind]) -> Value | None:
         """What an import of all names brings in. The last such import wins."""
         for chain in reversed(
-            self.names(path).defined.get(_join(scope, STAR), {}).get("alias", ())
+            self.names(path).defined.get(name_in(scope, STAR), {}).get("alias", ())
         ):
             if found := self.member(self._held(self.value(path, chain, _OWNER)), name, kinds):
                 return found
@@ -511,7 +513,3 @@ def _by_last_part(full_names: Iterable[str]) -> dict[str, list[str]]:
 
 def _first(options: Iterable[Value | None]) -> Value | None:
     return next((option for option in options if option is not None), None)
-
-
-def _join(scope: str, name: str) -> str:
-    return f"{scope}.{name}" if scope else name

@@ -282,7 +282,7 @@ class _Reader:
             symbol = self._symbols.get(at) if binding.role == "bind" and not binding.chain else None
             full = symbol.name if symbol else ""
             if not full and scope.has_members and binding.role != "local":
-                full = _joined(self._name_of(scope), name)
+                full = name_in(self._name_of(scope), name)
             if full and binding.kind == "value" and not symbol:
                 binding.kind = "field"
             if binding.role != "attribute" and (not full or scope.sees_members):
@@ -300,7 +300,7 @@ class _Reader:
             chain, outer = self._chain(scope.owner), self._around(scope.start - 1, {"namespace"})
             written = self._found.name(scope.owner)
             if chain[0] == OWN or written:
-                return chain[1:] if chain[0] == OWN else _joined(outer.name, written)
+                return chain[1:] if chain[0] == OWN else name_in(outer.name, written)
         return scope.name
 
     def _defined(self) -> dict[str, dict[Kind, list[str]]]:
@@ -323,9 +323,9 @@ class _Reader:
                 defined[symbol.name]["function" if is_function else "value"] = []
         for node in (*self._captured("base"), *self._captured("forwards")):
             owner = self._name_of(self._around(node.start_byte, {"class"}))
-            defined[_joined(owner, BASES)].setdefault("alias", []).append(self._chain(node))
+            defined[name_in(owner, BASES)].setdefault("alias", []).append(self._chain(node))
         for node in self._captured("shorthand"):
-            name = _joined(self._scope_at(node.start_byte).name, self._text(node))
+            name = name_in(self._scope_at(node.start_byte).name, self._text(node))
             defined[name].setdefault("alias", []).append(self._chain(node))
         for _, nodes, _ in self._others:
             for node in nodes.get("export", ()):
@@ -408,7 +408,7 @@ class _Reader:
                 return self._lookup(name, node.start_byte)
             scope, bindings = local
             if scope.sees_members:
-                return OWN + _joined(scope.name, name)
+                return OWN + name_in(scope.name, name)
             return self._value(bindings[-1]) if bindings[-1].kind == "alias" else None
         if form.startswith("member"):
             chain = self._member(nodes)
@@ -499,7 +499,7 @@ class _Reader:
             return self._lookup(name, at)
         scope, bindings = local
         if scope.sees_members:
-            return OWN + _joined(scope.name, name)
+            return OWN + name_in(scope.name, name)
         return _agreed([self._value(binding) for binding in bindings])
 
     def _lookup(self, name: str, at: int) -> str:
@@ -627,5 +627,5 @@ def _is_word(name: str) -> bool:
     return name.removeprefix("$").isalnum() or name.removeprefix("$").isidentifier()
 
 
-def _joined(scope: str, name: str) -> str:
+def name_in(scope: str, name: str) -> str:
     return f"{scope}.{name}" if scope else name
