@@ -93,15 +93,17 @@ class ListInbox(Job[Inbox]):
     limit: Limit = 50
 
     def run(self, ctx: Context) -> Inbox:
+        is_searched = bool(self.search) and not self.id
         if self.id:
             found = self._named(waiting(ctx)) or self._named(decisions(ctx))
         else:
             found = decisions(ctx) if self.decided else waiting(ctx)
-            if self.search:
-                found = list(filter(self._matches, _explained(ctx, found)))
+        if is_searched:
+            found = list(filter(self._matches, _explained(ctx, found)))
         kinds = Counter[str](item.kind for item in found)
         found = [item for item in found if self.kind in (None, item.kind)]
-        return Inbox(entries=_explained(ctx, found[: self.limit]), total=len(found), kinds=kinds)
+        shown = found[: self.limit] if is_searched else _explained(ctx, found[: self.limit])
+        return Inbox(entries=shown, total=len(found), kinds=kinds)
 
     def _named(self, items: list[Item]) -> list[Item]:
         return [i for i in items if self.id in (i.id, i.note_id, i.task_id, i.turn_id)]
