@@ -70,6 +70,8 @@ class Operation(Arguments, Generic[R]):
     read_only: ClassVar[bool] = False
     #: It answers from the checkout's documents, so those that changed are read before it runs.
     reads_documents: ClassVar[bool] = False
+    #: Its caller may write the reply back, so the project's known secrets are not taken out of it.
+    verbatim: ClassVar[bool] = False
 
     @classmethod
     def parse(cls, args: Any, ctx: Context) -> Self:

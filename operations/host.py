@@ -36,7 +36,7 @@ from .failures import explain
 from .fields import commands_in
 from .relocation import settle_store
 from .retries import RecentRequests, request_digest, require_same_request
-from .secrets import Screen
+from .secrets import Screen, screened_reply
 from .settings import ProjectSettings, keep_settings
 
 #: The scope that every agent can read.
@@ -353,6 +353,8 @@ class Host:
                     self.node.note_given(commands)
                 with self._recent.once(caller.agent, caller.request_id, ctx.request):
                     reply = self._surrounded(ctx, operation)
+                if operation.needs_store and not operation.verbatim:
+                    reply = screened_reply(ctx.secrets, reply)
         return _marked_behind(reply, behind) if behind else reply
 
     def _surrounded(self, ctx: Context, operation: Any) -> dict[str, Any]:

@@ -77,6 +77,22 @@ def screened_value(known: KnownSecrets, value: Any, notices: list[str]) -> Any:
     return value
 
 
+def screened_reply(known: KnownSecrets, reply: dict[str, Any]) -> dict[str, Any]:
+    """A reply without the project's known secrets.
+
+    What it quotes from the checkout, such as a signature or a cited passage, was never stored,
+    and so has passed no ``Screen``.
+    """
+    if not known.knows_any:
+        return reply
+    texts: list[str] = []
+    edited_value(reply, lambda text, _: texts.append(text) or text)
+    # One search of all its texts is much faster than a search of each.
+    if known.without_known(joined := "\0".join(texts)) == joined:
+        return reply
+    return edited_value(reply, lambda text, _: known.without_known(text))
+
+
 def redacted_column(
     known: KnownSecrets, holds: Text, text: str, spared: Spared = lambda _: False
 ) -> tuple[str, list[str]]:

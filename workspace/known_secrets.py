@@ -59,6 +59,16 @@ class KnownSecrets:
         found += (s for s in self._recurrences(text) if not spared(text[s.start : s.stop]))
         return replace_secrets(text, found) if found else (text, [])
 
+    @property
+    def knows_any(self) -> bool:
+        return bool(self._heads)
+
+    def without_known(self, text: str) -> str:
+        """The text without the known secrets, except those that were stored on purpose."""
+        is_stored = self._is_stored or (lambda _: False)
+        found = [s for s in self._recurrences(text) if not is_stored(text[s.start : s.stop])]
+        return replace_secrets(text, found)[0] if found else text
+
     def read_env_files(self, root: Path) -> None:
         with self._lock:
             for variables in self._env_files.changed(root):

@@ -25,7 +25,7 @@ class ReadFile(Job[FileText]):
     """Print a text file of a mirror."""
 
     op = "mirror read"
-    local_only = repeatable = True
+    local_only = repeatable = verbatim = True
 
     id: MirrorId
     path: MirrorPath

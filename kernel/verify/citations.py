@@ -1,6 +1,7 @@
 """The citations that a change writes, or whose sources it alters."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from ...workspace.reports import is_report, is_source_material
 from ...workspace.tree import Tree
 from ..model.policy.schema import Policy
 from .findings import Finding
+from .running import SuiteRunner
 
 _LONGEST_SENTENCE = 200
 #: A turn is judged more than once, and its sources need not be parsed each time.
@@ -21,13 +23,13 @@ _READINGS = Readings()
 
 
 def check_citations(
-    change: Change, policy: Policy, root: Path, *, every: bool
+    change: Change, policy: Policy, runner: SuiteRunner, *, every: bool
 ) -> tuple[list[Citation], list[Finding]]:
     """Their verdicts, and a finding for each that is not found.
 
     With ``every``, those of all reports are checked, as if the change had written them.
     """
-    project, changed = Project(root), set(change.paths)
+    project, changed = Project(runner.root), set(change.paths)
     _READINGS.keep_only([change.before, change.after])
 
     def library(tree: Tree) -> Library:
@@ -38,11 +40,18 @@ def check_citations(
     citations, findings = list[Citation](), list[Finding]()
     for sentence in sentences(after, after.reports if every else _concerned(change, after)):
         if every or changed & {sentence.path, *(each.located.name for each in sentence.cited)}:
-            found = [each.citation for each in check(sentence, after.source)]
+            checked = check(sentence, after.source)
+            found = [_redacted(each.citation, runner.redact) for each in checked]
             citations += found
             if missing := [each for each in found if each.verdict == "not_found"]:
                 findings += _findings(missing, sentence, None if every else before)
     return citations, findings
+
+
+def _redacted(citation: Citation, redact: Callable[[str], str]) -> Citation:
+    """Without the secrets that only the project knows, such as the values of its ``.env``."""
+    texts = {name: getattr(citation, name) for name in ("sentence", "target", "reason", "passage")}
+    return replace(citation, **{name: redact(text) for name, text in texts.items() if text})
 
 
 def _concerned(change: Change, after: Library) -> list[str]:

@@ -63,7 +63,7 @@ def verify(change: Change, terms: Terms, runner: SuiteRunner) -> Verdict:
         from .citations import check_citations  # A change to code alone does not wait for it.
 
         policy, every = terms.rules.policy, terms.every_citation
-        citations, missing = check_citations(change, policy, runner.root, every=every)
+        citations, missing = check_citations(change, policy, runner, every=every)
         findings += missing
     old_tests = OldTests(change, suite := suite_of(change, terms))
     checks = recent_checks(change, terms.must_pass, suite, runner)

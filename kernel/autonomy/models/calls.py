@@ -92,9 +92,10 @@ class ModelClient:
         if attempt == 1 and size + route.answer_room(model) > model.context_tokens:
             too_long = f"a prompt of {size} tokens leaves the model's context no room to answer"
             raise ModelFailure("budget_exceeded", too_long)
+        shown = self.ctx.secrets.without_known
         request = Request(
             model=model.model,
-            messages=messages,
+            messages=tuple(Message(each.role, shown(each.content)) for each in messages),
             max_tokens=route.answer_room(model),
             seconds=min(route.deadline(model), self.budget.seconds or float("inf")),
             schema=None if model.plain else wire_schema(shape),

@@ -141,6 +141,7 @@ class Get(Read[SliceShown]):
     """Print a slice's value and version. Large parts are read back and checked by their hashes."""
 
     op = "state get"
+    verbatim = True
 
     run: RunArg
     name: NameArg

@@ -90,3 +90,12 @@ def test_a_turn_with_a_task_in_hand_is_sent_back_too(kk, root):
     kk.call("hook write", path=str(root / "report.md"), **session)
     (root / "report.md").write_text(SOUTH.format(16))
     assert "“16 tonnes” is not in harvest.csv" in kk.call("hook stop", **session).refusal
+
+
+def test_a_value_of_the_env_file_is_not_shown_in_a_citation(repo, on_main, check):
+    key = "Vq7rLm2xZp9Kd4Tn8Ws"
+    on_main({"harvest.csv": f"Orchard,Tonnes,Gate\nNorth,52,{key}\n", ".gitignore": ".env\n"})
+    repo.write({".env": f"GATE_TOKEN={key}\n", "report.md": NORTH.format(25)})
+    report = check()
+    assert "Tonnes: 52 | Gate: [redacted" in report.verdict.citations[0].passage
+    assert key not in str(report.to_json())
