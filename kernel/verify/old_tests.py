@@ -28,6 +28,13 @@ _TEST = re.compile(
     r"""|(?:describe|it|test)\((['"`].+['"`])"""
 )
 _BESIDE_A_TEST = re.compile(r"[)}\]]|#|//|@pytest\.mark\.parametrize")
+#: A line by which a test may change what the tests after it use. Pytest undoes a ``monkeypatch``.
+_MAY_PATCH = re.compile(
+    r"^\s*+(?!self\.\w+ =|const |let |var |\w+: )[^=]*(?:\.\w+|\]) ?[-+|]?=(?![=>])"
+    r"|(?<![\w.])(?:global|setattr|delattr|exec|reload)\b|\.start\(\)|__dict__|\.Setenv\("
+    r"|\b(?:vi|jest|sinon|mock)\.(?:spyOn|mock|doMock|stub\w*|method|useFake\w+)\("
+    r"|\bObject\.(?:assign|defineProperty)\("
+)
 _MOST_LINES = 20_000
 
 
@@ -184,7 +191,7 @@ class OldTests:
         )
 
     def _only_gains_tests(self, path: str) -> bool:
-        """Whole new tests in a file leave its old ones as they were, which saves a run."""
+        """Whole new tests that patch nothing leave the old ones as they were, which saves a run."""
         old, new = self._versions[path], self._new.get(path)
         if old is None or new is None or not is_test_file(path):
             return False
@@ -196,6 +203,8 @@ class OldTests:
             tests = [name for line in outer for name in _test_named(line)]
             plain = all(_TEST.match(line) or _BESIDE_A_TEST.match(line) for line in outer)
             if kind != "insert" or (added and not (tests and plain and names.isdisjoint(tests))):
+                return False
+            if any(map(_MAY_PATCH.search, added)):
                 return False
             # A test that begins in the middle of another takes the rest of that one's body.
             following = next((line for line in after[end:] if line.strip()), "")

@@ -120,6 +120,21 @@ def test_a_new_test_that_takes_the_assertion_of_an_old_one_changes_it(judge):
     assert (verdict.verification, names(verdict)["changed"]) == ("unverified", ["test_add"])
 
 
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "calc.add = lambda a, b: a + b",
+        "setattr(calc, 'add', int.__add__)",
+        "vars(calc)['add'] = int.__add__",
+        "from unittest import mock; mock.patch('calc.add', int.__add__).start()",
+    ],
+)
+def test_a_new_test_that_patches_what_an_old_one_uses_changes_it(judge, patch):
+    first = f"    def test_aaa(self):\n        {patch}\n\n    def test_add"
+    verdict = judge({"calc.py": BROKEN, "test_calc.py": TESTS.replace("    def test_add", first)})
+    assert (verdict.verification, names(verdict)["changed"]) == ("unverified", ["test_add"])
+
+
 def test_removing_a_test_that_was_failing_silences_it(judge):
     verdict = judge({"test_calc.py": TESTS.replace("def test_sub", "def sub")})
     assert (verdict.verification, names(verdict)) == ("unverified", {"silenced": ["test_sub"]})
