@@ -85,22 +85,34 @@ class Stop(End):
 
     def run(self, ctx: Context) -> HookAnswer:
         turns = ctx.service(Turns)
-        turn = next(iter(turns.active(ctx, self.session)), None) or turns.of(ctx, self.session)
+        deadline = time.monotonic() + HookSettings.of(ctx.project).judge_seconds
+        with self.state(ctx) as state:
+            answer, state.answer = self.answer or state.answer, ""
+        notices: list[str] = []
+        # A turn may have written in several worktrees. After a refusal it stops again later.
+        for turn in turns.active(ctx, self.session) or [turns.of(ctx, self.session)]:
+            given = self._stop_in_checkout(ctx, turn, answer, deadline)
+            notices += filter(None, [given.notice])
+            if given.refusal:
+                return HookAnswer(refusal=given.refusal, notice=" ".join(notices) or None)
+        return HookAnswer(notice=" ".join(notices) or None)
+
+    def _stop_in_checkout(
+        self, ctx: Context, turn: TurnState, answer: str, deadline: float
+    ) -> HookAnswer:
         if (turn.is_active or turn.unjudged or turn.has_background) and not self.interrupted:
             # The hook takes this as the sign to wait longer.
             ctx.progress("Judging the turn", 0, None)
         turn.stopping += 1
         try:
-            return self._stop(ctx if turn.root == ctx.project.root else context_of(ctx, turn), turn)
+            there = ctx if turn.root == ctx.project.root else context_of(ctx, turn)
+            return self._stop(there, turn, answer, deadline)
         finally:
             turn.stopping -= 1
             resume_judging(ctx)
 
-    def _stop(self, ctx: Context, turn: TurnState) -> HookAnswer:
+    def _stop(self, ctx: Context, turn: TurnState, answer: str, deadline: float) -> HookAnswer:
         turns, settings = ctx.service(Turns), HookSettings.of(ctx.project)
-        deadline = time.monotonic() + settings.judge_seconds
-        with self.state(ctx) as state:
-            answer, state.answer = self.answer or state.answer, ""
         with turns.editing(turn):
             turn.subagents = set() if self.interrupted else turn.subagents
             turn.waits_for_subagents = self.helpers_at_work or bool(turn.subagents)
@@ -112,7 +124,8 @@ class Stop(End):
         if self.interrupted or turn.waits_for_subagents:
             return HookAnswer()
         may_send_back = settings.turn_back and not turn.waits_for_user
-        may_send_back &= turn.times_sent_back < MOST_SEND_BACKS
+        sent_back = sum(each.times_sent_back for each in turns.of_session(ctx, self.session))
+        may_send_back &= sent_back < MOST_SEND_BACKS
         gates = self._failing_gates(ctx) if may_send_back and settings.judge else None
         refusal, notice = gates and framed(gates[:MAX_CHARACTERS]), None
         if unjudged:

@@ -144,6 +144,9 @@ class Turns(Service):
         for file in self._folder.glob("*.json"):
             with suppress(OSError, ValidationError):
                 self._states[file.stem] = TurnState.model_validate_json(file.read_bytes())
+        for turn in self.every():
+            for path, at in turn.written.items():
+                self._claims.setdefault((turn.root, path), {})[turn.key] = at, True
 
     def close(self) -> None:
         self._worker.shutdown()

@@ -33,16 +33,20 @@ def file_review(ctx: Context, turn_id: str, change: Change, terms: Terms, verdic
         for record in records_of(ctx, turn_id, turn_id, change, terms, id)
     ]
     rest = verdict._replace(findings=[f for f in verdict.findings if f not in doubts])
+    basis = _ONLY_DOUBT if rest.verification == "verified" else None
     with ctx.write("hook turn") as draft:
         earlier = draft.get(Approval, id)
         if earlier and earlier.status in ("approved", "denied") and earlier.hashes == hashes:
+            if earlier.status == "approved":
+                # The operator accepted it while the rest of its tests were still running.
+                draft.put(earlier.but(basis=basis))
+                verify_accepted(draft, turn_id)
             return False
         if _is_asked_already(draft, turn_id, change, tests):
             return False
         for record in draft.find(UnacceptedChange, approval_id=id):
             draft.remove(record)
         review = _review(ctx, draft, draft.need(Turn, turn_id), summary(doubts).rstrip("."))
-        basis = _ONLY_DOUBT if rest.verification == "verified" else None
         for node in [review.but(hashes=hashes, basis=basis), *records]:
             draft.put(node)
     return True

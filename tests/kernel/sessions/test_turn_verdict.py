@@ -378,12 +378,39 @@ def test_a_turn_is_judged_in_each_worktree_that_it_wrote(agent, kk, repo, tmp_pa
     agent.edit({"tax.py": "RATE = 20  # percent\n"} if edits_here else {})
     agent.hook("write", path=other.root / "calc.py")
     other.write(BROKEN)
-    assert bool(agent.hook("stop").refusal) != edits_here
-    agent.hook("prompt", prompt="And now?")
-    assert "test_add" in agent.next_news().context
+    assert "test_add" in agent.hook("stop").refusal
     query = (
         "MATCH (t:Turn {prompt: 'Go on.'}) RETURN t.changed, t.verification ORDER BY t.started_at"
     )
     assert kk.cypher(query).rows == [[["tax.py"], "verified"]] * edits_here + [
         [["calc.py"], "failed"]
     ]
+    agent.hook("write", path=other.root / "calc.py")
+    other.write(HARMLESS)
+    assert agent.hook("stop").refusal is None
+    assert [row[1] for row in kk.cypher(query).rows] == ["verified"] * (1 + edits_here)
+
+
+def test_another_sessions_edit_stays_its_own_when_the_daemon_restarts(agent, host, kk, repo):
+    other = Session(kk, repo, "other")
+    other.hook("prompt", prompt="Go on.")
+    agent.hook("prompt", prompt="Go on.")
+    agent.hook("command", command="./build", folder=".")
+    other.edit(BROKEN)
+    with host.offline():
+        pass
+    agent.hook("ran", command="./build")
+    assert agent.hook("stop").refusal is None
+    assert "test_add" in other.hook("stop").refusal
+
+
+def test_a_change_that_is_accepted_while_its_tests_run_ends_verified(
+    agent, operator, setting, hold, verdicts
+):
+    setting("judge_seconds = 0")
+    agent.turn(EXPECTING_LESS)
+    [review] = eventually(lambda: operator.approvals.list().approvals)
+    operator.approvals.approve(review.turn_id)
+    assert verdicts() == ["unverified"]
+    hold.unlink()
+    eventually(lambda: verdicts() == ["verified"])
