@@ -32,6 +32,7 @@ class Resolver:
         self._modules = defaultdict[tuple[str, str], list[tuple[str, str]]](list)
         self._paths, self._manifests = paths, Manifests(paths, read)
         self.files = lru_cache(maxsize=20_000)(self._files)
+        self._imported = lru_cache(maxsize=500)(self._resolved)
         # Code comes before the declarations of its types.
         for path in sorted(paths, key=lambda path: (path.endswith((".d.ts", ".pyi")), path)):
             if (family := family_of(path)) and not (family == "go" and is_test(path)):
@@ -40,6 +41,9 @@ class Resolver:
 
     def imported_by(self, path: str, names: Iterable[str]) -> list[str]:
         """The files that ``path`` imports by these names, as its outline gives them."""
+        return self._imported(path, tuple(names))
+
+    def _resolved(self, path: str, names: tuple[str, ...]) -> list[str]:
         found = (_first(self.files(path, each) for each in _shortened(path, n)) for n in names)
         return [file for file in dict.fromkeys(f for each in found for f in each) if file != path]
 

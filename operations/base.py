@@ -68,6 +68,8 @@ class Operation(Arguments, Generic[R]):
     needs_store: ClassVar[bool] = True
     #: It changes nothing, so its request id need not be remembered.
     read_only: ClassVar[bool] = False
+    #: False if shared knowledge has no bearing on it, which spares it a look at the files.
+    reads_knowledge: ClassVar[bool] = True
     #: It answers from the checkout's documents, so those that changed are read before it runs.
     reads_documents: ClassVar[bool] = False
     #: Its caller may write the reply back, so the project's known secrets are not taken out of it.

@@ -3,9 +3,10 @@
 import gc
 import logging
 import threading
+import time
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
 from typing import Any, ClassVar, Protocol, TypeVar, cast
@@ -73,6 +74,8 @@ class Context:
     progress: Progress = _silent
     #: A digest of what was asked, which tells a retry from another request under the same id.
     request: str | None = None
+    #: In seconds since 1970. Its look at the files is no older than this.
+    began_at: float = field(default_factory=time.time)
 
     @cached_property
     def project(self) -> Project:

@@ -28,11 +28,12 @@ _MOST_NOTICES = 3
 @MIDDLEWARE.add
 def follow_checkout(ctx: Context, perform: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Read the files before a request and write them after it. Trouble with them only warns."""
-    notices: list[str] = []
+    notices, operation = list[str](), ctx.host.operation(ctx.name)
     with ctx.service(Exchange).serving(ctx):
         with _warning(notices, f"{FOLDER} could not be read"):
-            ctx.service(Exchange).read(ctx)
-        if ctx.host.operation(ctx.name).reads_documents:
+            if operation.reads_knowledge:
+                ctx.service(Exchange).read(ctx)
+        if operation.reads_documents:
             with _warning(notices, "The store could not catch up with the documents"):
                 if follows(ctx):
                     catch_up(ctx)
@@ -43,14 +44,19 @@ def follow_checkout(ctx: Context, perform: Callable[[], dict[str, Any]]) -> dict
             with _warning(notices, f"{FOLDER} could not be written, which `kk share` does later"):
                 if ctx.host.is_open:
                     notices += ctx.service(Exchange).write_files(ctx).notices
-    if ctx.host.is_open and ctx.name != "share":
-        problems = ctx.service(Exchange).problems(ctx)
-        notices += [f"{p.place}: {p.message} {p.hint}" for p in problems[:_MOST_NOTICES]]
-        if more := problems[_MOST_NOTICES:]:
-            notices.append(f"{len(more)} more files of {FOLDER} were not taken; see `kk share`.")
-    if notices and isinstance(reply.get("notices"), list):
-        reply["notices"] += dict.fromkeys(notices)
+        if isinstance(reply.get("notices"), list):
+            if ctx.host.is_open and ctx.name != "share":
+                notices += _problems(ctx)
+            reply["notices"] += dict.fromkeys(notices)
     return reply
+
+
+def _problems(ctx: Context) -> list[str]:
+    problems = ctx.service(Exchange).problems(ctx)
+    notices = [f"{p.place}: {p.message} {p.hint}" for p in problems[:_MOST_NOTICES]]
+    if more := problems[_MOST_NOTICES:]:
+        notices.append(f"{len(more)} more files of {FOLDER} were not taken; see `kk share`.")
+    return notices
 
 
 def catch_up(ctx: Context, *, wait: bool = False) -> "Followed":

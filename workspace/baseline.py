@@ -45,11 +45,18 @@ class Baseline:
 
     @classmethod
     def take(
-        cls, checkout: Checkout, watched: tuple[str, ...], keep: Callable[[str], bool]
+        cls,
+        checkout: Checkout,
+        watched: tuple[str, ...],
+        keep: Callable[[str], bool],
+        seen: Tree | None = None,
     ) -> "Baseline":
-        """``keep`` picks the files whose content will be asked for later."""
+        """``keep`` picks the files whose content will be asked for later.
+
+        ``seen`` is a look at the files that was taken just now, and spares another.
+        """
         since, (mark, tips) = time.time(), marks(checkout.git) if checkout.git else Marks("", ())
-        tree = watched_tree(checkout, checkout.tree(), watched)
+        tree = watched_tree(checkout, seen or checkout.tree(), watched)
         wanted = [p for p, file in tree.edits.items() if file and (keep(p) or is_ignore_file(p))]
         kept = _contents(checkout, tree, wanted)
         return cls(tree.head, tree.edits, tree.ignored, since, mark, excludes(checkout), kept, tips)

@@ -29,6 +29,7 @@ class TellNews(Hook):
 
     op = "hook news"
     local_only = True
+    reads_knowledge = False
 
     def run(self, ctx: Context) -> HookAnswer:
         resume_judging(ctx)
@@ -50,6 +51,7 @@ class AwaitNews(Job[Awaited]):
 
     op = "hook wake"
     internal = repeatable = local_only = True
+    reads_knowledge = False
 
     harness: str
     session: str = ""

@@ -85,6 +85,8 @@ class TurnState(_Stored):
     #: When its latest tool began, and when a hook last told of a tool's start or end.
     last_tool_at: float = 0
     last_hook_at: float = 0
+    #: When its baseline was last brought up to the files.
+    looked_at: float = Field(default=0, exclude=True)
     watched: tuple[str, ...] = ()
     #: Its own paths, each with the time at which it last took it.
     written: dict[str, float] = {}
@@ -293,7 +295,8 @@ class Turns(Service):
         """Look at the files, and decide whose each change is that has come since the last look."""
         # The baseline may still be being taken, and must be older than this look at the files.
         self.baseline(ctx, turn)
-        now = ctx.checkout.tree()
+        is_newer = turn.began_at < turn.looked_at < ctx.began_at
+        now = ctx.tree if is_newer else ctx.checkout.tree()
         # Ignored folders may be large, so they are looked into only when the turn ends.
         shallow = replace(now, ignored=tuple(p for p in now.ignored if not p.endswith("/")))
         tree = watched_tree(ctx.checkout, shallow, turn.watched)
@@ -311,6 +314,7 @@ class Turns(Service):
                 self._baselines[turn.key] = taken = Future[Baseline]()
                 taken.set_result(baseline)
                 self._save(f"{turn.key}.zip", baseline.to_bytes())
+            turn.looked_at = time.time()
         if own:
             self._give_way(turn.root)
         return now
@@ -359,11 +363,12 @@ class Turns(Service):
         needed = {file.id for file in versions if file}
 
         def take() -> Baseline:
-            baseline = Baseline.take(ctx.checkout, watched, lambda _: True)
+            baseline = Baseline.take(ctx.checkout, watched, lambda _: True, ctx.tree)
             if needed and (earlier := self._saved_baseline(turn)):
                 kept = {id: earlier.kept[id] for id in needed & earlier.kept.keys()}
                 baseline = replace(baseline, kept={**kept, **baseline.kept})
             self._save(f"{turn.key}.zip", baseline.to_bytes())
+            turn.looked_at = time.time()
             return baseline
 
         with self.editing(turn):

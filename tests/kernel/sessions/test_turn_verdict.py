@@ -9,6 +9,7 @@ import pytest
 
 from knowledge_kernel.kernel.verify.check import command
 from knowledge_kernel.recall.budget import estimate_tokens
+from knowledge_kernel.workspace.status import Worktree
 
 pytestmark = pytest.mark.slow
 
@@ -414,3 +415,16 @@ def test_a_change_that_is_accepted_while_its_tests_run_ends_verified(
     assert verdicts() == ["unverified"]
     hold.unlink()
     eventually(lambda: verdicts() == ["verified"])
+
+
+def test_a_hook_asks_git_for_the_files_only_once(agent, kk, monkeypatch):
+    kk.sync()
+    kk.share()
+    agent.turn({})
+    agent.hook("prompt", prompt="Go on.")
+    agent.hook("write", path="tax.py")
+    asked, status = [], Worktree.status
+    monkeypatch.setattr(Worktree, "status", lambda self: asked.append(self) or status(self))
+    agent.hook("write", path="calc.py")
+    agent.hook("news")
+    assert len(asked) == 1
