@@ -8,6 +8,7 @@ from typing import Annotated
 
 from ....operations import Arg, Context, Job, LocalPath, Opt, Reply
 from ....protocol.errors import USAGE_CODE, KernelError
+from ....protocol.text import counted
 from ....store.draft import Draft
 from ....store.records import now
 from ....workspace.patterns import matches
@@ -26,7 +27,6 @@ from .plans import (
     plan_folder,
     plan_ids,
 )
-from .resets import plan_hard, plan_soft
 
 _IdArg = Annotated[str, Arg("The plan's id.")]
 _RESETS = ("soft_reset", "hard_reset")
@@ -254,9 +254,9 @@ class Reset(_PlanCommand):
 
     def plan(self, ctx: Context) -> RecoveryPlan:
         if self.hard:
-            return plan_hard(ctx, self.purge)
+            return resets.plan_hard(ctx, self.purge)
         ctx.host.start_services()
-        return plan_soft(ctx, self.purge)
+        return resets.plan_soft(ctx, self.purge)
 
 
 class _MoveCommand(_PlanCommand):
@@ -279,7 +279,7 @@ class _MoveCommand(_PlanCommand):
             notes.append(f"The policy's read.cold leaves out {COLD}/, so it can still be imported.")
         return RecoveryPlan(
             kind=kind,
-            summary=f"Move {len(moves)} file{'s' * (len(moves) != 1)} into {where}.",
+            summary=f"Move {counted(len(moves), 'file')} into {where}.",
             created_at=now(),
             moves=moves,
             left=[*left, *refused],

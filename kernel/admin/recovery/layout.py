@@ -13,7 +13,7 @@ from ....workspace.checkout import project_files
 from ....workspace.folders import walk
 from ....workspace.ignoring import is_reserved
 from ....workspace.patterns import matches, valid_pattern
-from ...mirror.trees import IRREGULAR, state_of
+from ...mirror.trees import IRREGULAR, LARGEST_FILE, state_of
 from .moves import is_free
 from .plans import Left, Move
 
@@ -62,6 +62,7 @@ _SUPERSEDED = re.compile(
 )
 _FADING = ("outputs/", "reports/drafts/")
 _SEARCHED_BYTES = 1 << 20
+_IRREGULAR = f"it is a link, a special file or larger than {LARGEST_FILE >> 20} MiB"
 
 
 class WantedMove(NamedTuple):
@@ -137,7 +138,7 @@ def as_moves(
         elif shown != source:
             left.append(Left(path=shown, why="its name is not UTF-8"))
         elif (state := state_of(root, source)) is None or state == IRREGULAR:
-            left.append(Left(path=source, why="it is a link or a special file"))
+            left.append(Left(path=source, why=_IRREGULAR))
         # Two targets that differ only in letter case are one file on macOS.
         elif target.casefold() in claimed or not is_free(root, target):
             left.append(Left(path=source, why=f"{target} is taken"))
@@ -172,20 +173,32 @@ def _files_at(root: Path, named: Path) -> Iterator[str]:
 
 
 def _uses(root: Path, files: Sequence[str], tops: set[str]) -> Iterator[tuple[str, str]]:
-    """Each file with each of these top-level names that it spells out or imports."""
+    """Each file with each of these top-level names that it spells out, imports or links to."""
     spellings = {f"{top}/" if (root / top).is_dir() else top: top for top in tops}
+    spellings |= {name.replace(" ", "%20"): top for name, top in spellings.items()}
     modules = {top.removesuffix(".py"): top for top in tops if top.endswith(".py")}
-    named = re.compile(rf"(?<![\w-])(?<!\w/)({'|'.join(map(re.escape, spellings))})")
+    # The longest come first, or a.xlsx would be taken for a.xls.
+    choices = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    named = re.compile(rf"(?<![\w-])(?<!\w/)({choices})")
     imported = re.compile(r"\b(?:import|from) +(\w+)")
     for path in files if tops else ():
-        status = (root / path).lstat()
-        readable = stat.S_ISREG(status.st_mode) and os.access(root / path, os.R_OK)
-        if readable and status.st_size <= _SEARCHED_BYTES:
-            text = (root / path).read_text(errors="replace")
+        if (file := root / path).is_symlink():
+            found = tops & {os.path.relpath(os.path.realpath(file), root).partition("/")[0]}
+        else:
+            text = _searched_text(file)
             found = {spellings[name] for name in named.findall(text)}
             if _suffix(path) in (".py", ".ipynb"):
                 found |= {modules[name] for name in imported.findall(text) if name in modules}
-            yield from ((path, top) for top in found - {path.partition("/")[0]})
+        yield from ((path, top) for top in found - {path.partition("/")[0]})
+
+
+def _searched_text(file: Path) -> str:
+    """All of a notebook, the start of any other file, and nothing of a large binary one."""
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        return ""
+    with file.open("rb") as stream:
+        data = stream.read(-1 if _suffix(file.name) == ".ipynb" else _SEARCHED_BYTES)
+    return "" if len(data) >= _SEARCHED_BYTES and b"\0" in data else data.decode(errors="replace")
 
 
 def _shown(name: str) -> str:

@@ -10,7 +10,8 @@ from ....ontology.records import Source
 from ....ontology.rules.book import rulebook
 from ....operations import Context
 from ....protocol.errors import KernelError
-from ....protocol.files import sync_folder
+from ....protocol.files import sync_folder, write_atomically
+from ....protocol.project import Project
 from ....sources.commands.importing import Import
 from ....store.view import View
 from ....workspace.folders import inside
@@ -22,6 +23,8 @@ from .plans import Move, SavedPlan, cannot_undo, stale
 
 #: From one path in the project to another.
 Route = tuple[str, str]
+
+_CHECKOUT = "checkout"
 
 
 def is_free(root: Path, path: str) -> bool:
@@ -101,14 +104,28 @@ def guarded_paths(ctx: Context, graph: View, routes: Sequence[Route]) -> list[st
 
 def relocate(ctx: Context, filed: SavedPlan, routes: Sequence[Route], *, back: bool) -> None:
     """Make the moves that are due. The graph follows all of the plan's, in case one was cut off."""
+    _keep_to_one_checkout(ctx.project, filed)
     with ctx.read() as graph:
         guarded = guarded_paths(ctx, graph, routes)
     if guarded:
         ctx.require_operator(f"Moving files to or from a guarded path, such as {guarded[0]},")
+    write_atomically(filed.folder / _CHECKOUT, ctx.project.checkout_name)
     filed.mark("undoing" if back else "applying")
     move_files(ctx.project.root, routes)
     out = {move.source: move.target for move in filed.plan.moves}
     _follow(ctx, {target: source for source, target in out.items()} if back else out)
+
+
+def _keep_to_one_checkout(project: Project, filed: SavedPlan) -> None:
+    """All worktrees see a plan, but its files have moved in only one of them."""
+    file = filed.folder / _CHECKOUT
+    began = project.checkout(file.read_text()) if file.exists() else None
+    if began and began.root != project.root:
+        raise KernelError(
+            "invalid_state",
+            f"The plan {filed.id} moved files in another checkout, {began.root}. Nothing was done.",
+            hint="Run the command there.",
+        )
 
 
 def _follow(ctx: Context, moved: dict[str, str]) -> None:

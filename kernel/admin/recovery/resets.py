@@ -101,6 +101,8 @@ def apply_hard(ctx: Context, filed: SavedPlan) -> None:
         with ctx.read() as graph:
             if policy := applied_policy(graph):
                 write_atomically(kept_policy, policy.text)
+    elif effects is None and ctx.project.policy_copy.exists():
+        write_atomically(kept_policy, ctx.project.policy_copy.read_bytes())
     folder = ctx.project.store
     with ctx.host.offline():
         if not (filed.plan.purge or emptied):

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from knowledge_kernel.kernel.mirror.trees import LARGEST_FILE
+
 OLD_PROJECT = {
     "README.md": "See guide.md",
     "guide.md": "Linked from the README",
@@ -32,7 +34,7 @@ def tree(root):
 
 def test_migrate_moves_only_what_is_safe_and_undo_restores_the_tree(kk, operator, root, refused):
     write(root, OLD_PROJECT)
-    (root / "link.pdf").symlink_to("paper.pdf")
+    (root / "link.pdf").symlink_to("README.md")
     kk.call("import", path="Meeting notes.txt")
     before = tree(root)
     planned = kk.project.migrate()
@@ -49,7 +51,7 @@ def test_migrate_moves_only_what_is_safe_and_undo_restores_the_tree(kk, operator
         "inputs.csv": "analyse.py refers to it",
         "results/": "it holds source code",
         "paper.pdf": "materials/papers/paper.pdf is taken",
-        "link.pdf": "it is a link or a special file",
+        "link.pdf": "it is a link, a special file or larger than 256 MiB",
     }
     refused("operator_required", kk.project.apply, planned.id)
     assert tree(root) == before
@@ -63,6 +65,41 @@ def test_migrate_moves_only_what_is_safe_and_undo_restores_the_tree(kk, operator
     ]
     operator.project.undo(planned.id)
     assert tree(root) == before | {"late.log": "Not in the plan"}
+
+
+def test_migrate_leaves_whatever_another_file_names(kk, root):
+    named = ["survey.csv", "raw/1.png", "Meeting notes.txt", "linked.pdf"]
+    alike = [f"{number}.{suffix}" for number in range(12) for suffix in ("xls", "xlsx")]
+    write(root, dict.fromkeys([*named, *alike, "free.log"], ""))
+    picture = "iVBOR" * 300_000
+    write(
+        root,
+        {
+            "work/plots.ipynb": f"{picture} read_csv('survey.csv')",
+            "work/labels.csv": f"raw/1.png,{picture}",
+            "README.md": f"[Notes](Meeting%20notes.txt) {' '.join(alike)}",
+        },
+    )
+    (root / "work/latest.pdf").symlink_to("../linked.pdf")
+    assert [move.source for move in kk.project.migrate(dry_run=True).plan.moves] == ["free.log"]
+
+
+def test_the_plan_says_when_a_file_is_too_large_to_move(kk, root):
+    (root / "weights.pt").touch()
+    os.truncate(root / "weights.pt", LARGEST_FILE + 1)
+    assert "256 MiB" in kk.project.archive(["weights.pt"]).plan.left[0].why
+
+
+@pytest.mark.slow
+def test_moves_are_undone_in_the_checkout_that_made_them(
+    repository, root, cli_in, without_embeddings
+):
+    main = repository(without_embeddings(root)).init().commit({"a.log": "a"})
+    here, there = cli_in(root), cli_in(main.worktree(root.with_name("other")).root)
+    plan = here.json("project", "migrate", "--apply")["id"]
+    assert str(root) in there.json("project", "undo", plan, code=1)["error"]["message"]
+    here.run("project", "undo", plan)
+    assert (root / "a.log").read_text() == "a"
 
 
 def test_a_plan_is_applied_exactly_or_not_at_all(kk, host, root, refused):

@@ -74,6 +74,9 @@ def test_a_hard_reset_keeps_a_backup_and_the_policy_in_force(kk, operator, host,
 
 @pytest.mark.slow
 def test_a_purge_leaves_no_trace_even_of_a_store_that_will_not_open(kk, operator, host, refused):
+    host.project.policy_file.write_text("project: {goal: Applied}")
+    operator.policy.apply()
+    host.project.policy_file.write_text("project: {goal: Never applied}")
     kk.note.add("zanzibar")
     with host.offline(), (host.project.store / "journal.jsonl").open("a") as journal:
         journal.write("damage\n")
@@ -81,6 +84,7 @@ def test_a_purge_leaves_no_trace_even_of_a_store_that_will_not_open(kk, operator
 
     reset = operator.project.reset(hard=True, purge=True, apply=True)
     assert (reset.backup, kk.note.list().notes) == (None, [])
+    assert kk.boot().text == "## Rules\n- The project's goal: Applied"
     with host.offline():
         files = [file for file in host.project.store.rglob("*") if file.is_file()]
         assert [file for file in files if b"zanzibar" in file.read_bytes()] == []
