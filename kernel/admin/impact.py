@@ -13,6 +13,7 @@ from ...ontology.navigation.rules import RuleInfo
 from ...ontology.rules.binding import binding_rules
 from ...operations import Arg, Context, Operation, Reply
 from ...protocol.errors import KernelError
+from ...protocol.text import one_line
 from ...recall.code.answers import Definition
 from ...recall.code.index import CodeIndex
 from ...recall.code.reach import Caller, Subject, TestHit, section
@@ -24,6 +25,8 @@ from ..verify.running import History
 
 _TESTS_TO_RUN = 5
 _TOLD_CALLERS, _TOLD_OTHERS = 30, 8
+_NO_CHANGE = "Nothing has changed since the last commit."
+_NO_CODE = "The index of code has no file there."
 
 
 class ImpactReply(Reply):
@@ -74,7 +77,7 @@ class Impact(Operation[ImpactReply]):
             commands=commands_for(test_commands, [test.path for test in tests[:_TESTS_TO_RUN]]),
             rules=[RuleInfo.of(rule) for rule in sorted(rules, key=lambda r: not r.enforced)],
             memories=anchored(ctx, is_wanted),
-            notices=[] if subject.paths else ["Nothing has changed since the last commit."],
+            notices=[] if subject.paths else [_NO_CHANGE if base else _NO_CODE],
         )
         return reply.model_copy(update={"text": _as_text(reply)})
 
@@ -108,7 +111,7 @@ def _made_stale(ctx: Context, base: Tree, subject: Subject) -> Callable[[Anchor,
 
 
 def _as_text(reply: ImpactReply) -> str:
-    rules = [" ".join(f"{r.text}{' [enforced]' * r.enforced}".split()) for r in reply.rules]
+    rules = [one_line(r.text) + " [enforced]" * r.enforced for r in reply.rules]
     callers = section("Callers", [caller.worded for caller in reply.callers], _TOLD_CALLERS)
     lines = section("Symbols", [symbol.worded for symbol in reply.symbols], _TOLD_OTHERS)
     lines += callers or ["No caller was found."] * bool(reply.symbols)

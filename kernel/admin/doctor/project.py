@@ -48,7 +48,7 @@ def store_stays_out_of_git(ctx: Context, strict: bool) -> Iterator[Finding]:
             "warning",
             "store_in_git",
             "git tracks files of .kk/store, which holds every agent's memory and cannot be merged.",
-            "Run `git rm -r --cached .kk/store`. Share knowledge with `kk export`.",
+            "Run `git rm -r --cached .kk/store`. Share knowledge with `kk share`.",
         )
 
 

@@ -56,7 +56,6 @@ class FoundTask:
     line: int | None = None
     description: str | None = None
     type: str = "general"
-    #: Work in progress elsewhere has no run here, so it comes in as waiting.
     status: Status = "backlog"
     deferred: bool = False
     reason: str | None = None

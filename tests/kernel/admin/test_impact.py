@@ -152,3 +152,9 @@ def test_the_policy_s_command_runs_the_tests_and_an_earlier_failure_lifts_one(
     failed = TestResult("t", "test_pays", "tests/test_paying.py", "failed", "", "pytest")
     History(host.project).note("broken", [failed])
     assert kk.impact(target).tests[0].path == "tests/test_paying.py"
+
+
+def test_a_named_folder_without_code_is_not_said_to_be_unchanged(shop, kk, root):
+    (root / "art").mkdir()
+    (root / "art/logo.png").write_bytes(b"\x89PNG\0")
+    assert kk.impact(["art"]).notices == ["The index of code has no file there."]
