@@ -12,6 +12,7 @@ from ...protocol.errors import KernelError
 from ...protocol.files import write_atomically
 from ...protocol.injected import SECTION_BEGIN as BEGIN
 from ...protocol.injected import SECTION_END as END
+from ...protocol.project import Clone
 from ...workspace.checkout import link_target
 
 SECTION = f"""\
@@ -31,10 +32,15 @@ This project uses `kk`. If its hooks have not briefed you, `kk boot` does.
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
+def encoding_of(content: bytes) -> tuple[str, str]:
+    """With the error handler under which any content survives decoding and encoding."""
+    wide = _WIDE.get(content[:2])
+    return (wide, "surrogatepass") if wide else ("utf-8", "surrogateescape")
+
+
 def with_section(content: bytes, name: str, *, present: bool = True) -> bytes:
     """A file's content with the section up to date, or without it. Every other byte stays."""
-    encoding = _WIDE.get(content[:2], "utf-8")
-    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    encoding, errors = encoding_of(content)
     text = content.decode(encoding, errors)
     newline = "\r\n" if "\r\n" in text else "\n"
     section = SECTION.replace("\n", newline)
@@ -63,6 +69,12 @@ def section_files(root: Path) -> list[str]:
     return ["AGENTS.md", OVERRIDE] if is_read else ["AGENTS.md"]
 
 
+def leads_outside(root: Path, name: str) -> bool:
+    """Whether it links to a file that is not this repository's, which must get no section."""
+    top = clone.top if (clone := Clone.around(root)) else root
+    return not link_target(root, name).is_relative_to(top.resolve())
+
+
 def write_section(root: Path, name: str) -> bool:
     """Add the section to the file, or bring it up to date. True if that changed anything."""
     file = link_target(root, name)  # AGENTS.md is often a link to CLAUDE.md, or the reverse.
@@ -77,5 +89,7 @@ def write_at_init(ctx: Context, init: Init) -> str | None:
     if not init.agents_md:
         return None
     root = ctx.project.root
-    changed = [name for name in section_files(root) if write_section(root, name)]
+    if not (names := [name for name in section_files(root) if not leads_outside(root, name)]):
+        return "AGENTS.md links to a file outside the repository, so it got no section."
+    changed = [name for name in names if write_section(root, name)]
     return f"Wrote a section in {' and '.join(changed)}." if changed else "AGENTS.md is up to date."

@@ -1,6 +1,5 @@
 """The edits of one ``kk connect``. All are worked out before any file is touched."""
 
-import codecs
 import difflib
 import os
 import re
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from ...kernel.admin.agents_md import section_files, with_section
+from ...kernel.admin.agents_md import encoding_of, leads_outside, section_files, with_section
 from ...protocol.errors import KernelError
 from ...protocol.files import write_atomically
 from ...protocol.project import Clone
@@ -21,7 +20,6 @@ from .connection import Connection
 from .edits import EDITS, SERVER, Edit, claude_settings, hooks_only
 
 _LOCAL_SETTINGS = ".claude/settings.local.json"
-_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
@@ -114,6 +112,8 @@ def _claudes_instructions(root: Path) -> str | None:
 
 def _with_section(root: Path, name: str, undo: bool) -> FileEdit:
     before = _content(root, name)
+    if leads_outside(root, name) and not undo:
+        return FileEdit(root, name, before, before)
     return FileEdit(root, name, before, with_section(before, name, present=not undo))
 
 
@@ -140,7 +140,7 @@ def _edited(root: Path, name: str, edit: Edit, connection: Connection) -> FileEd
         return FileEdit(root, name, before, before)
     if text.strip("\ufeff \r\n") in ("", "{}"):
         return FileEdit(root, name, before, b"")
-    return FileEdit(root, name, before, text.encode(*_encoding(before)))
+    return FileEdit(root, name, before, text.encode(*encoding_of(before)))
 
 
 def _content(root: Path, name: str) -> bytes:
@@ -148,11 +148,5 @@ def _content(root: Path, name: str) -> bytes:
     return path.read_bytes() if path.exists() else b""
 
 
-def _encoding(content: bytes) -> tuple[str, str]:
-    """With the error handler under which any content survives decoding and encoding."""
-    wide = _WIDE.get(content[:2])
-    return (wide, "surrogatepass") if wide else ("utf-8", "surrogateescape")
-
-
 def _text(content: bytes) -> str:
-    return content.decode(*_encoding(content))
+    return content.decode(*encoding_of(content))

@@ -102,6 +102,14 @@ def test_the_section_stays_while_another_harness_is_connected(root):
     assert set(files(root)) == {"AGENTS.md", ".cursor/mcp.json", ".cursor/hooks.json"}
 
 
+@pytest.mark.parametrize("name", ["AGENTS.md", "CLAUDE.md"])
+def test_a_file_outside_the_repository_gets_no_section(root, tmp_path, name):
+    (outside := tmp_path / "profile").write_text("# Mine\n")
+    (root / name).symlink_to(outside)
+    connect(root, "claude-code")
+    assert outside.read_text() == "# Mine\n"
+
+
 def test_a_linked_file_stays_a_link(root):
     put(root, {"CLAUDE.md": "# Ours\n"})
     (root / "AGENTS.md").symlink_to("CLAUDE.md")
