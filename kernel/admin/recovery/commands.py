@@ -290,7 +290,7 @@ class _MoveCommand(_PlanCommand):
 class Migrate(_MoveCommand):
     """Plan to sort an old project's loose files into the managed layout.
 
-    Source code stays, and so does whatever another file refers to by name.
+    Folders of source code stay, and so does whatever another file refers to by name.
     """
 
     op = "project migrate"

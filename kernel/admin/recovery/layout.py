@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ....protocol.errors import KernelError
-from ....workspace.checkout import project_files
+from ....workspace.checkout import Checkout, project_files
 from ....workspace.folders import walk
 from ....workspace.ignoring import is_reserved
 from ....workspace.patterns import matches, valid_pattern
@@ -131,12 +131,18 @@ def as_moves(
     moves: list[Move] = []
     left: list[Left] = []
     claimed: set[str] = set()
-    for source, target, why in sorted(wanted):
+    wanted = sorted(wanted)
+    ignored = _ignored(root, [path for one in wanted for path in (one.source, one.target)])
+    for source, target, why in wanted:
         shown = _shown(source)
         if matches(spared, source):
             left.append(Left(path=shown, why="it was excepted"))
         elif shown != source:
             left.append(Left(path=shown, why="its name is not UTF-8"))
+        elif PurePosixPath(source).name == ".gitignore":
+            left.append(Left(path=source, why="it may hide files from git that stay here"))
+        elif source in ignored and target not in ignored:
+            left.append(Left(path=source, why=f"git ignores it here, and would not at {target}"))
         elif (state := state_of(root, source)) is None or state == IRREGULAR:
             left.append(Left(path=source, why=_IRREGULAR))
         # Two targets that differ only in letter case are one file on macOS.
@@ -146,6 +152,15 @@ def as_moves(
             claimed.add(target.casefold())
             moves.append(Move(source=source, target=target, sha256=state.sha256, why=why))
     return moves, left
+
+
+def _ignored(root: Path, paths: Sequence[str]) -> set[str]:
+    """Git is asked, since the user's own settings may ignore files too."""
+    if not (paths and (git := Checkout(root).git)):
+        return set()
+    asked = b"\0".join(os.fsencode(f"./{path}") for path in paths)
+    found = os.fsdecode(git.run("check-ignore", "--stdin", "-z", input=asked, check=False))
+    return {path.removeprefix("./") for path in found.split("\0")}
 
 
 def _files_at(root: Path, named: Path) -> Iterator[str]:

@@ -143,6 +143,16 @@ def test_archived_files_leave_recall_and_return_with_undo(kk, root, refused):
     refused("file_not_found", kk.project.archive, ["nothing"])
 
 
+def test_a_move_shows_git_no_file_that_it_ignored(root, repository, kk):
+    rules = {".gitignore": "/config/key.txt\n*.log\n", "config/own/.gitignore": "pin.txt\n"}
+    repo = repository(root).init().commit({**rules, "config/a.txt": "a"})
+    write(root, {"config/key.txt": "k", "config/own/pin.txt": "p", "config/run.log": "l"})
+    plan = kk.project.archive(["config"], apply=True).plan
+    assert [move.source for move in plan.moves] == ["config/a.txt", "config/run.log"]
+    seen = repo.git("status", "--porcelain", "--untracked-files=all")
+    assert "a.txt" in seen and not any(name in seen for name in ("key.txt", "pin.txt", "run.log"))
+
+
 def test_archive_finds_superseded_and_faded_files(kk, root):
     stay = ["bold.md", "household/a.md", "outputs/new.png", "src/ancient.py", "archive/a.bak"]
     go = ["a.bak", "old/b.md", "outputs/ancient.png", "report copy.docx", "report_old.docx"]
