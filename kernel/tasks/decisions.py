@@ -23,13 +23,13 @@ from ..model.approvals import APPROVALS, REVIEW, WRITE, Approval, Waiver, review
 from ..model.capabilities import Layer
 from ..model.fields import Reason, TaskId
 from ..model.gates import JUDGES, Gate, RestsOn, UnacceptedChange
-from ..model.leases import find_run
-from ..model.tasks import FINISHED, Task
+from ..model.leases import find_run, held_run
+from ..model.tasks import Task
 from ..model.waiting import failed_gates, waiting_gates
-from .gates.case import open_case
+from .gates.case import case_of
 from .gates.unaccepted import forget, lapsed, on_remote_main
 from .lifecycle.closing import doubts_of, receipt_of
-from .lifecycle.creation import need_task
+from .lifecycle.creation import need_task, require_unfinished
 from .lifecycle.editing import reopen_task
 from .review import require_reviewed
 from .turn_reviews import review_to_decide, verify_accepted
@@ -265,10 +265,12 @@ class ApproveTask(Job[Waived]):
         gates: dict[str, str | None] = {WRITE + project_path(ctx, p): None for p in self.paths}
         if not gates:
             with ctx.read() as graph:
-                _open_task(graph, self.id)
-            gates[REVIEW] = open_case(ctx, self.id).gate(REVIEW, "", "").basis
+                run = find_run(graph, require_unfinished(task).id)
+                # A live run need not be the operator's, and may be paused. An ended one is refused.
+                run = run if run.live else held_run(ctx, graph, run.id)
+            gates[REVIEW] = case_of(ctx, run).gate(REVIEW, "", "").basis
         with ctx.write() as draft:
-            task = _open_task(draft, self.id)
+            task = require_unfinished(need_task(draft, self.id))
             draft.reason = reason = screened(draft, self.reason)
             made = [
                 waive(draft, task.id, "approval", gate, basis, reason=reason, actor=ctx.actor)
@@ -304,7 +306,7 @@ class Override(Write[Waived]):
     reason: Reason
 
     def write(self, ctx: Context, draft: Draft) -> Waived:
-        task = _open_task(draft, self.id)
+        task = require_unfinished(need_task(draft, self.id))
         failed = failed_gates(draft, find_run(draft, task.id))
         for name in self.gates:
             if not any(name in (gate.name, gate.kind) for gate in failed):
@@ -321,17 +323,6 @@ class Override(Write[Waived]):
             if {gate.name, gate.kind} & {*self.gates}
         ]
         return Waived(id=task.id, waivers=made)
-
-
-def _open_task(graph: View, id: str) -> Task:
-    task = need_task(graph, id)
-    if task.status in FINISHED:
-        raise KernelError(
-            "invalid_state",
-            f"The task {task.id} is {task.status}, so it has no gate left to pass.",
-            hint=f"Reopen it first: kk task reopen {task.id} --reason TEXT",
-        )
-    return task
 
 
 @unless_cut_off()

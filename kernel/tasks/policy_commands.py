@@ -16,7 +16,6 @@ from ...protocol.files import write_atomically
 from ...sources.importing.registry import Exclusion
 from ...store.view import View
 from ...workspace.patterns import matches, spellings
-from ..model.leases import find_run
 from ..model.policy.in_force import (
     adopt_policy,
     applied_policy,
@@ -33,6 +32,7 @@ from ..model.runs import Run
 from ..model.subjects import write_rules
 from ..model.tasks import WAITING, Task
 from ..verify.runners import find_test_commands
+from .lifecycle.creation import task_named
 from .lifecycle.readiness import settle
 
 
@@ -184,12 +184,7 @@ class JudgePaths(Read[Verdicts]):
     strict: Annotated[bool, Opt("Fail, with exit status 1, if a path may not be written.")] = False
 
     def read(self, ctx: Context, graph: View) -> Verdicts:
-        task = None
-        if self.task:
-            task = graph.get(Task, self.task) or graph.need(
-                Task, find_run(graph, self.task).task_id
-            )
-        rules = write_rules(ctx, graph, task)
+        rules = write_rules(ctx, graph, task_named(graph, self.task) if self.task else None)
         found = [rules.verdict(ctx.project.root, callers_path(ctx, path)) for path in self.paths]
         refused = [verdict for verdict in found if not verdict.permitted]
         if refused and self.strict:

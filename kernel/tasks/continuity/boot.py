@@ -13,6 +13,7 @@ from ....ontology.scopes import in_scopes
 from ....ontology.timeline import holding
 from ....ontology.user_store import ORIGIN, UserKnowledge, user_knowledge
 from ....operations import Context, Job, Opt, Reply
+from ....protocol.text import one_line
 from ....recall.budget import estimate_tokens
 from ....recall.rules import best_first
 from ....store.view import View
@@ -25,7 +26,7 @@ from .handoffs import open_handoffs
 from .jobs import progress_of, unfinished_jobs
 from .left_off import left_off, recent_sessions
 from .notes import daily_notes
-from .records import handoff_lines, one_line, quoted
+from .records import handoff_lines, quoted
 
 _NOTE_DAYS = 2
 _READY_TASKS = 5

@@ -10,12 +10,14 @@ from ....protocol.errors import KernelError
 from ....store.draft import Draft
 from ....store.records import new_id
 from ....store.view import View
+from ...execution.governance.holders import settle_run
 from ...model.leases import held_run, move_run, renew
 from ...model.runs import Run
 from ...model.tasks import FINISHED, Task
+from ..lifecycle.creation import require_unfinished, task_named
 from ..lifecycle.endings import stop_run
 from ..state.slices import slices_of
-from .jobs import NextSteps, progress_of, require_unfinished, task_named
+from .jobs import NextSteps, progress_of
 from .records import HANDOFFS, Handoff, HandsOff, handoff_lines
 
 HANDED_OFF = "handed_off"
@@ -224,7 +226,10 @@ class ListHandoffs(Read[Handoffs]):
 def _resumed(draft: Draft, handoff: Handoff) -> Run | None:
     """The run that waited for the handoff, unless it has been resumed or ended meanwhile."""
     run = draft.get(Run, handoff.run_id) if handoff.run_id else None
-    return move_run(draft, run.id, "resume") if run and run.code == HANDED_OFF else None
+    if not (run and run.code == HANDED_OFF and move_run(draft, run.id, "resume")):
+        return None
+    settle_run(draft, run.id)
+    return draft.need(Run, run.id)
 
 
 @CONTEXT_PARTS.add

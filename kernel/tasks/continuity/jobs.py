@@ -16,7 +16,7 @@ from ....store.view import View
 from ...model.leases import hold, under_way
 from ...model.runs import Run
 from ...model.tasks import FINISHED, Task
-from ..lifecycle.creation import need_task
+from ..lifecycle.creation import require_unfinished, task_named
 from ..state.values import Packed, pack, screened_json, unpack
 from .records import MILESTONES, Checkpoint, HasCheckpoint, HasMilestone, Milestone, progress_lines
 
@@ -92,22 +92,6 @@ def add_checkpoint(
     checkpoint = draft.put(checkpoint)
     draft.put(HasCheckpoint.between(task, checkpoint))
     return checkpoint
-
-
-def task_named(graph: View, id: str) -> Task:
-    run = graph.get(Run, id)
-    return need_task(graph, run.task_id if run else id)
-
-
-def require_unfinished(task: Task) -> Task:
-    if task.status in FINISHED:
-        raise KernelError(
-            "invalid_state",
-            f"The task {task.id} is {task.status}.",
-            hint=f"To go on with it: kk task reopen {task.id} --reason TEXT",
-            status=task.status,
-        )
-    return task
 
 
 class CheckpointShown(Reply):

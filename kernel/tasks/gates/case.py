@@ -100,7 +100,10 @@ class Case:
     def gate(self, name: str, verdict: str, detail: str, basis: str = "", **more: Any) -> Gate:
         """A result that is not yet recorded. Without a basis of its own, it has the case's."""
         if not basis:
-            basis = digest(self.basis, more.get("command", ""))
+            command = more.get("command", "")
+            # A result that allowed for older failures does not stand once the command must pass.
+            lenient = ["lenient"] if command and command not in self.terms.checks else []
+            basis = digest(self.basis, command, *lenient)
             more["hashes"] = listing(self.judged)[:_MOST_HASHES]
         return Gate(
             id=derive_id("gate", self.run.id, name, basis),

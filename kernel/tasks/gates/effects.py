@@ -5,21 +5,22 @@ import shlex
 from ....ontology.following import follows
 from ....recall.code.index import CodeIndex
 from ....recall.code.neighbours import left_behind
+from ....store.view import View
 from ....workspace.patterns import as_patterns, matches, spellings
-from ...model.gates import DELETED, Gate
+from ...model.gates import DELETED, Gate, Receipt
 from ...model.policy.schema import POLICY_FILE
 from ...verify.findings import Finding
 from ...verify.verifier import path_findings
-from .case import Case, digest, listing, noted
+from .case import Case, Changes, digest, listing, noted
 from .expectations import Expectation, is_blank
 from .forbidden import inherited_gates, undoes_forbidden
 
 
 def effect_gates(case: Case) -> list[Gate]:
-    outputs = [_output_gate(case, output) for output in case.task.outputs]
-    expected = [_expect_gate(case, n, text) for n, text in enumerate(case.task.expects, 1)]
     with case.ctx.read() as graph:
-        undone = undoes_forbidden(graph, case)
+        undone, made = undoes_forbidden(graph, case), _made_by_the_task(graph, case)
+    outputs = [_output_gate(case, made, output) for output in case.task.outputs]
+    expected = [_expect_gate(case, made, n, text) for n, text in enumerate(case.task.expects, 1)]
     # These come first, since a gate on a write that is older than ``effects`` counts as undone.
     writes = _write_gates(case, undone)
     with case.ctx.read() as graph:
@@ -27,14 +28,22 @@ def effect_gates(case: Case) -> list[Gate]:
     return [*outputs, *expected, *writes, *inherited, *advice(case)]
 
 
-def _changed(case: Case, path: str) -> dict[str, str]:
+def _made_by_the_task(graph: View, case: Case) -> Changes:
+    """The run's changes and, if it has any, what still stands of the task's earlier completions."""
+    has_worked = any(path not in case.run.by_products for path in case.changes)
+    receipts = graph.find(Receipt, task_id=case.task.id) if has_worked else []
+    earlier = (entry.split(" ", 1) for receipt in receipts for entry in receipt.changes)
+    return {path: hash for hash, path in earlier if case.hash(path) == hash} | dict(case.changes)
+
+
+def _changed(case: Case, made: Changes, path: str) -> dict[str, str]:
     """The changes to a file, a folder or a pattern, also where a link leads to them."""
     patterns = as_patterns(spellings(case.root, path) or ())
-    return {name: hash for name, hash in case.changes.items() if matches(patterns, name)}
+    return {name: hash for name, hash in made.items() if matches(patterns, name)}
 
 
-def _output_gate(case: Case, output: str) -> Gate:
-    changed = _changed(case, output)
+def _output_gate(case: Case, made: Changes, output: str) -> Gate:
+    changed = _changed(case, made, output)
     written = [path for path, hash in changed.items() if hash != DELETED]
     file = case.root / output
     if spellings(case.root, output) is None:
@@ -55,9 +64,9 @@ def _output_gate(case: Case, output: str) -> Gate:
     return case.gate(name, "fail", f"The output {output} {fault}.", basis, remedy=remedy)
 
 
-def _expect_gate(case: Case, number: int, text: str) -> Gate:
+def _expect_gate(case: Case, made: Changes, number: int, text: str) -> Gate:
     expected = Expectation.parse(text)
-    fault = expected.fault(case.root, changed=bool(_changed(case, expected.path)))
+    fault = expected.fault(case.root, changed=bool(_changed(case, made, expected.path)))
     name, hash = f"expect:{number}", case.hash(expected.path)
     basis, hashes = digest(text, hash), listing({expected.path: hash})
     if fault is None:

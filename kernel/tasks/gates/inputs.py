@@ -5,6 +5,7 @@ from difflib import unified_diff
 
 from ....protocol.redaction import redact
 from ....workspace.patterns import as_patterns, matches
+from ....workspace.secret_files import holds_secrets
 from ....workspace.tree import File
 from ...model.gates import DELETED
 from .case import Case, listing
@@ -59,12 +60,12 @@ def _by_others(case: Case) -> dict[str, File | None]:
 
 
 def _diff(case: Case, path: str, was: File | None) -> str:
+    if holds_secrets(path) or case.rules.judge(path).verdict == "human_gate":
+        return ""
     checkout = case.ctx.checkout
     old = case.baseline.read(checkout, {path: was}).get(path) if was else b""
     new = b"" if case.hash(path) == DELETED else checkout.read_now([path]).get(path)
-    if old is None or new is None or case.rules.judge(path).verdict == "human_gate":
-        return ""
-    if b"\0" in old + new or len(old + new) > _LARGEST_COMPARED:
+    if old is None or new is None or b"\0" in old + new or len(old + new) > _LARGEST_COMPARED:
         return ""
     before, after = (content.decode(errors="replace").splitlines() for content in (old, new))
     lines = list(unified_diff(before, after, n=0, lineterm=""))[2:]

@@ -156,7 +156,7 @@ class Review:
                 record.but(commands=doubting if record.path in tests or not tests else ())
                 for record in unaccepted_records(case, change, self._id)
             ]
-        elif not checks or any(check.verdict == "warn" for check in checks):
+        elif not case.terms.commands or any(check.verdict == "warn" for check in checks):
             self._records = unaccepted_records(case, change)
 
     def record(self, draft: Draft, gates: Sequence[Gate]) -> None:

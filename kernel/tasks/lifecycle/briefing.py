@@ -217,7 +217,7 @@ def _lesson(lesson: Lesson) -> Told:
 
 def _warnings(ctx: Context, graph: View, task: Task, run: Run, rules: WriteRules) -> Iterable[str]:
     if run.attempt > 1 and (last := runs_of(graph, task.id)[run.attempt - 2]).status != "completed":
-        yield f"The attempt before {last.status}: {last.reason}. Its changes count as this run's."
+        yield f"The last attempt {last.status}, and its changes count as this run's: {last.reason}"
     elif run.attempt > 1 and task.reason:
         yield f"The task was reopened: {task.reason}"
     for verdict in map(rules.judge, task.outputs):

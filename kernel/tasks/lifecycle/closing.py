@@ -74,7 +74,7 @@ def complete_task(ctx: Context, id: str, summary: str) -> Completion:
     settle_overdue(ctx)
     case = open_case(ctx, id)
     steps: dict[str, list[Gate]] = {}
-    # A refreshed context voids the results, so checks on a stale one would be time lost.
+    # Refreshing a stale context would void the results of the checks, so they are not run on one.
     if checked := not _is_stale(case):
         case, steps["eval"] = _checked(case)
     ctx = case.ctx
@@ -163,7 +163,8 @@ def _as_it_stands(ctx: Context, draft: Draft, case: Case) -> Case:
     """The case under the writer's lock: the lease, the task and its rules may have moved."""
     run = hold(ctx, draft, case.run.id)
     task = draft.need(Task, run.task_id)
-    promised = (task.outputs, task.expects) == (case.task.outputs, case.task.expects)
+    old = case.task
+    promised = (task.outputs, task.expects, task.checks) == (old.outputs, old.expects, old.checks)
     if not promised or run.context_hash != case.run.context_hash:
         raise KernelError(
             "task_changed",

@@ -12,6 +12,7 @@ from ....store.draft import Draft
 from ....store.records import new_id
 from ....store.view import View
 from ...model.policy.in_force import adopt_policy
+from ...model.runs import Run
 from ...model.tasks import FINISHED, Concerns, IsEntity, Task, WaitsFor
 from .readiness import settle
 
@@ -22,6 +23,23 @@ def need_task(graph: View, id: str) -> Task:
     raise KernelError(
         "not_found", f"There is no task with the id {id!r}.", hint="`kk task list` prints the ids."
     )
+
+
+def task_named(graph: View, id: str) -> Task:
+    """The task with this id, or that of the run with this id."""
+    run = graph.get(Run, id)
+    return need_task(graph, run.task_id if run else id)
+
+
+def require_unfinished(task: Task) -> Task:
+    if task.status in FINISHED:
+        raise KernelError(
+            "invalid_state",
+            f"The task {task.id} is already {task.status}.",
+            hint=f"Reopen it first: kk task reopen {task.id} --reason TEXT",
+            status=task.status,
+        )
+    return task
 
 
 def create_task(

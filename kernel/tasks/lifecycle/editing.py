@@ -16,9 +16,9 @@ from ....store.draft import Draft
 from ...mirror.records import Mirror, Plan
 from ...model.fields import Priority, Reason, ShellLine, TaskId, Title
 from ...model.policy.in_force import policy_in_force
-from ...model.tasks import FINISHED, TASKS, WAITING, Concerns, Task, WaitsFor
+from ...model.tasks import TASKS, WAITING, Concerns, Task, WaitsFor
 from ..gates.expectations import Expectation
-from .creation import add_dependency, concern, create_task, need_task
+from .creation import add_dependency, concern, create_task, need_task, require_unfinished
 from .endings import stop_run
 from .readiness import Obstacle, obstacles, settle, settle_waiters
 from .upkeep import SettledWrite, finish, retire_outcome, settle_overdue
@@ -115,13 +115,7 @@ class EditTask(_Terms):
     ] = []
 
     def write(self, ctx: Context, draft: Draft) -> TaskState:
-        task = need_task(draft, self.id)
-        if task.status in FINISHED:
-            raise KernelError(
-                "invalid_state",
-                f"The task {task.id} is {task.status}, and its record stays as it is.",
-                hint=f"Reopen it first: kk task reopen {task.id} --reason TEXT",
-            )
+        task = require_unfinished(need_task(draft, self.id))
         edited = task.but(**self._scalars(draft), **self._lists(ctx, draft, task))
         _admit(ctx, draft, task, edited)
         task = draft.put(edited.but(updated_at=draft.now))
@@ -177,14 +171,14 @@ def _route_named(draft: Draft, type: str) -> str:
 
 def _admit(ctx: Context, draft: Draft, old: Task, new: Task) -> None:
     """Refuse an edit by which an agent would slip out of what it was asked."""
-    terms = ("checks", "outputs", "expects", "about")
+    terms = ("checks", "inputs", "outputs", "expects", "acceptance", "about")
     dropped = any({*getattr(old, name)} - {*getattr(new, name)} for name in terms)
     if not dropped and old.type == new.type:
         return
     if old.status == "in_progress":
         raise KernelError(
             "terms_locked",
-            f"The task {old.id} is in progress, so its type, checks, outputs and subjects stand.",
+            f"The task {old.id} is in progress, so it keeps its type and all of its terms.",
             hint="Meet them, or ask the operator to override the gate that fails: "
             f"kk task override {old.id} GATE --reason TEXT",
         )

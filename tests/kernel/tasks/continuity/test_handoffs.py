@@ -44,3 +44,15 @@ def test_recipients_withdrawal_and_bad_input(kk, client, refused):
     kk.task.cancel(task, reason="Not needed")
     assert kk.handoff.list().handoffs == []
     assert len(kk.handoff.list(all=True).handoffs) == 2
+
+
+def test_a_run_that_waited_for_the_operator_still_waits_once_it_is_taken(
+    kk, operator, client, root, refused
+):
+    (root / ".kk/policy.yaml").write_text("capabilities: {execute: ask}\n")
+    operator.policy.apply()
+    task = kk.task.start(kk.task.create("Deploy").id).id
+    refused("waiting_for_approval", kk.mirror.exec, kk.mirror.init(task=task).id, ["true"])
+    kk.handoff.create("It waits", task=task, next_steps=["Go on"])
+    client(actor="second").handoff.take()
+    assert kk.run.show(task).status == "waiting_approval"

@@ -167,3 +167,18 @@ def test_deleting_a_test_that_the_remote_never_had_does_not_accept_itself(kk, re
     assert finish(id).tests.silenced and len(kk.approvals.list().approvals) == 1
     repo.commit().git("update-ref", "refs/remotes/origin/main", "HEAD")
     assert kk.approvals.list().approvals == []
+
+
+def test_a_citation_that_holds_does_not_vouch_for_a_changed_test(repo, begin, fix, finish):
+    repo.commit({"study.md": "It had 120 patients.\n"})
+    id = begin()
+    repo.write(CHEAT | {"report.md": "It had 120 patients ([it](study.md)).\n"})
+    assert "citation" in [gate.name for gate in finish(id).gates]
+    assert finish(fix()).verification == "unverified"
+
+
+def test_tests_that_become_a_check_after_an_eval_must_pass(kk, enact, begin, stopped):
+    enact(f"tests: [{CHECK}]")
+    id = begin()
+    kk.task.eval(id), kk.task.edit(id, checks=[CHECK])
+    stopped(id, "check:1")

@@ -114,3 +114,10 @@ def test_it_dies_mid_run(kk, client, write, refused):
     refused("lease_expired", second.task.complete, run, summary="By the old run's id.")
     refused("invalid_state", kk.run.resume, run)
     assert second.task.complete(id, summary="Finished.").verified
+
+
+def test_it_drops_an_input_or_a_criterion(kk, begin, refused):
+    id = begin(inputs=["in.csv"], acceptance=["It is in euros."], labels=["money"])
+    refused("terms_locked", kk.task.edit, id, drop=["in.csv"])
+    refused("terms_locked", kk.task.edit, id, drop=["It is in euros."])
+    assert kk.task.edit(id, drop=["money"]).status == "in_progress"

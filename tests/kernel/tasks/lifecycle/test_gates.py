@@ -216,3 +216,10 @@ def test_a_write_that_was_undone_cannot_be_overridden(kk, operator, begin, write
     (root / ".env").unlink()
     kk.task.verify_effects(id)
     refused("gate_not_failed", operator.task.override, id, ["write"], reason="It is gone.")
+
+
+def test_an_input_that_holds_secrets_is_named_and_not_quoted(begin, write, stopped):
+    id = begin(inputs=["config/"], outputs=["out.txt"])
+    write("config/.pgpass", "db:5432:shop:ann:tulips\n"), write("out.txt")
+    error = stopped(id, "context")
+    assert "config/.pgpass" in error.message and "tulips" not in f"{error.message}{error.details}"

@@ -23,7 +23,7 @@ def meanwhile(monkeypatch):
     return arrange
 
 
-@pytest.mark.parametrize("term", ["outputs", "expects", "context"])
+@pytest.mark.parametrize("term", ["outputs", "expects", "checks", "context"])
 def test_a_task_that_changes_meanwhile_is_not_completed(
     kk, begin, finish, refused, meanwhile, term
 ):

@@ -104,3 +104,26 @@ def test_a_gate_that_was_overridden_or_refreshed_says_so(kk, operator, begin, st
     assert "context" not in kk.call("workbench run", run=run).since
     kk.task.context(id, refresh=True)
     assert kk.call("workbench run", run=run).since["context"] == "refreshed"
+
+
+def test_work_that_was_sent_back_need_not_rewrite_every_output(
+    kk, operator, begin, write, finish, stopped
+):
+    id = begin(outputs=["a.txt", "b.txt"], expects=["b.txt changed"], checks=["true"])
+    write("a.txt"), write("b.txt"), finish(id)
+    operator.call("task send-back", id=id, reason="Correct a.txt."), kk.task.start(id)
+    stopped(id, "output:a.txt", "output:b.txt", "expect:1")
+    write("a.txt", "corrected\n")
+    assert finish(id).verified
+
+
+def test_the_operator_approves_a_paused_run_of_a_task_that_they_once_held(
+    operator, client, write, enact
+):
+    enact(GATED)
+    id, agent = operator.task.create("Do it", checks=["true"]).id, client(actor="another")
+    operator.task.start(id), operator.run.stop(id), agent.task.start(id)
+    write("a.txt"), operator.run.pause(id)
+    operator.task.approve(id, reason="Fine.")
+    operator.run.resume(id)
+    assert agent.task.complete(id, summary="Done.").verified
