@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 from ...ontology.claims import archive_claim
 from ...ontology.edits.rules import AddRule
 from ...ontology.lessons import LESSONS, Lesson, decided_corrections, waiting_corrections
-from ...ontology.records import Claim
+from ...ontology.records import Claim, Memory
 from ...ontology.scopes import visible
 from ...ontology.turns import Turn
 from ...operations import Arg, Context, Job, Opt, Read, Reply, Write
@@ -31,6 +31,7 @@ from .gates.unaccepted import forget, lapsed, on_remote_main
 from .lifecycle.closing import doubts_of, receipt_of
 from .lifecycle.creation import need_task, require_unfinished
 from .lifecycle.editing import reopen_task
+from .lifecycle.upkeep import outcome_heading, outcome_memory_id
 from .review import require_reviewed
 from .turn_reviews import review_to_decide, verify_accepted
 
@@ -360,7 +361,9 @@ def _accept(draft: Draft, review: Approval) -> None:
             gates = draft.targets(receipt, RestsOn, Gate)
             reason = doubts_of([gate for gate in gates if gate.name != JUDGES])
             outcome = {"verification": "unverified" if reason else "verified", "reason": reason}
-            draft.put(task.but(**outcome, updated_at=draft.now))
+            task = draft.put(task.but(**outcome, updated_at=draft.now))
+            if (memory := draft.get(Memory, outcome_memory_id(task))) and memory.heading:
+                draft.put(memory.but(heading=outcome_heading(task)))
             draft.put(RestsOn.between(draft.put(receipt.but(**outcome)), review))
 
 

@@ -35,7 +35,14 @@ from ..gates.staleness import case_differences, context_gate
 from ..gates.unaccepted import Review
 from .endings import end_run
 from .readiness import settle_waiters
-from .upkeep import finish, outcome_memory_id, release_trees, remove_trees, settle_overdue
+from .upkeep import (
+    finish,
+    outcome_heading,
+    outcome_memory_id,
+    release_trees,
+    remove_trees,
+    settle_overdue,
+)
 
 # Beyond this a folder's files are on the receipt alone.
 _MOST_ARTIFACTS, _MOST_SOURCES = 200, 20
@@ -255,7 +262,7 @@ def _postflight(
         kind="task",
         # The summary alone, so that erasing this memory scrubs the receipt and the lessons too.
         text=summary,
-        heading=f"Completed ({task.verification}): {task.title}",
+        heading=outcome_heading(task),
         ref=task.id,
         at=draft.now,
         recorded_at=draft.now,

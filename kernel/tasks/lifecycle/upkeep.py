@@ -70,6 +70,10 @@ def outcome_memory_id(task: Task) -> str:
     return derive_id("mem", task.id, str(task.attempts))
 
 
+def outcome_heading(task: Task) -> str:
+    return f"Completed ({task.verification}): {task.title}"
+
+
 def retire_outcome(draft: Draft, task: Task) -> None:
     if memory := draft.get(Memory, outcome_memory_id(task)):
         retire_memory(draft, memory)
