@@ -17,7 +17,10 @@ class Problem:
 
     @classmethod
     def of(cls, error: KernelError, file: str, line: int | None = None) -> "Problem":
-        return cls(file, error.details.get("line", line), error.code, error.message, error.hint)
+        line = error.details.get("line", line)
+        # A problem is shown after its place, so its message need not repeat that.
+        message = error.message.removeprefix(f"{file}, line {line}: ")
+        return cls(file, line, error.code, message, error.hint)
 
     @property
     def place(self) -> str:

@@ -42,6 +42,7 @@ def test_checkboxes_and_nested_items_are_told_apart():
 def test_broken_front_matter_is_reported_and_the_note_is_still_read():
     document = markdown("---\nowner: ops\ntitle: Plan: B\n---\nBody.\n")
     assert [(problem.code, problem.line) for problem in document.problems] == [("invalid_yaml", 3)]
+    assert "line 3" not in document.problems[0].message
     assert (document.title, cut(document)) == ("Plan: B", [((), 5, "Body.")])
 
 
