@@ -1150,7 +1150,7 @@ class ProjectMethods:
     def migrate(self, *, dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
         """Plan to sort an old project's loose files into the managed layout.
 
-        Source code stays, and so does whatever another file refers to by name.
+        Folders of source code stay, and so does whatever another file refers to by name.
 
         Args:
             dry_run: Show the plan without filing it.
@@ -3110,7 +3110,7 @@ class AsyncProjectMethods:
     async def migrate(self, *, dry_run: bool = ..., apply: bool = ..., excepted: Sequence[str] = ...) -> replies.Outcome:
         """Plan to sort an old project's loose files into the managed layout.
 
-        Source code stays, and so does whatever another file refers to by name.
+        Folders of source code stay, and so does whatever another file refers to by name.
 
         Args:
             dry_run: Show the plan without filing it.

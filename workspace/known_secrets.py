@@ -65,7 +65,7 @@ class KnownSecrets:
 
     def without_known(self, text: str) -> str:
         """The text without the known secrets, except those that were stored on purpose."""
-        is_stored = self._is_stored or (lambda _: False)
+        is_stored: Spared = self._is_stored or (lambda _: False)
         found = [s for s in self._recurrences(text) if not is_stored(text[s.start : s.stop])]
         return replace_secrets(text, found)[0] if found else text
 
