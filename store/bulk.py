@@ -35,7 +35,7 @@ def copy_rows(
         while _write_some(file, lines):
             sys.audit("kk.fault", "rows.written")
             source = _source(file, list(columns.values()), mark)
-            connection.run_once(f"COPY {table.name} FROM ({source}){between}")
+            connection.copy(table.name, f"({source}){between}")
     finally:
         file.unlink(missing_ok=True)
 

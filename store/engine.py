@@ -18,6 +18,7 @@ from ..migrations import schema
 from ..migrations.steps import Table
 from ..protocol.errors import KernelError, missing_extra
 from .records import Handle
+from .resources import cleared_memory
 
 EngineName = Literal["kuzu", "ladybug"]
 
@@ -117,10 +118,14 @@ class Connection:
         self._prepared.move_to_end(text)
         return self._execute(statement, {name: bound(v) for name, v in parameters.items()})
 
-    def run_once(self, text: str) -> None:
-        """Prepare a statement, run it and drop it. Given a text, Ladybug would keep its buffers."""
-        with self.database.changing():
-            self._execute(self._module.PreparedStatement(self.raw, text))
+    def copy(self, table: str, source: str) -> None:
+        """Load rows in bulk. It is prepared, because Ladybug keeps the buffers of a plain text."""
+        with self.database.changing(), cleared_memory():
+            self._execute(self._module.PreparedStatement(self.raw, f"COPY {table} FROM {source}"))
+
+    def checkpoint(self) -> None:
+        with cleared_memory():
+            self._execute("CHECKPOINT")
 
     def _execute(self, text: Any, parameters: dict[str, Any] | None = None) -> list[list[Any]]:
         try:
@@ -159,15 +164,16 @@ class Database:
         # A file that outgrows its mapping is unopenable; the store reopens long before that.
         self.mapping_bytes = max(_MIN_MAPPING_BYTES, 1 << (4 * size).bit_length())
         try:
-            self.raw = self._module.Database(
-                str(path),
-                buffer_pool_size=pool_bytes or BUFFER_POOL_BYTES,
-                max_db_size=self.mapping_bytes,
-                max_num_threads=2,
-                read_only=read_only,
-                # A checkpoint during a read stalls Kuzu and corrupts a row on Ladybug.
-                auto_checkpoint=False,
-            )
+            with cleared_memory():
+                self.raw = self._module.Database(
+                    str(path),
+                    buffer_pool_size=pool_bytes or BUFFER_POOL_BYTES,
+                    max_db_size=self.mapping_bytes,
+                    max_num_threads=2,
+                    read_only=read_only,
+                    # A checkpoint during a read stalls Kuzu and corrupts a row on Ladybug.
+                    auto_checkpoint=False,
+                )
         except (RuntimeError, IndexError, MemoryError, ValueError) as error:
             raise EngineError(str(error)) from error
         self._idle: list[Connection] = []

@@ -101,7 +101,7 @@ class Graph:
                 with resources.exit_if_stuck(fresh), database.connection() as connection:
                     fill(connection, rows, position, bulk=bulk)
                     if roomy:
-                        connection.run("CHECKPOINT")
+                        connection.checkpoint()
             finally:
                 database.close()
             sys.audit("kk.fault", "graph.built")
@@ -135,7 +135,7 @@ class Graph:
         self._unseal()
         sys.audit("kk.fault", "checkpoint.running")
         with resources.exit_if_stuck(self.folder), self.database.connection() as connection:
-            connection.run("CHECKPOINT")
+            connection.checkpoint()
         sys.audit("kk.fault", "checkpoint.finished")
         self._edges_in_memory.clear()
         if self.file.stat().st_size > self.database.mapping_bytes // 2:
