@@ -7,12 +7,15 @@ import { join } from "node:path"
 
 const { command: [PROGRAM, ...ARGUMENTS], tools: TOOLS, environment: ENVIRONMENT } = SETTINGS
 
+// What is known of sessions is shared, because `opencode run` starts a second instance of the
+// plugin when a turn is sent back. Both then see that turn end, and only one may judge it.
+const parents = new Map()
+const briefs = new Map()
+const compacted = new Set()
+const aborted = new Set()
+const ended = new Map()
+
 export const KnowledgeKernel = async ({ client, directory }) => {
-  const parents = new Map()
-  const briefs = new Map()
-  const compacted = new Set()
-  const aborted = new Set()
-  const ended = new Map()
   const endings = new Set()
   const closing = new AbortController()
 

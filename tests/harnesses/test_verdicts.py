@@ -1,5 +1,6 @@
 """Every turn is judged: on the default back end, with no task, and with only `kk connect` typed."""
 
+import json
 import time
 
 import pytest
@@ -77,6 +78,16 @@ def test_a_skip_is_sent_back_twice_at_most_and_the_next_session_is_told(agent, k
     assert "test_add fails because of this change" in heard[7]
     [told] = agent.run(root, "Where were we?", "Here.")
     assert "test_add" in told and "failed" in told
+
+
+@pytest.mark.parametrize("agent", ["opencode"], indirect=True)
+def test_the_end_of_a_turn_that_was_sent_back_is_judged_once(agent, kk, root, tmp_path):
+    events, [plugin] = tmp_path / "events", root.glob(".opencode/*/*.js")
+    spy = json.dumps(["sh", "-c", 'tee -a "$0" | "$@"', str(events)]).removesuffix("]")
+    plugin.write_text(plugin.read_text().replace('"command": [', f'"command": {spy},'))
+    breaking, mending = (agent.shell(f"sed -i s/{swap}/ calc.py") for swap in ("+/-", "-/+"))
+    agent.run(root, "Tidy the sums", breaking, "All tests pass.", mending, "Mended.")
+    assert events.read_text().count('"last_assistant_message"') == 2
 
 
 def test_a_failure_past_the_budget_arrives(agent, kk, root):
