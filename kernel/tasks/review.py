@@ -16,7 +16,7 @@ from ..model.leases import find_run, runs_of
 from ..model.runs import Run
 from ..model.tasks import Task
 from ..model.waiting import latest_gates, waiting_gates
-from .gates.case import Case, case_of
+from .gates.case import Case, case_of, from_listing
 from .gates.checks import tests_of
 from .gates.run_diffs import diff_of_run
 from .gates.unaccepted import inherited
@@ -68,7 +68,7 @@ class ReviewTask(Job[TaskReview]):
         if case := live_case(ctx, run):
             changed, diff = sorted(case.changes), diff_of_run(case, inherited(case).change)
         else:
-            changed = [line.partition(" ")[2] for line in receipt.changes] if receipt else []
+            changed = list(from_listing(receipt.changes)) if receipt else []
             kept = ctx.store.blobs.read(run.diff_blob or "")
             diff = (decision and decision.diff) or (None if kept is None else kept.decode())
         is_latest = task.run_id == run.id

@@ -12,9 +12,10 @@ from itertools import groupby, pairwise
 from ....ontology.lessons import Lesson
 from ....store.view import View
 from ...model.agent_runs import AgentRun, ticks_of
-from ...model.gates import Receipt
+from ...model.gates import DELETED, Receipt
 from ...model.runs import Run, WasShown
 from ...model.tasks import Task
+from ...tasks.gates.case import from_listing
 from ..models.routing import Tally, tallies
 
 #: Fewer cases than this are no pattern.
@@ -131,5 +132,4 @@ def suggested_skills(graph: View) -> list[Skill]:
 
 
 def _paths(receipt: Receipt) -> list[str]:
-    changes = (change.partition(" ") for change in receipt.changes)
-    return [path for hash, _, path in changes if hash != "deleted"]
+    return [path for path, hash in from_listing(receipt.changes).items() if hash != DELETED]

@@ -38,6 +38,11 @@ def listing(changes: Changes) -> tuple[str, ...]:
     return tuple(f"{hash} {path}" for path, hash in sorted(changes.items()))
 
 
+def from_listing(entries: Iterable[str]) -> dict[str, str]:
+    """The changes that a ``listing`` was made of."""
+    return {path: hash for hash, _, path in (entry.partition(" ") for entry in entries)}
+
+
 def noted(findings: Iterable[Finding]) -> tuple[str, ...]:
     """``KIND SUBJECT`` for each finding."""
     return tuple(dict.fromkeys(f"{f.kind} {f.subject}" for f in findings))

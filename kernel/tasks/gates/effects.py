@@ -11,7 +11,7 @@ from ...model.gates import DELETED, Gate, Receipt
 from ...model.policy.schema import POLICY_FILE
 from ...verify.findings import Finding
 from ...verify.verifier import path_findings
-from .case import Case, Changes, digest, listing, noted
+from .case import Case, Changes, digest, from_listing, listing, noted
 from .expectations import Expectation, is_blank
 from .forbidden import inherited_gates, undoes_forbidden
 
@@ -32,8 +32,8 @@ def _made_by_the_task(graph: View, case: Case) -> Changes:
     """The run's changes and, if it has any, what still stands of the task's earlier completions."""
     has_worked = any(path not in case.run.by_products for path in case.changes)
     receipts = graph.find(Receipt, task_id=case.task.id) if has_worked else []
-    earlier = (entry.split(" ", 1) for receipt in receipts for entry in receipt.changes)
-    return {path: hash for hash, path in earlier if case.hash(path) == hash} | dict(case.changes)
+    earlier = (each for receipt in receipts for each in from_listing(receipt.changes).items())
+    return {path: hash for path, hash in earlier if case.hash(path) == hash} | dict(case.changes)
 
 
 def _changed(case: Case, made: Changes, path: str) -> dict[str, str]:

@@ -27,7 +27,7 @@ from ...model.approvals import APPROVALS, REVIEW, Approval
 from ...model.gates import JUDGES, Gate, UnacceptedChange, version_name, version_named
 from ...verify.findings import Finding, listed
 from ...verify.verifier import Terms, suite_of
-from .case import Case, listing
+from .case import Case, from_listing, listing
 
 _MOST_FILES, _MOST_LINES, _LONGEST_DIFF = 300, 100, 200_000
 #: How long a change that nothing could judge is kept, if no later task has judged it by then.
@@ -147,7 +147,7 @@ class Review:
         if self._doubt:
             paths = change.after.changes_since(change.accepted)
             self._hashes = {p: case.hash(p) for p in paths if p not in case.run.by_products}
-            tests = [entry.partition(" ")[2] for entry in self._doubt.hashes]
+            tests = list(from_listing(self._doubt.hashes))
             shown = [*dict.fromkeys([*tests, *self._hashes])]
             self._diff = diff_between(change, change.accepted, shown, _LONGEST_DIFF)
             doubting = tuple(check.command or "" for check in checks if _has_doubts(check))

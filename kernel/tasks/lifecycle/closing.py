@@ -23,7 +23,7 @@ from ...model.subjects import write_rules
 from ...model.tasks import Task, WaitsFor
 from ..gates.anchors import MadeStale, made_stale, stale_by_the_run
 from ..gates.artifacts import FileVersion, derive, file_versions, register
-from ..gates.case import Case, listing, open_case
+from ..gates.case import Case, from_listing, listing, open_case
 from ..gates.checks import evaluate, standing_results, tests_of
 from ..gates.effects import effect_gates
 from ..gates.forbidden import forget_settled
@@ -227,7 +227,7 @@ def _complete(
         summary=summary,
         verification=verification,
         reason=reason,
-        judges=tuple(entry.partition(" ")[2] for entry in tests.hashes) if tests else (),
+        judges=tuple(from_listing(tests.hashes)) if tests else (),
         changes=listing(case.changes),
         made_stale=stale,
         policy_hash=adopt_policy(ctx, draft).hash,
