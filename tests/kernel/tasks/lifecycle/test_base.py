@@ -72,7 +72,7 @@ def test_the_operator_accepts_it_after_completion(kk, operator, cheated, fix, fi
     receipt = kk.task.receipt(cheated)
     assert receipt.verified and [w.reason for w in receipt.waivers] == ["It does subtract."]
     [[heading]] = kk.cypher("MATCH (m:Memory {kind: 'task'}) RETURN m.heading").rows
-    assert heading.startswith("Completed (verified)") and kk.audit.verify()
+    assert heading.startswith("Completed (verified)") and kk.audit.verify().ok
     assert kk.approvals.list().approvals == [] and finish(fix()).verified
 
 
