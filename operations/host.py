@@ -18,7 +18,7 @@ from ..protocol.operator import token_path
 from ..protocol.project import Project
 from ..protocol.secret_patterns import unload_vendor_rules
 from ..protocol.wire import Progress
-from ..store import manifest, resources
+from ..store import heap, manifest
 from ..store.changes import ChangeSet
 from ..store.draft import Draft
 from ..store.locks import ReadWriteLock, lock_store
@@ -389,7 +389,7 @@ class Host:
         if long:
             unload_vendor_rules()
         gc.collect()
-        resources.trim_heap()
+        heap.trim()
 
     @contextmanager
     def offline(self) -> Generator[None]:

@@ -26,7 +26,7 @@ from ..protocol.operator import is_operator, token_path
 from ..protocol.project import Clone, Project
 from ..protocol.user import register, user_name
 from ..protocol.version import VERSION, is_newer
-from ..store import resources
+from ..store import heap
 from .settings import DaemonSettings
 
 _Label = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=200)]
@@ -132,7 +132,7 @@ class Daemon:
         with suppress(KernelError):
             if self._host.is_open and not self._stopping.is_set():
                 self._host.start_services()
-        resources.trim_heap()
+        heap.trim()
 
     def _rest_when_idle(self) -> None:
         """Give memory back soon after each spell of requests, and more if the pause lasts."""

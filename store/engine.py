@@ -17,8 +17,8 @@ from typing import Any, Literal, Protocol, get_args
 from ..migrations import schema
 from ..migrations.steps import Table
 from ..protocol.errors import KernelError, missing_extra
+from .heap import cleared_memory
 from .records import Handle
-from .resources import cleared_memory
 
 EngineName = Literal["kuzu", "ladybug"]
 

@@ -16,7 +16,7 @@ from ..migrations import schema
 from ..protocol.errors import KernelError
 from ..protocol.files import sync_folder
 from ..protocol.wire import Progress
-from . import manifest, resources
+from . import heap, manifest, resources
 from .backup import BACKUPS, STAGING, write_backup
 from .blobs import Blobs
 from .changes import ChangeSet
@@ -203,7 +203,7 @@ class Store:
         """Return once every commit so far is fully indexed."""
         for follower in self.followers:
             follower.settle(progress)
-        resources.trim_heap()
+        heap.trim()
 
     def rebuild_graph(self) -> None:
         """Make the graph anew from the journal. Readers go on until it is ready to load."""
@@ -214,7 +214,7 @@ class Store:
                 shutil.rmtree(self.snapshots, ignore_errors=True)
                 self.graph.build(rows, self.position)
             del rows
-            resources.trim_heap()
+            heap.trim()
 
     def rebuild_followers(self) -> None:
         with self.still():
@@ -415,7 +415,7 @@ class Store:
     def _rebuild_follower(self, follower: Follower) -> None:
         with self.read() as graph:
             follower.rebuild(graph, self.position)
-        resources.trim_heap()
+        heap.trim()
 
 
 def disagreements(store: Store) -> list[str]:

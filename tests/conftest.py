@@ -20,7 +20,7 @@ from knowledge_kernel.protocol.errors import KernelError
 from knowledge_kernel.protocol.operator import operator_token
 from knowledge_kernel.protocol.project import Project
 from knowledge_kernel.protocol.user import user_store
-from knowledge_kernel.store import resources
+from knowledge_kernel.store import heap
 from knowledge_kernel.store.graph import Graph
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +39,7 @@ def pytest_configure(config):
         trim_threshold, mmap_threshold = -1, -3
         mallopt(trim_threshold, 1 << 30)
         mallopt(mmap_threshold, 32 << 20)
-        resources.trim_heap = lambda: None
+        heap.trim = lambda: None
 
 
 @pytest.hookimpl(wrapper=True)
