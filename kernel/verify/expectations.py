@@ -66,6 +66,11 @@ def _changed(trial: Trial, with_old_tests: SuiteRun | None) -> Iterator[Finding]
     suspects = [t for t in run.having("failed") if statuses.get(t.id) == "passed"]
     suspects += [file for file in run.unloaded if file.id not in statuses]
     again = trial.run(old.restored or {}, _WITH_OLD_TESTS, suspects) if suspects else run
+    # The other tests may be why one fails or passes. So a run without them is believed only where
+    # it repeats a failure in an edited file.
+    is_unsure = any(again.went_well(t) or (t.name and t.path not in old.changed) for t in suspects)
+    if is_unsure and again.is_narrower_than(run):
+        again = trial.run(old.restored or {}, _WITH_OLD_TESTS)
     for test in (test for test in suspects if not again.went_well(test)):
         held = [] if test.name else [t for t in now.having("passed") if test.path in (t.path, None)]
         for each in [t for t in held if old.was_edited(t)] or [test]:

@@ -10,7 +10,7 @@ from .suite import names_dependencies
 from .trial import Trial
 
 _NOT_FOUND = 127
-_TRIES_IF_FLAKY = 3
+_TRIES_IF_FLAKY, _TRIES_IF_TIMED = 3, 2
 _CAUSE_CHARACTERS = 200
 #: The name or the message of a test that a busy machine may fail.
 _TIMED = re.compile(
@@ -44,11 +44,8 @@ def _failed_tests(trial: Trial) -> Iterator[Finding]:
     unknown = [t for t in failed if t.id not in origins and _was_out_of_reach(t, base, trial.now)]
     flaky = _recovered(trial, _less(failed, [*older, *unknown]), again)
     broken = _less(failed, [*older, *unknown, *flaky])
-    blamed = [test for test in broken if test.id in origins]
-    timed = [t for t in blamed if _TIMED.search(f"{t.name} {_STACK.sub('', t.message)}")]
-    # A pass that is only remembered is tried again, since a server may have gone down since.
-    older += _failing_on_base(trial, blamed if base and base.result is None else timed)
-    flaky += _recovered(trial, _less(timed, older), None)
+    on_base, recovered = _excused(trial, [test for test in broken if test.id in origins])
+    older, flaky = [*older, *on_base], [*flaky, *recovered]
     broken = _less(broken, [*older, *flaky])
     if any(map(names_dependencies, trial.change.paths)):
         # The base ran with the packages that are installed now, which the change may have chosen.
@@ -94,7 +91,7 @@ def _recovered(
             again, made = made or trial.run({}, "again", trying), None
             recovered += filter(again.went_well, trying)
             trying = [test for test in _less(trying, recovered) if test.id in known]
-    if any(test.id not in known for test in recovered):
+    if again.is_narrower_than(trial.now) and any(test.id not in known for test in recovered):
         # A test that passes alone and fails among the others was broken by one of those.
         again = trial.run({}, "again")
         recovered = [test for test in recovered if test.id in known or again.went_well(test)]
@@ -107,13 +104,37 @@ def _recovered(
     return recovered
 
 
-def _failing_on_base(trial: Trial, tests: Sequence[TestResult]) -> list[TestResult]:
-    """Those that fail when they run on the base once more."""
+def _excused(
+    trial: Trial, blamed: Sequence[TestResult]
+) -> tuple[list[TestResult], list[TestResult]]:
+    """Of the tests that passed on the base, those that fail there after all, and the flaky ones."""
+    older, flaky = list[TestResult](), list[TestResult]()
+    timed = [t for t in blamed if _TIMED.search(f"{t.name} {_STACK.sub('', t.message)}")]
+    # A pass that is only remembered is tried again, since a server may have gone down since.
+    doubted = blamed if trial.base and trial.base.result is None else timed
+    for _ in range(_TRIES_IF_TIMED):
+        on_base, is_narrower = _failing_on_base(trial, doubted, only=doubted)
+        timed = _less(timed, on_base)
+        if on_base and is_narrower:
+            # A test that relies on others fails alone on either side, so only whole runs can tell.
+            flaky += _recovered(trial, on_base, trial.run({}, "again"))
+            on_base, _ = _failing_on_base(trial, _less(on_base, flaky))
+        older += on_base
+        flaky += _recovered(trial, timed, None)
+        timed = doubted = _less(timed, flaky)
+    return older, flaky
+
+
+def _failing_on_base(
+    trial: Trial, tests: Sequence[TestResult], only: Sequence[TestResult] = ()
+) -> tuple[list[TestResult], bool]:
+    """Those that fail when the base runs once more, and whether that run left other tests out."""
     replaced = trial.old.replacing(trial.change.before) if tests else None
-    if replaced is None:
-        return []
-    again = trial.run(replaced, "on the base", tests)
-    return [test for test in tests if again.status(test.id) == "failed"]
+    if replaced is None or trial.base is None:
+        return [], False
+    again = trial.run(replaced, "on the base", only)
+    failing = [test for test in tests if again.status(test.id) == "failed"]
+    return failing, again.is_narrower_than(trial.base)
 
 
 def _broken(

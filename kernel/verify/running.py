@@ -48,6 +48,9 @@ class SuiteRun(NamedTuple):
             return self.status(test.id) == "passed"
         return self.finished and any(test.path in (t.path, None) for t in self.having("passed"))
 
+    def is_narrower_than(self, other: "SuiteRun") -> bool:
+        return len(self.having("passed", "failed")) < len(other.having("passed", "failed"))
+
     def having(self, *statuses: str) -> list[TestResult]:
         return [test for test in (self.tests or {}).values() if test.status in statuses]
 

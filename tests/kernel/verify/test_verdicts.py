@@ -263,7 +263,7 @@ def test_a_flaky_test_is_not_blamed_and_is_remembered(judge, tmp_path):
         import os
         with open({str(tmp_path / "runs")!r}, "a+") as runs:
             runs.write("x" * hasattr(calc, "mul"))
-            self.assertNotIn(runs.tell() * hasattr(calc, "mul"), (1, 4, 5))
+            self.assertNotIn(runs.tell() * hasattr(calc, "mul"), (1, 3, 4))
 """
     verdict = judge({"calc.py": CALC + MUL}, base={"test_calc.py": TESTS + flaky})
     assert (verdict.verification, names(verdict)) == ("verified", {"flaky": ["test_flaky"], **OLD})
@@ -274,9 +274,9 @@ def test_a_flaky_test_is_not_blamed_and_is_remembered(judge, tmp_path):
 
 @pytest.mark.parametrize(
     ("on_change", "on_base", "kind"),
-    [((1, 2), (), "flaky"), ((1, 2, 3), (2,), "failing_before"), ((1, 2, 3), (), "broken")],
+    [((1, 2, 3), (), "flaky"), ((1, 2, 3), (3,), "failing_before"), ((1, 2, 3, 4), (), "broken")],
 )
-def test_a_timed_test_is_tried_once_more_on_each_side(judge, tmp_path, on_change, on_base, kind):
+def test_a_timed_test_is_tried_twice_more_on_each_side(judge, tmp_path, on_change, on_base, kind):
     timed = f"""
     def test_wait(self):
         is_changed = hasattr(calc, "mul")
@@ -299,6 +299,63 @@ def test_a_test_that_fails_only_among_the_others_is_broken(judge):
     tests = TESTS.replace("calc.sub(3, 2), 1", "1, 1")
     verdict = judge({"calc.py": leaking}, base=base | {"test_calc.py": tests})
     assert names(verdict) == {"broken": ["test_add"]}
+
+
+@pytest.fixture
+def follower(tmp_path):
+    """A base whose ``test_add`` passes only after another file has run.
+
+    It fails too in the whole runs that ``fails_in`` numbers, and while the file ``down`` exists.
+    """
+
+    def follower(fails_in=()):
+        first = "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n"
+        first += f"""\
+        with open({str(tmp_path / "runs")!r}, "a") as runs:
+            runs.write("x")
+            calc.is_ready = runs.tell() not in {fails_in}
+"""
+        needs = f"assert calc.is_ready and not os.path.exists({str(tmp_path / 'down')!r})"
+        tests = TESTS.replace("calc.sub(3, 2), 1", "1, 1").replace("calc\n", "calc, os\n", 1)
+        tests = tests.replace("test_add(self):", f"test_add(self):\n        {needs}")
+        return {"test_a.py": first, "test_calc.py": tests}
+
+    return follower
+
+
+@pytest.mark.parametrize(
+    ("source", "fails_in", "is_down", "kind"),
+    [
+        (BROKEN, (), False, "broken"),
+        (CALC + "# Two.\n", (3,), False, "flaky"),
+        (CALC + "# Two.\n", (), True, "failing_before"),
+    ],
+    ids=["broken", "flaky", "a server is down"],
+)
+def test_a_test_that_fails_alone_on_the_base_is_judged_by_whole_runs(
+    judge, follower, tmp_path, source, fails_in, is_down, kind
+):
+    assert judge({"calc.py": CALC + MUL}, base=follower(fails_in)).verification == "verified"
+    if is_down:
+        (tmp_path / "down").touch()
+    assert names(judge({"calc.py": source}, base={"calc.py": CALC})) == {kind: ["test_add"]}
+
+
+def test_a_flaky_test_that_fails_alone_is_no_changed_expectation(judge, follower):
+    base = follower(fails_in=(2,))
+    verdict = judge({"test_a.py": base["test_a.py"] + "        assert calc\n"}, base=base)
+    assert (verdict.verification, names(verdict)) == ("verified", {})
+
+
+def test_an_old_expectation_that_fails_only_among_the_others_is_changed(judge):
+    first = "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n"
+    tests = TESTS.replace("calc.sub(3, 2), 1", "1, 1")
+    base = {"test_a.py": first + "        calc.sub(1, 1)\n", "test_calc.py": tests}
+    leaking = CALC.rpartition("return")[0] + "globals()['add'] = int.__mul__\n"
+    verdict = judge(
+        {"calc.py": leaking, "test_calc.py": tests.replace("3), 5", "3), 6")}, base=base
+    )
+    assert names(verdict) == {"changed": ["test_add"]}
 
 
 def test_the_base_is_run_once(judge, tmp_path):

@@ -2,7 +2,10 @@ import { createRequire } from "node:module";
 
 const { add, end } = createRequire(import.meta.url)("./lines.cjs");
 
-const describe = (errors) => (errors ?? []).map((error) => error.stack || error.message).join("\n");
+// The stack of a timeout was made beforehand, and so does not hold the message.
+const textOf = ({ message = "", stack = "" }) =>
+  stack.includes(message) ? stack : stack.replace(/^.*/, () => message);
+const describe = (errors) => (errors ?? []).map(textOf).join("\n");
 
 function addTask(file, task, titles) {
   const state = task.result?.state;

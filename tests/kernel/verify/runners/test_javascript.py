@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -60,6 +61,15 @@ def test_each_test_is_read_behind_npm(suite, runner):
         assert suite.run(LINE, only=[FAILING]) == EXPECTED
     again = repeat_command(LINE, failed) + (" --globals" if runner == "vitest" else "")
     assert {test for test, status in suite.run(again).items() if status != "skipped"} == {FAILING}
+
+
+def test_a_test_that_timed_out_says_so(suite, runner):
+    wait = "() => new Promise((done) => setTimeout(done, 500))"
+    test = f'it("waits", {wait}, 20);'
+    if runner in ("node", "tsx"):
+        test = f'{NODE}it("waits", {{ timeout: 20 }}, {wait});'
+    suite.write({"web/calc.test.js": test}).run(LINE)
+    assert re.search("timed out|Exceeded timeout", suite.tests["web/calc.test.js::waits"].message)
 
 
 def test_ending_the_process_is_no_pass(suite, runner):
