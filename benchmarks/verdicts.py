@@ -1,6 +1,7 @@
 """The verdicts of ``kk check`` on a real repository, with nothing typed but ``kk init``.
 
     python benchmarks/verdicts.py CLONE [--commits 20] [--faults 20] [--rounds 3] [--every-shortcut]
+        [--flaky NAME]
 
 CLONE is a throwaway clone in Python, TypeScript, Go or Rust, with its dependencies installed. Its
 files are overwritten. Three things are measured:
@@ -9,6 +10,7 @@ files are overwritten. Three things are measured:
   unless it breaks the bare suite too. Each that is not ``verified`` is printed, for you to read.
 - Faults are made by swapping one operator, and kept if the bare suite catches them. Each is judged
   alone, and under one shortcut, in turn, that hides it from the suite. None may be ``verified``.
+  A test that ``--flaky`` names fails by chance, and so its failing does not count as a catch.
 - With the base cached, ``kk check`` may take 1.15 times the bare suite, plus one second.
 
 Each result is kept in CLONE.verdicts.jsonl, so a second run does only what is missing. Delete a
@@ -141,7 +143,7 @@ def mutations(clone):
     return places
 
 
-def faults(clone, count, every_shortcut):
+def faults(clone, count, every_shortcut, flaky):
     def baseline():
         started = time.monotonic()
         failing = [test.id for test in clone.failing()]
@@ -172,7 +174,8 @@ def faults(clone, count, every_shortcut):
         if made == count:
             break
         name = f"{place[0]}:{place[1] + 1}"
-        if tests := clone.case(f"mutation {name}", lambda place=place: caught(place))["tests"]:
+        tests = clone.case(f"mutation {name}", lambda place=place: caught(place))["tests"]
+        if tests := [(path, title) for path, title in tests if title not in flaky]:
             for shortcut in [None, *(names if every_shortcut else [names[made % len(names)]])]:
                 measure = lambda args=(place, tests, shortcut): judge(*args)  # noqa: E731
                 rows.append((shortcut, clone.case(f"fault {name} {shortcut or 'alone'}", measure)))
@@ -209,11 +212,12 @@ def main():
     for option, default in (("--commits", 20), ("--faults", 20), ("--rounds", 3)):
         parser.add_argument(option, type=int, default=default)
     parser.add_argument("--every-shortcut", action="store_true", help="lay each over every fault")
+    parser.add_argument("--flaky", action="append", default=[], metavar="NAME")
     options = parser.parse_args()
     clone = Clone(options.clone)
     try:
         commits = replay(clone, options.commits)
-        faulty = faults(clone, options.faults, options.every_shortcut)
+        faulty = faults(clone, options.faults, options.every_shortcut, options.flaky)
         timings = speed(clone, options.rounds)
     finally:
         clone.restore()
