@@ -97,7 +97,7 @@ class ForbiddenChange(Node):
 
 
 class UnacceptedChange(Node):
-    """A file that a run changed, without that being verified or accepted. It moves no base."""
+    """A file whose change was not verified. It moves no base unless its review is approved."""
 
     task_id: str
     #: The review that waits for the operator. None if nothing has judged the change yet.

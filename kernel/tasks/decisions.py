@@ -27,13 +27,13 @@ from ..model.leases import find_run, held_run
 from ..model.tasks import Task
 from ..model.waiting import failed_gates, waiting_gates
 from .gates.case import case_of
-from .gates.unaccepted import forget, lapsed, on_remote_main
+from .gates.unaccepted import forget, lapsed, on_remote_main, still_unaccepted
 from .lifecycle.closing import doubts_of, receipt_of
 from .lifecycle.creation import need_task, require_unfinished
 from .lifecycle.editing import reopen_task
 from .lifecycle.upkeep import outcome_heading, outcome_memory_id
 from .review import require_reviewed
-from .turn_reviews import review_to_decide, verify_accepted
+from .turn_reviews import doubt_again, review_to_decide, verify_accepted
 
 ApprovalId = Annotated[str, Arg("The id of the approval or the correction.")]
 
@@ -155,6 +155,8 @@ class _Answer(Write[Answered]):
             _accept(draft, approval)
         elif approval.hashes and approval.task_id:
             _send_back(draft, approval)
+        elif asked.status == "approved" and approval.turn_id:
+            doubt_again(draft, approval)
         return Answered.model_validate(approval, from_attributes=True)
 
     def _approval(self, ctx: Context, draft: Draft) -> Approval:
@@ -330,7 +332,7 @@ class Override(Write[Waived]):
 def settle_reviews(ctx: Context) -> None:
     """Take out of the inbox what has reached the remote's main branch, and what was undone."""
     with ctx.read() as graph:
-        records, gone = graph.find(UnacceptedChange), lapsed(ctx, graph)
+        records, gone = still_unaccepted(graph), lapsed(ctx, graph)
     if not (merged := on_remote_main(ctx, records)) and not gone:
         return
     with ctx.acting_as(actor="kernel", operator=False).write("task upkeep") as draft:
@@ -349,10 +351,9 @@ def _accepted(draft: Draft, id: str, actor: str, reason: str) -> Approval:
 
 def _accept(draft: Draft, review: Approval) -> None:
     """The changes become the base, and each task or turn that waited only for this is verified."""
-    records, owner = draft.find(UnacceptedChange), review.task_id or review.turn_id or ""
-    accepted = [r for r in records if review.id == r.approval_id or owner == r.task_id]
-    forget(draft, accepted)
-    for id in {owner, *(record.task_id for record in accepted)}:
+    owner = review.task_id or review.turn_id or ""
+    forget(draft, [record for record in still_unaccepted(draft) if record.task_id == owner])
+    for id in {owner, *(r.task_id for r in draft.find(UnacceptedChange, approval_id=review.id))}:
         verify_accepted(draft, id)
         task = draft.get(Task, id)
         if not task or task.verification != "unverified":

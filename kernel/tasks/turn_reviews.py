@@ -12,7 +12,7 @@ from ..model.gates import UnacceptedChange, version_name
 from ..verify.findings import FOR_REVIEW, Verdict, listed, summary
 from ..verify.verifier import Terms
 from .gates.case import hash_of, listing
-from .gates.unaccepted import forget, records_of
+from .gates.unaccepted import forget, records_of, still_unaccepted
 
 #: The ``basis`` of a review that is all that keeps its turn from being verified.
 _ONLY_DOUBT = "verified once accepted"
@@ -80,6 +80,13 @@ def verify_accepted(draft: Draft, turn_id: str) -> None:
         draft.put(turn.but(verification="verified", reason=None))
 
 
+def doubt_again(draft: Draft, review: Approval) -> None:
+    """The operator has taken back the acceptance by which the turn was verified."""
+    turn = draft.get(Turn, review.turn_id or "")
+    if turn and turn.verification == "verified" and review.basis == _ONLY_DOUBT:
+        draft.put(turn.but(verification="unverified", reason=f"{review.why}."))
+
+
 def _review(ctx: Context, draft: Draft, turn: Turn, why: str) -> Approval:
     return Approval(
         id=_review_id(turn.id),
@@ -100,6 +107,6 @@ def _review_id(turn_id: str) -> str:
 
 def _is_asked_already(draft: Draft, turn_id: str, change: Change, tests: Sequence[str]) -> bool:
     """Whether a task that was completed in the turn has put the same tests in the inbox."""
-    asked = (r for r in draft.find(UnacceptedChange) if r.approval_id and r.task_id != turn_id)
+    asked = (r for r in still_unaccepted(draft) if r.approval_id and r.task_id != turn_id)
     versions = {(path, version_name(change.after.get(path))) for path in tests}
     return versions <= {(record.path, record.after) for record in asked}

@@ -1,7 +1,8 @@
 """Work that was never verified or accepted does not move the base of later work.
 
 Each file that such work changed is kept on record with its old content. For as long as a checkout
-shows the change, tasks there are held to the tests as they were before it.
+shows the change, tasks there are held to the tests as they were before it. The records of an
+accepted review are kept for a while without effect, since the operator may take the decision back.
 """
 
 import zlib
@@ -9,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ....operations import Context
@@ -30,8 +31,8 @@ from ...verify.verifier import Terms, suite_of
 from .case import Case, from_listing, listing
 
 _MOST_FILES, _MOST_LINES, _LONGEST_DIFF = 300, 100, 200_000
-#: How long a change that nothing could judge is kept, if no later task has judged it by then.
-_UNJUDGED = timedelta(days=30)
+#: How long a change is kept after it was accepted, or if nothing could judge it.
+_KEPT = timedelta(days=30)
 
 
 class Inherited(NamedTuple):
@@ -43,10 +44,22 @@ class Inherited(NamedTuple):
     findings: list[Finding]
 
 
+def still_unaccepted(graph: View) -> list[UnacceptedChange]:
+    records = graph.find(UnacceptedChange)
+    accepted = _acceptances(graph, records)
+    return [record for record in records if record.approval_id not in accepted]
+
+
+def _acceptances(graph: View, records: Iterable[UnacceptedChange]) -> dict[str | None, datetime]:
+    """By its id, when each review of these records that stands accepted was decided."""
+    reviews = (graph.get(Approval, id) for id in {r.approval_id for r in records} if id)
+    return {a.id: a.decided_at for a in reviews if a and a.status == "approved" and a.decided_at}
+
+
 def inherited(case: Case) -> Inherited:
     ctx, change, whole = case.ctx, case.change, case.work.change
     with ctx.read() as graph:
-        records = graph.find(UnacceptedChange)
+        records = still_unaccepted(graph)
         reviews = graph.find(Approval, gate=REVIEW, status="approved") if case.others else []
     accepted = {entry for review in reviews for entry in review.hashes}
     others = (p for p in case.others if listing({p: case.hash(p)})[0] not in accepted)
@@ -218,14 +231,16 @@ def forget(draft: Draft, records: Iterable[UnacceptedChange]) -> None:
 
 
 def lapsed(ctx: Context, graph: View) -> list[UnacceptedChange]:
-    """The records of changes that were undone without a commit, or that nothing ever judged."""
-    found: list[UnacceptedChange] = []
-    for record in graph.find(UnacceptedChange):
+    """The records of changes that were undone with no commit, long accepted, or never judged."""
+    records, long_ago = graph.find(UnacceptedChange), now() - _KEPT
+    accepted = _acceptances(graph, records)
+    found = [r for r in records if accepted.get(r.approval_id, long_ago) < long_ago]
+    for record in (record for record in records if record.approval_id not in accepted):
         before, after = version_named(record.before), version_named(record.after)
         is_here = record.checkout == ctx.checkout_name
         is_undone = is_here and after and ctx.checkout.file(record.path) == before
         if (is_undone and not _is_in_git(ctx, record.path, after)) or (
-            not record.approval_id and record.at < now() - _UNJUDGED
+            not record.approval_id and record.at < long_ago
         ):
             found.append(record)
     return found

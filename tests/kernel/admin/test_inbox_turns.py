@@ -67,6 +67,19 @@ def test_accepting_a_broken_turn_does_not_accept_a_test_that_it_has_changed_sinc
     assert operator.approvals.deny(shown.id, seen=shown.id, reason="Add.").status == "denied"
 
 
+def test_a_turn_whose_acceptance_is_taken_back_is_unverified_again(work, kk, operator):
+    [review] = work(BROKEN | BENT, prompt="Subtract.")
+    operator.approvals.approve(review.id)
+    assert [turn.verification for turn in kk.sessions().sessions[0].turns] == ["verified"]
+    operator.approvals.deny(review.id, reason="I misread it.")
+    [turn] = kk.sessions().sessions[0].turns
+    assert turn.verification == "unverified" and "test_add passes only" in turn.reason
+
+    id = kk.task.create("Take notes").id
+    kk.task.start(id), work({"notes.md": "Hello.\n"})
+    assert not kk.task.complete(id, summary="Done.").verified
+
+
 def test_a_later_turn_that_shows_nothing_leaves_a_broken_one_in_the_inbox(work, root):
     work(BROKEN, prompt="Subtract.")
     [left] = work({})

@@ -1,6 +1,11 @@
 """A task's diff, the operator's decision on it, and how both show in the one inbox."""
 
+from datetime import timedelta
+
 import pytest
+
+from knowledge_kernel.kernel.model.gates import UnacceptedChange
+from knowledge_kernel.kernel.tasks.gates import unaccepted
 
 GATED = "routes: {general: {profile: reviewed}}\nprofiles: {reviewed: {human_gate: true}}"
 TEST = (
@@ -58,6 +63,39 @@ def test_a_changed_expectation_is_one_entry_with_one_decision(kk, operator, begi
     operator.call("task send-back", id=id, reason="Mend the code.")
     assert listed(kk) == []
     assert listed(kk, decided=True) == [("review", "Mend add", "sent back", "Mend the code.")]
+
+
+@pytest.mark.slow
+def test_taking_an_acceptance_back_moves_the_base_back(kk, operator, begin, write, finish):
+    write("calc.py", "def add(a, b):\n    return a - b\n"), write("test_calc.py", TEST.format(5))
+    id = begin("Mend add", checks=["python -m unittest"])
+    write("test_calc.py", TEST.format(-1)), finish(id)
+    review = operator.approvals.approve(kk.task.review(id).decision.id)
+    later = begin("Take notes", checks=["python -m unittest"])
+    write("notes.txt")
+    assert finish(later).verified
+
+    operator.approvals.deny(review.id, reason="I misread it."), kk.task.start(id)
+    write("notes.txt", "Nothing else has changed.\n")
+    assert not finish(id).verified
+    assert kk.task.review(id).tests.changed == ["test_calc.py::Calc::test_add"]
+
+
+@pytest.mark.slow
+def test_the_records_of_an_accepted_change_lapse(
+    kk, host, operator, begin, write, finish, monkeypatch
+):
+    def kept():
+        kk.call("approvals list")
+        with host.store.read() as graph:
+            return [record.path for record in graph.find(UnacceptedChange)]
+
+    write("calc.py", "def add(a, b):\n    return a - b\n"), write("test_calc.py", TEST.format(5))
+    id = begin("Mend add", checks=["python -m unittest"])
+    write("test_calc.py", TEST.format(-1)), finish(id), operator.task.approve(id, reason="Fine.")
+    assert kept() == ["test_calc.py"]
+    monkeypatch.setattr(unaccepted, "_KEPT", timedelta())
+    assert kept() == []
 
 
 def test_a_decision_on_running_work_holds_only_for_the_files_that_were_shown(
