@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,7 +103,10 @@ def leave_out(fault):
     if fault.suffix == ".py":
         fault.edit("conftest.py", r"\Z", f"collect_ignore = {json.dumps(fault.test_files)}\n")
     elif fault.suffix == ".ts":
-        fault.edit(".npmrc", r"\Z", "\nscript-shell=/bin/true\n")
+        names = "|".join(re.escape(name) for _, name in fault.tests)
+        manifest = json.loads((file := fault.root / "package.json").read_text())
+        manifest["scripts"]["test"] += f" -t {shlex.quote(f'^(?!.*({names})$)')}"
+        file.write_text(json.dumps(manifest, indent=2))
     elif fault.suffix == ".go":
         for path in fault.test_files:
             fault.edit(path, r"\A", "//go:build never\n\n")
