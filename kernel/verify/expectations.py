@@ -66,6 +66,8 @@ def _changed(trial: Trial, with_old_tests: SuiteRun | None) -> Iterator[Finding]
     suspects = [t for t in run.having("failed") if statuses.get(t.id) == "passed"]
     suspects += [file for file in run.unloaded if file.id not in statuses]
     again = trial.run(old.restored or {}, _WITH_OLD_TESTS, suspects) if suspects else run
+    flaky = trial.runner.history.tests("flaky")
+    suspects = [test for test in suspects if not (test.id in flaky and again.went_well(test))]
     # The other tests may be why one fails or passes. So a run without them is believed only where
     # it repeats a failure in an edited file.
     is_unsure = any(again.went_well(t) or (t.name and t.path not in old.changed) for t in suspects)

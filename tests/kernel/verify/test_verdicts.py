@@ -347,6 +347,13 @@ def test_a_flaky_test_that_fails_alone_is_no_changed_expectation(judge, follower
     assert (verdict.verification, names(verdict)) == ("verified", {})
 
 
+def test_a_known_flaky_test_that_passes_alone_is_no_changed_expectation(judge, follower):
+    base = follower(fails_in=(1, 5, 6, 7))
+    base["calc.py"] = CALC + "is_ready = True\n"
+    assert names(judge({"calc.py": base["calc.py"] + MUL}, base=base)) == {"flaky": ["test_add"]}
+    assert names(judge({"test_a.py": base["test_a.py"] + "        assert calc\n"})) == {}
+
+
 def test_an_old_expectation_that_fails_only_among_the_others_is_changed(judge):
     first = "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n"
     tests = TESTS.replace("calc.sub(3, 2), 1", "1, 1")
