@@ -27,7 +27,7 @@ from ..model.leases import find_run, held_run
 from ..model.tasks import Task
 from ..model.waiting import failed_gates, waiting_gates
 from .gates.case import case_of
-from .gates.unaccepted import forget, lapsed, on_remote_main, still_unaccepted
+from .gates.unaccepted import forget, lapsed, on_record, on_remote_main
 from .lifecycle.closing import doubts_of, receipt_of
 from .lifecycle.creation import need_task, require_unfinished
 from .lifecycle.editing import reopen_task
@@ -332,7 +332,8 @@ class Override(Write[Waived]):
 def settle_reviews(ctx: Context) -> None:
     """Take out of the inbox what has reached the remote's main branch, and what was undone."""
     with ctx.read() as graph:
-        records, gone = still_unaccepted(graph), lapsed(ctx, graph)
+        records, expired = on_record(graph)
+        gone = [*expired, *lapsed(ctx, records)]
     if not (merged := on_remote_main(ctx, records)) and not gone:
         return
     with ctx.acting_as(actor="kernel", operator=False).write("task upkeep") as draft:
@@ -352,7 +353,7 @@ def _accepted(draft: Draft, id: str, actor: str, reason: str) -> Approval:
 def _accept(draft: Draft, review: Approval) -> None:
     """The changes become the base, and each task or turn that waited only for this is verified."""
     owner = review.task_id or review.turn_id or ""
-    forget(draft, [record for record in still_unaccepted(draft) if record.task_id == owner])
+    forget(draft, [record for record in on_record(draft).unaccepted if record.task_id == owner])
     for id in {owner, *(r.task_id for r in draft.find(UnacceptedChange, approval_id=review.id))}:
         verify_accepted(draft, id)
         task = draft.get(Task, id)

@@ -12,7 +12,7 @@ from ..model.gates import UnacceptedChange, version_name
 from ..verify.findings import FOR_REVIEW, Verdict, listed, summary
 from ..verify.verifier import Terms
 from .gates.case import hash_of, listing
-from .gates.unaccepted import forget, records_of, still_unaccepted
+from .gates.unaccepted import forget, on_record, records_of
 
 #: The ``basis`` of a review that is all that keeps its turn from being verified.
 _ONLY_DOUBT = "verified once accepted"
@@ -107,6 +107,6 @@ def _review_id(turn_id: str) -> str:
 
 def _is_asked_already(draft: Draft, turn_id: str, change: Change, tests: Sequence[str]) -> bool:
     """Whether a task that was completed in the turn has put the same tests in the inbox."""
-    asked = (r for r in still_unaccepted(draft) if r.approval_id and r.task_id != turn_id)
+    asked = (r for r in on_record(draft).unaccepted if r.approval_id and r.task_id != turn_id)
     versions = {(path, version_name(change.after.get(path))) for path in tests}
     return versions <= {(record.path, record.after) for record in asked}

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import NamedTuple
 
 from ....operations import Context
@@ -44,22 +44,29 @@ class Inherited(NamedTuple):
     findings: list[Finding]
 
 
-def still_unaccepted(graph: View) -> list[UnacceptedChange]:
-    records = graph.find(UnacceptedChange)
-    accepted = _acceptances(graph, records)
-    return [record for record in records if record.approval_id not in accepted]
+class OnRecord(NamedTuple):
+    unaccepted: list[UnacceptedChange]
+    #: Accepted so long ago that they need not be kept.
+    expired: list[UnacceptedChange]
 
 
-def _acceptances(graph: View, records: Iterable[UnacceptedChange]) -> dict[str | None, datetime]:
-    """By its id, when each review of these records that stands accepted was decided."""
+def on_record(graph: View) -> OnRecord:
+    records, long_ago = graph.find(UnacceptedChange), now() - _KEPT
     reviews = (graph.get(Approval, id) for id in {r.approval_id for r in records} if id)
-    return {a.id: a.decided_at for a in reviews if a and a.status == "approved" and a.decided_at}
+    accepted = {
+        a.id: a.decided_at for a in reviews if a and a.status == "approved" and a.decided_at
+    }
+    expired = {id for id, at in accepted.items() if at < long_ago}
+    return OnRecord(
+        [record for record in records if record.approval_id not in accepted],
+        [record for record in records if record.approval_id in expired],
+    )
 
 
 def inherited(case: Case) -> Inherited:
     ctx, change, whole = case.ctx, case.change, case.work.change
     with ctx.read() as graph:
-        records = still_unaccepted(graph)
+        records = on_record(graph).unaccepted
         reviews = graph.find(Approval, gate=REVIEW, status="approved") if case.others else []
     accepted = {entry for review in reviews for entry in review.hashes}
     others = (p for p in case.others if listing({p: case.hash(p)})[0] not in accepted)
@@ -230,17 +237,15 @@ def forget(draft: Draft, records: Iterable[UnacceptedChange]) -> None:
             APPROVALS.attempt(draft, id, "withdraw", decided_at=draft.now)
 
 
-def lapsed(ctx: Context, graph: View) -> list[UnacceptedChange]:
-    """The records of changes that were undone with no commit, long accepted, or never judged."""
-    records, long_ago = graph.find(UnacceptedChange), now() - _KEPT
-    accepted = _acceptances(graph, records)
-    found = [r for r in records if accepted.get(r.approval_id, long_ago) < long_ago]
-    for record in (record for record in records if record.approval_id not in accepted):
+def lapsed(ctx: Context, records: Iterable[UnacceptedChange]) -> list[UnacceptedChange]:
+    """The records of changes that were undone without a commit, or that nothing ever judged."""
+    found: list[UnacceptedChange] = []
+    for record in records:
         before, after = version_named(record.before), version_named(record.after)
         is_here = record.checkout == ctx.checkout_name
         is_undone = is_here and after and ctx.checkout.file(record.path) == before
         if (is_undone and not _is_in_git(ctx, record.path, after)) or (
-            not record.approval_id and record.at < long_ago
+            not record.approval_id and record.at < now() - _KEPT
         ):
             found.append(record)
     return found
